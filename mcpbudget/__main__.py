@@ -1,0 +1,3 @@
+from mcpbudget.cli import main
+
+main()

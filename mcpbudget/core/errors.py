@@ -1,0 +1,25 @@
+"""Errors that are the user's to fix. The CLI prints them without a traceback."""
+
+from mcpbudget.core.source import Location
+
+
+class UserError(Exception):
+    """The job could not be done."""
+
+    exit_status = 2
+
+    def __init__(self, message: str, fix: str, location: Location | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.fix = fix
+        self.location = location
+
+
+class Refusal(UserError):
+    """The job could be done, but its outcome is not the one asked for."""
+
+    exit_status = 1
+
+
+class LimitError(UserError):
+    """The input is larger or deeper than mcpbudget reads."""

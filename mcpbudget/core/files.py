@@ -1,0 +1,77 @@
+"""Reading files, with a record of every path that was read or looked for."""
+
+import os
+import stat
+from collections.abc import Mapping
+from pathlib import Path
+
+from mcpbudget.core.errors import LimitError, UserError
+from mcpbudget.core.source import Source, whole_file
+
+MAX_FILE_BYTES = 4 * 2**20
+
+
+class Files:
+    """The disk, under an overlay of edits that have not been written. `None` hides a file."""
+
+    def __init__(self, overlay: Mapping[Path, bytes | None] | None = None) -> None:
+        self.overlay = dict(overlay or {})
+        self.seen: set[Path] = set()
+        self.listed: set[Path] = set()
+
+    def under(self, overlay: Mapping[Path, bytes | None]) -> "Files":
+        """A view with more edits, which adds to the same record."""
+        view = Files({**self.overlay, **overlay})
+        view.seen, view.listed = self.seen, self.listed
+        return view
+
+    def exists(self, path: Path) -> bool:
+        self.seen.add(path)
+        if path in self.overlay:
+            return self.overlay[path] is not None
+        return os.path.exists(path)
+
+    def read(self, path: Path, limit: int = MAX_FILE_BYTES) -> bytes | None:
+        """The file's bytes, or None if there is no such file."""
+        if not self.exists(path):
+            return None
+        data = self.overlay[path] if path in self.overlay else _read_regular_file(path, limit + 1)
+        if data is not None and len(data) > limit:
+            raise LimitError(
+                f"the file is larger than {limit // 2**20} MB, the most that mcpbudget reads",
+                "check that this is the right file, and move bulky values out of it",
+                whole_file(path),
+            )
+        return data
+
+    def source(self, path: Path, limit: int = MAX_FILE_BYTES) -> Source | None:
+        data = self.read(path, limit)
+        return None if data is None else Source.decode(path, data)
+
+    def children(self, folder: Path) -> list[Path]:
+        self.seen.add(folder)
+        self.listed.add(folder)
+        try:
+            return sorted(folder.iterdir())
+        except (OSError, ValueError):
+            return []
+
+
+def same_file(one: Path, other: Path) -> bool:
+    """Whether two paths lead to one place, whether or not a file is there yet."""
+    return os.path.normcase(os.path.realpath(one)) == os.path.normcase(os.path.realpath(other))
+
+
+def _read_regular_file(path: Path, size: int) -> bytes | None:
+    try:
+        # Opening a named pipe would block for ever.
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise UserError("this is not a regular file", "put a file here", whole_file(path))
+        with path.open("rb") as file:
+            return file.read(size)
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise UserError(
+            f"the file cannot be read: {error.strerror}", "check its permissions", whole_file(path)
+        ) from error

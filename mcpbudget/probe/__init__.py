@@ -1,0 +1,1 @@
+"""Asking servers for their tools, and keeping the answers."""
