@@ -44,3 +44,12 @@ def read_config(
         values.get("max_tokens"),
         values.get("rules", {}),
     )
+
+
+def render_config(config: Config, budget: int, max_tokens: int | None) -> bytes:
+    """A project's file replaces the user's, so it starts from the rules in force."""
+    import tomli_w
+
+    rules = config.severities or None
+    values = {"version": 1, "budget": budget, "max_tokens": max_tokens, "rules": rules}
+    return tomli_w.dumps({key: it for key, it in values.items() if it is not None}).encode()

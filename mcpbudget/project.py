@@ -70,6 +70,12 @@ class Project:
     def lock(self) -> dict[str, Locked]:
         return read_lock(self.files, self.lock_path)
 
+    def forget(self) -> None:
+        """Makes the next question read every file again."""
+        self.files, self._known = Files(), {}
+        for name in ("config", "lock"):
+            vars(self).pop(name, None)
+
     def load(self, overlay: Overlay | None = None, launch: Launch | None = None) -> Setup:
         """The setup, with the files of `overlay` in the place of those on disk."""
         return load(self.files.under(overlay or {}), self.places, self.env, launch or self.launch)

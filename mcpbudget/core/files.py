@@ -3,6 +3,8 @@
 import os
 import stat
 from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from mcpbudget.core.errors import LimitError, UserError
@@ -11,31 +13,55 @@ from mcpbudget.core.source import Source, whole_file
 MAX_FILE_BYTES = 4 * 2**20
 
 
+@dataclass
+class Record:
+    """How the disk looked when it was first asked."""
+
+    present: dict[Path, bool] = field(default_factory=dict)
+    contents: dict[tuple[Path, int], int | None] = field(default_factory=dict)  # by path and limit
+    listings: dict[Path, list[Path]] = field(default_factory=dict)
+
+    @property
+    def paths(self) -> set[Path]:
+        return {*self.present, *self.listings}
+
+    def is_outdated(self) -> bool:
+        now = Files()
+        for path in self.present:
+            now.exists(path)
+        for path, limit in self.contents:
+            with suppress(UserError):
+                now.read(path, limit)
+        for folder in self.listings:
+            now.children(folder)
+        return now.record != self
+
+
 class Files:
     """The disk, under an overlay of edits that have not been written. `None` hides a file."""
 
-    def __init__(self, overlay: Mapping[Path, bytes | None] | None = None) -> None:
+    def __init__(
+        self, overlay: Mapping[Path, bytes | None] | None = None, record: Record | None = None
+    ) -> None:
         self.overlay = dict(overlay or {})
-        self.seen: set[Path] = set()
-        self.listed: set[Path] = set()
+        self.record = record or Record()
 
     def under(self, overlay: Mapping[Path, bytes | None]) -> "Files":
         """A view with more edits, which adds to the same record."""
-        view = Files({**self.overlay, **overlay})
-        view.seen, view.listed = self.seen, self.listed
-        return view
+        return Files({**self.overlay, **overlay}, self.record)
 
     def exists(self, path: Path) -> bool:
-        self.seen.add(path)
         if path in self.overlay:
             return self.overlay[path] is not None
-        return os.path.exists(path)
+        present = os.path.exists(path)
+        self.record.present.setdefault(path, present)
+        return present
 
     def read(self, path: Path, limit: int = MAX_FILE_BYTES) -> bytes | None:
         """The file's bytes, or None if there is no such file."""
         if not self.exists(path):
             return None
-        data = self.overlay[path] if path in self.overlay else _read_regular_file(path, limit + 1)
+        data = self.overlay[path] if path in self.overlay else self._from_disk(path, limit)
         if data is not None and len(data) > limit:
             raise LimitError(
                 f"the file is larger than {limit // 2**20} MB, the most that mcpbudget reads",
@@ -49,12 +75,20 @@ class Files:
         return None if data is None else Source.decode(path, data)
 
     def children(self, folder: Path) -> list[Path]:
-        self.seen.add(folder)
-        self.listed.add(folder)
         try:
-            return sorted(folder.iterdir())
+            # Editors' swap and backup files come and go without changing anything.
+            found = sorted(it for it in folder.iterdir() if not it.name.endswith((".swp", "~")))
         except (OSError, ValueError):
-            return []
+            found = []
+        self.record.listings.setdefault(folder, found)
+        return found
+
+    def _from_disk(self, path: Path, limit: int) -> bytes | None:
+        data = None
+        try:
+            return (data := _read_regular_file(path, limit + 1))
+        finally:
+            self.record.contents.setdefault((path, limit), None if data is None else hash(data))
 
 
 def same_file(one: Path, other: Path) -> bool:

@@ -17,6 +17,7 @@ _TYPES: dict[str, tuple[tuple[type, ...], str]] = {
     "integer": ((int,), "a whole number"),
     "number": ((int, float), "a number"),
     "boolean": ((bool,), "true or false"),
+    "null": ((type(None),), "null"),
 }
 _ANNOTATIONS = {"$schema", "title", "description", "default"}
 
@@ -76,12 +77,14 @@ def _holds(keyword: str, value: Any, schema: dict[str, Any]) -> bool:
         case "items":
             return not isinstance(value, list) or all(plainly_valid(v, wanted) for v in value)
         case "required":
-            return is_object and all(key in value for key in wanted)
+            return not is_object or all(key in value for key in wanted)
         case "properties":
-            return is_object and all(plainly_valid(value[k], wanted.get(k, True)) for k in value)
+            return not is_object or all(plainly_valid(value[k], wanted.get(k, True)) for k in value)
         case "additionalProperties":
             known = schema.get("properties", {})
-            return is_object and all(k in known or plainly_valid(value[k], wanted) for k in value)
+            return not is_object or all(
+                k in known or plainly_valid(value[k], wanted) for k in value
+            )
     return False
 
 

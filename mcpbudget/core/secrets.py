@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 MASK = "***"
@@ -51,7 +52,7 @@ def possible_secrets_in(text: str, *, queries: bool = True) -> Iterator[str]:
 
 def flag_secrets(args: Sequence[str]) -> Iterator[tuple[int, str]]:
     """The arguments that follow a flag such as `--api-key`, with their positions."""
-    for index, (flag, value) in enumerate(zip(args, args[1:], strict=False), 1):
+    for index, (flag, value) in enumerate(pairwise(args), 1):
         takes_value = flag.startswith("-") and "=" not in flag and not value.startswith("--")
         if takes_value and is_secret_name(flag):
             yield index, value

@@ -68,6 +68,11 @@ def display_path(path: Path) -> str:
     return str(path)
 
 
+def display_place(location: Location) -> str:
+    path = display_path(location.path)
+    return f"{path}:{location.line}:{location.column}" if location.source.text else path
+
+
 def _encoding_of(data: bytes) -> str:
     if data.startswith(codecs.BOM_UTF8):
         return "utf-8-sig"

@@ -42,6 +42,21 @@ def write_atomically(path: Path, data: bytes, mode: int = 0o666) -> None:
             staged.unlink()
 
 
+def write_new(path: Path, data: bytes) -> bool:
+    """False if something is there already, which is then left alone."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        path.touch(exist_ok=False)
+    except FileExistsError:
+        return False
+    try:
+        write_atomically(path, data)
+    except OSError:
+        path.unlink()
+        raise
+    return True
+
+
 def stage(staged: Path, data: bytes, *, like: Path, mode: int = 0o666) -> None:
     """Writes a complete new file with the owner and mode of `like`, or else with `mode`."""
     staged.parent.mkdir(parents=True, exist_ok=True)

@@ -70,6 +70,28 @@ class TomlFile:
         return places
 
 
+def toml_value(value: object) -> str:
+    """On one line."""
+    import tomli_w
+
+    text = tomli_w.dumps({"x": value}).removeprefix("x = ")
+    return _printable("".join(line.strip(" ") for line in text.split("\n")))
+
+
+def toml_key(name: str) -> str:
+    return name if re.fullmatch("[A-Za-z0-9_-]+", name) else toml_value(name)
+
+
+def toml_comment(text: str) -> str:
+    return f"# {_printable(' '.join(text.split()))}"
+
+
+def _printable(text: str) -> str:
+    """TOML allows some characters that a terminal would act on, and no lone surrogate."""
+    text = re.sub("[\ud800-\udfff]", "\ufffd", text)
+    return "".join(it if it.isprintable() else f"\\U{ord(it):08x}" for it in text)
+
+
 def _syntax_error(source: Source, message: str) -> UserError:
     offset = len(source.text)
     if place := re.search(r"\(at line (\d+), column (\d+)\)", message):

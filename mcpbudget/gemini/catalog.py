@@ -9,6 +9,8 @@ from mcpbudget.gemini.schema_risks import risks_in
 
 HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
 CHARS_PER_TOKEN = 4
+API_LIMIT = 512  # declarations in one request
+API_CAUTION = 128
 
 # Gemini CLI adds this argument to every tool. Only the length of its description matters here.
 ADDED_ARGUMENT = "wait_for_previous"

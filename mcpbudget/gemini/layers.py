@@ -10,6 +10,7 @@ from mcpbudget.core.errors import LimitError, UserError
 from mcpbudget.core.files import Files, same_file
 from mcpbudget.core.schema import Pointer, dotted
 from mcpbudget.core.source import Location, whole_file
+from mcpbudget.gemini.javascript import as_object
 from mcpbudget.gemini.places import Places, only_root_can_write
 from mcpbudget.gemini.problems import Problem, fatal
 from mcpbudget.gemini.variables import expand
@@ -37,7 +38,8 @@ class Layer:
     def get(self, pointer: Pointer, default: Any = None) -> Any:
         value: Any = self.values
         for key in pointer:
-            if not isinstance(value, dict) or key not in value:
+            keys = range(len(value)) if isinstance(value, list) else as_object(value)
+            if key not in keys:
                 return default
             value = value[key]
         return value

@@ -20,8 +20,9 @@ HIGHEST_PRIORITY = 999
 
 def paths_in_force(settings: Settings, launch: Launch) -> dict[str, Location | None]:
     """The user-tier paths. A flag replaces the settings, and both replace the user's folder."""
-    named = dict.fromkeys(launch.policies) or _paths(settings, "policyPaths")
-    return named or {USER_POLICIES: None}
+    if launch.policies:
+        return dict.fromkeys(launch.policies)
+    return paths_in_settings(settings, "policyPaths") or {USER_POLICIES: None}
 
 
 def read_policies(
@@ -36,7 +37,7 @@ def read_policies(
     system = [] if places.isolated else reader.files_at(places.system_policies)
     if system and only_root_can_write(places.system_policies):
         yield from reader.rules(system, ADMIN_TIER)
-    admin = dict.fromkeys(launch.admin_policies) or _paths(settings, "adminPolicyPaths")
+    admin = dict.fromkeys(launch.admin_policies) or paths_in_settings(settings, "adminPolicyPaths")
     if not system:
         yield from reader.rules(reader.named(admin), ADMIN_TIER)
     yield from reader.rules(reader.named(paths_in_force(settings, launch)), USER_TIER)
@@ -56,7 +57,7 @@ def deny_policy(names: Iterable[str]) -> bytes:
     return f"# Written by mcpbudget (format 1). Do not edit.\n[[rule]]\n{body}".encode()
 
 
-def _paths(settings: Settings, key: str) -> dict[str, Location | None]:
+def paths_in_settings(settings: Settings, key: str) -> dict[str, Location | None]:
     """Unlike the other lists, these also take a single string."""
     paths: dict[str, Location | None] = {}
     for layer in settings.layers:
@@ -84,9 +85,9 @@ class _Reader:
     def named(self, paths: dict[str, Location | None]) -> Iterator[Path]:
         for written, place in paths.items():
             path = self.places.resolve(written)
-            if self.places.isolated and not path.is_relative_to(self.places.folder):
-                if written.startswith("~") or place:
-                    continue
+            is_outside = written.startswith("~") or not path.is_relative_to(self.places.folder)
+            if self.places.isolated and is_outside and (place or written.startswith("~")):
+                continue  # only --policy may name a file outside the project
             if written != USER_POLICIES and not self.files.exists(path):
                 self.warn(f"the policy path {written} does not exist", "correct it", place)
             for found in self.files_at(path):

@@ -13,8 +13,11 @@ from mcpbudget.gemini.servers import Server
 
 _NOT_PLAN = ("default", "auto_edit", "yolo")
 _READING = " ".join(
-    ("glob grep_search list_directory read_file google_web_search update_topic", *RESOURCE_TOOLS)
-    + tuple(TRACKER_TOOLS)
+    (
+        "glob grep_search list_directory read_file google_web_search update_topic",
+        *RESOURCE_TOOLS,
+        *TRACKER_TOOLS,
+    )
 )
 _WRITING = "replace run_shell_command write_file activate_skill web_fetch"
 

@@ -74,7 +74,11 @@ def _listed(server: Server, knowledge: Knowledge, policy: Policy) -> ServerOutco
         known = [(name, None) for name in names or ()]
     tools = [
         ToolOutcome(
-            server.name, name, sent_name(server.name, name), tool, server.off or filters.reason(name)
+            server.name,
+            name,
+            sent_name(server.name, name),
+            tool,
+            server.off or filters.reason(name),
         )
         for name, tool in known
     ]

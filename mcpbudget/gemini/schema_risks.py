@@ -50,7 +50,9 @@ def risks_in(root: dict[str, Any]) -> list[str]:
 
 def _schemas(schema: dict[str, Any], keys: tuple[str, ...]) -> Iterator[dict[str, Any]]:
     for value in map(schema.get, keys):
-        yield from (it for it in (value if isinstance(value, list) else [value]) if type(it) is dict)
+        yield from (
+            it for it in (value if isinstance(value, list) else [value]) if type(it) is dict
+        )
 
 
 def _resolve(root: dict[str, Any], reference: str) -> Any:

@@ -102,7 +102,7 @@ def merge_servers(
                     name, entry.values, (entry,), extension=extension, off=extension.off
                 )
             elif not (servers[name].extension or extension.off):
-                servers[name] = _with_extension(servers[name], entry, extension)
+                servers[name] = _with_extension(servers[name], entry, extension, problems)
     return [replace(it, connection=connection_of(it.config, folder)) for it in servers.values()]
 
 
@@ -146,7 +146,7 @@ def _entries(layer: Layer) -> Iterator[tuple[str, Entry]]:
     value = layer.get(("mcpServers",))
     members = enumerate(value) if isinstance(value, list) else as_object(value).items()
     for key, values in members:
-        yield str(key), Entry(layer, ("mcpServers", key), as_object(values))  # type: ignore[arg-type]
+        yield str(key), Entry(layer, ("mcpServers", key), as_object(values))
 
 
 def _server_command(settings: Settings) -> Entry | None:
@@ -160,9 +160,21 @@ def _server_command(settings: Settings) -> Entry | None:
     return Entry(layer, ("mcp", "serverCommand"), {"command": command, "args": args})
 
 
-def _with_extension(server: Server, entry: Entry, extension: Extension) -> Server:
+def _with_extension(
+    server: Server, entry: Entry, extension: Extension, problems: list[Problem]
+) -> Server:
     base, override = entry.values, server.config
     config = {**base, **override}
+    # An entry that can start by itself does, before the merged one. So its filters alone count.
+    if alone := connection_of(override, Path()):
+        merged = connection_of(config, Path())
+        if merged and (merged.url, merged.args) != (alone.url, alone.args):
+            message = (
+                f"{server.name} also starts as extension {extension.name} defines it, "
+                "and those tools are not counted"
+            )
+            problems.append(Problem("ignored", message, "rename this entry", server.location))
+        return replace(server, shadowed=(*server.shadowed, entry))
     theirs, ours = base.get("includeTools"), override.get("includeTools")
     if truthy(theirs) and isinstance(ours, list | str) and truthy(ours):
         config["includeTools"] = [name for name in strings(theirs) if name in ours]

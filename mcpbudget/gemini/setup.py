@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from mcpbudget.core.errors import UserError
+from mcpbudget.core.errors import Refusal, UserError
 from mcpbudget.core.files import Files, same_file
+from mcpbudget.core.words import did_you_mean, listing
 from mcpbudget.gemini.extensions import Extension, read_extensions
 from mcpbudget.gemini.launch import APPROVAL_MODES, Launch
 from mcpbudget.gemini.layers import Settings, crashes, read_object, read_settings
@@ -40,6 +41,18 @@ class Setup:
     @property
     def starts(self) -> bool:
         return not any(problem.effect == "fatal" for problem in self.problems)
+
+    def require_start(self) -> None:
+        for problem in self.problems:
+            if problem.effect == "fatal":
+                raise Refusal(problem.message, problem.fix, problem.location)
+
+    def server(self, name: str) -> Server:
+        by_name = {server.name: server for server in self.servers}
+        if name not in by_name:
+            known = f"the servers are {listing(by_name, 9)}" if by_name else "add it to mcpServers"
+            raise UserError(f'there is no server "{name}"', did_you_mean(name, by_name, known))
+        return by_name[name]
 
     @property
     def model(self) -> str:

@@ -1,7 +1,7 @@
 """`$VAR` in settings, and the one `.env` file that Gemini CLI loads."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -35,13 +35,6 @@ def expand(value: Any, env: Mapping[str, str], *, blank_unset: bool = False) -> 
     if isinstance(value, list):
         return [expand(item, env, blank_unset=blank_unset) for item in value]
     return VARIABLE.sub(substitute, value) if isinstance(value, str) and "$" in value else value
-
-
-def unset_in(text: str, env: Mapping[str, str]) -> Iterator[str]:
-    for match in VARIABLE.finditer(text):
-        name = match[1] or match[2]
-        if match[3] is None and name not in env:
-            yield name
 
 
 def read_dotenv(files: Files, path: Path) -> dict[str, str]:

@@ -74,6 +74,20 @@ def rename_key(text: str, pointer: Pointer, key: str) -> str:
     return text[: node.key_span[0]] + _scalar(key) + text[node.key_span[1] :]
 
 
+def move(text: str, pointer: Pointer, target: Pointer) -> str:
+    """Gives a value another place. If a list is there already, it gains the items."""
+    document = parse_text(text)
+    node, there = document.find(pointer), document.find(target)
+    if node is None:
+        return text
+    if there is not None:
+        fresh = [item for item in node.value if item not in there.value]
+        return extend(remove(text, pointer), target, fresh)
+    if pointer[:-1] == target[:-1]:
+        return rename_key(text, pointer, str(target[-1]))
+    return set_value(remove(text, pointer), target, Raw(document.raw(node)))
+
+
 def replace_item(text: str, pointer: Pointer, old: str, new: list[str]) -> str:
     """Puts names in the place of one in a list, leaving out those that it already has."""
     node = parse_text(text).find(pointer)

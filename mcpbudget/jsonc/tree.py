@@ -48,5 +48,10 @@ class Document:
             return self.locate(pointer[:-1])
         return self.source.at(*(node.key_span or (node.start, node.end)))
 
+    def pointer_at(self, offset: int) -> Pointer:
+        """The innermost member that holds this place."""
+        holding = (at for at, node in self.root.walk() if node.head <= offset < node.end)
+        return max(holding, key=len, default=())
+
     def raw(self, node: Node) -> str:
         return self.source.text[node.start : node.end]

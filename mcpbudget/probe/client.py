@@ -151,7 +151,9 @@ class _Conversation:
             error = error.__cause__ or error.__context__ or error
         refused = isinstance(error, ConnectionRefusedError)
         detail = "connection refused" if refused else str(error) or type(error).__name__
-        return Failure("lost", f"could not be reached: {detail}", "check its URL, and that it is up")
+        return Failure(
+            "lost", f"could not be reached: {detail}", "check its URL, and that it is up"
+        )
 
 
 def _leaves(error: BaseException) -> Iterator[BaseException]:

@@ -1,15 +1,9 @@
 """Turns a `tools/list`, from a server or a file, into a catalog."""
 
-import json
-import sys
 import time
-from pathlib import Path
 from typing import Any
 
-from mcpbudget.core.errors import LimitError, UserError
-from mcpbudget.core.files import Files
 from mcpbudget.core.secrets import Redactor
-from mcpbudget.core.source import Source, whole_file
 from mcpbudget.gemini.catalog import Catalog, Failure, malformation, tool_from
 from mcpbudget.gemini.javascript import as_object
 
@@ -54,34 +48,3 @@ def is_too_deep(value: Any) -> bool:
         if not level:
             return False
     return True
-
-
-def read_dump(path: Path) -> tuple[Source, dict[str, Any]]:
-    """A `tools/list` result from a bare array, `{"tools": [...]}` or a JSON-RPC reply."""
-    files = Files()
-    if str(path) == "-":
-        path = Path("<stdin>")
-        files.overlay[path] = sys.stdin.buffer.read(MAX_REPLY_BYTES + 1)
-    if (source := files.source(path, MAX_REPLY_BYTES)) is None:
-        raise UserError("there is no such file", "check the path", whole_file(path))
-    value = _parsed(source)
-    result = {"tools": value} if isinstance(value, list) else as_object(value)
-    result = as_object(result.get("result", result))
-    if not isinstance(result.get("tools"), list):
-        fix = 'give an array of tools, {"tools": [...]} or a JSON-RPC reply to tools/list'
-        raise UserError("the file holds no list of tools", fix, whole_file(path))
-    return source, result
-
-
-def _parsed(source: Source) -> Any:
-    from mcpbudget import jsonc
-
-    try:
-        value = json.loads(source.text)
-    except (ValueError, RecursionError):
-        # Slower, but it allows comments and names the cause.
-        value = jsonc.parse(source, any_encoding=True).root.value
-    if is_too_deep(value):
-        message = f"the file is nested deeper than {MAX_REPLY_DEPTH} levels"
-        raise LimitError(message, "flatten the schemas", whole_file(source.path))
-    return value

@@ -9,7 +9,7 @@ from mcpbudget.core.errors import UserError
 from mcpbudget.core.files import Files
 from mcpbudget.core.secrets import flag_secrets, is_secret_name, possible_secrets_in
 from mcpbudget.core.storage import digest
-from mcpbudget.core.tomlfile import TomlFile
+from mcpbudget.core.tomlfile import TomlFile, toml_key, toml_value
 from mcpbudget.core.words import listing
 from mcpbudget.gemini.catalog import HINTS, Catalog, Tool
 from mcpbudget.gemini.connection import LAUNCH_KEYS
@@ -77,25 +77,21 @@ def read_lock(files: Files, path: Path) -> dict[str, Locked]:
 
 def render_lock(servers: Mapping[str, Locked]) -> bytes:
     """One line per tool, so that a review shows which tools came and went."""
-    import tomli_w
-
-    def key(name: str) -> str:
-        return tomli_w.dumps({name: 0}).removesuffix(" = 0\n")
 
     def pair(name: str, value: Any) -> str:
-        return "".join(line.strip() for line in tomli_w.dumps({name: value}).split("\n"))
+        return f"{name} = {toml_value(value)}"
 
     lines = ["# Written by `mcpbudget probe --lock`. Commit it.", f"version = {VERSION}"]
     for name, locked in sorted(servers.items()):
         catalog = locked.catalog
-        lines += ["", f"[servers.{key(name)}]", pair("launch", locked.launch)]
+        lines += ["", f"[servers.{toml_key(name)}]", pair("launch", locked.launch)]
         lines += [pair(flag, True) for flag in ("resources", "paged") if getattr(catalog, flag)]
-        lines += ["", f"[servers.{key(name)}.tools]"]
+        lines += ["", f"[servers.{toml_key(name)}.tools]"]
         for tool in catalog.tools:
             fields = {"size": tool.size, **tool.annotations}
             pairs = [pair(*field) for field in fields.items()]
             pairs += [pair("risks", list(tool.risks))] if tool.risks else []
-            lines.append(f"{key(tool.name)} = {{ {', '.join(pairs)} }}")
+            lines.append(f"{toml_key(tool.name)} = {{ {', '.join(pairs)} }}")
     return "\n".join([*lines, ""]).encode("utf-8", "replace")
 
 

@@ -50,6 +50,10 @@ class Child:
         with suppress(OSError, ValueError):
             self.process.stdin.write(data)
 
+    def close_input(self) -> None:
+        assert self.process.stdin
+        self.process.stdin.close()
+
     def ending(self, patience: float = 0.5) -> str | None:
         """How the process ended, or None if it is still running."""
         try:
@@ -116,11 +120,12 @@ class Supervisor:
         # Listed first: where orphans are not adopted, they cannot be found afterwards.
         family = self._descendants()
         for child in self._children:
-            if child.process.stdin:
-                child.process.stdin.close()
+            child.close_input()
             child.signal_group(signal.SIGTERM)
         deadline = time.monotonic() + _GRACE_SECONDS
-        while time.monotonic() < deadline and any(it.process.poll() is None for it in self._children):
+        while time.monotonic() < deadline and any(
+            it.process.poll() is None for it in self._children
+        ):
             time.sleep(0.01)
         for child in self._children:
             child.signal_group(getattr(signal, "SIGKILL", signal.SIGTERM))

@@ -1,5 +1,6 @@
 """A server made ready to be asked: its whole environment, and the secrets to keep out of sight."""
 
+import os
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -49,6 +50,14 @@ class Target:
             (*secrets, *(value.partition(" ")[2] for value in headers.values())),
             server.timeout_ms,
         )
+
+    @classmethod
+    def of_command(cls, command: list[str]) -> "Target":
+        """A server that is in no settings file, started as the shell would start it."""
+        here, env = Path.cwd(), dict(os.environ)
+        secrets = (*secrets_in_arguments(command), *(env[it] for it in env if is_secret_name(it)))
+        connection = Connection("stdio", command[0], tuple(command[1:]), str(here))
+        return cls("the server", connection, here, env, {}, secrets)
 
     def redactor(self, *, for_catalog: bool = False) -> Redactor:
         return Redactor(self.secrets, _SHORTEST_IN_CATALOG if for_catalog else 4)

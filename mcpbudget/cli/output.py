@@ -1,0 +1,32 @@
+"""Reports go to stdout; everything else goes to stderr."""
+
+import sys
+from collections.abc import Iterable
+from typing import TextIO
+
+from mcpbudget.core.errors import UserError
+from mcpbudget.report import text
+from mcpbudget.report.style import Style
+
+
+def style() -> Style:
+    return Style.of(sys.stdout)
+
+
+def show(*blocks: str, to: TextIO | None = None) -> None:
+    """Prints rendered blocks with a blank line between them."""
+    if any(blocks):
+        print("\n\n".join(filter(None, blocks)), file=to or sys.stdout, flush=True)
+
+
+def lines(texts: Iterable[str], to: TextIO | None = None) -> str:
+    """Renders lines that may hold users' text."""
+    return "\n".join(map(Style.of(to or sys.stdout).wrap, texts))
+
+
+def tell(*texts: str) -> None:
+    show(lines(texts, sys.stderr), to=sys.stderr)
+
+
+def complain(error: UserError) -> None:
+    show(text.error(error, Style.of(sys.stderr)), to=sys.stderr)

@@ -1,0 +1,1 @@
+"""Task profiles: loading, planning, storing, undoing and drafting them."""

@@ -1,0 +1,148 @@
+"""What a profile would do, worked out on text in memory."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from mcpbudget.core.source import encode
+from mcpbudget.gemini.names import sent_name
+from mcpbudget.gemini.outcome import Prediction
+from mcpbudget.gemini.policy_files import deny_policy, paths_in_force
+from mcpbudget.gemini.problems import Reason
+from mcpbudget.gemini.servers import Server
+from mcpbudget.jsonc import Document
+from mcpbudget.profiles import edits, guards
+from mcpbudget.profiles.load import Profile
+from mcpbudget.profiles.selection import Choice, choose
+from mcpbudget.profiles.store import Store
+from mcpbudget.project import Project
+from mcpbudget.rules.values import credentials_of
+
+EMPTY_SETTINGS = "{}\n"
+
+
+@dataclass(frozen=True)
+class Plan:
+    choice: Choice
+    prediction: Prediction
+    text: str | None = None  # the project's settings, for `use`
+    policy: bytes | None = None
+
+    @property
+    def profile(self) -> Profile:
+        return self.choice.profile
+
+    @property
+    def uncatalogued(self) -> list[Server]:
+        """The servers that a probe should ask before the plan is trusted."""
+        return [
+            it.server
+            for it in self.prediction.servers
+            if it.status != "off"
+            and not it.knowledge.catalog
+            and (it.name in self.choice.chosen or it.status == "unknown")
+        ]
+
+
+def plan_switch(project: Project, profile: Profile, own: bytes | None) -> Plan:
+    """The profile, applied to the user's own project settings."""
+    settings = project.places.project_settings
+    before = project.predict(project.load({settings: own}))
+    if not before.setup.starts:
+        return Plan(Choice(profile), before)
+    text = EMPTY_SETTINGS if own is None else own.decode("utf-8", "surrogateescape")
+    if isinstance(profile.file, Document):
+        return _plan_stand_in(project, profile, profile.file, before, text)
+    choice = choose(profile, before)
+    text, denied = edits.narrow(text, before, choice.chosen)
+    policy = deny_policy(denied) if denied else None
+    overlay: dict[Path, bytes | None] = {}
+    if policy:
+        path = Store(project.folder / ".gemini" / "settings.json").policy_path(policy)
+        text = edits.add_policy(text, before.setup, path.relative_to(project.folder).as_posix())
+        overlay[path] = policy
+    after = project.predict(project.load({**overlay, settings: encode(text)}))
+    return Plan(choice, _guarded(choice, before, after), text, policy)
+
+
+def plan_launch(project: Project, profile: Profile, policy_path: Path) -> Plan:
+    """The profile as a policy for one launch. It can only take tools away."""
+    before = project.predict()
+    if not before.setup.starts:
+        return Plan(Choice(profile), before)
+    if isinstance(profile.file, Document):
+        choice = _within_reach(project, profile, before)
+    else:
+        choice = choose(profile, before)
+    denied = []
+    for server in before.servers:
+        wanted = choice.chosen.get(server.name, [])
+        if wanted is not None and server.status != "off":
+            denied += edits.unwanted(server, wanted)
+            # The wildcard misses names that are cut or rewritten, hence the exact ones above.
+            denied += [] if wanted else [sent_name(server.name, "") + "*"]
+    if not denied:
+        return Plan(choice, _guarded(choice, before, before))
+    policy = deny_policy(denied)
+    paths = (*paths_in_force(before.setup.settings, project.launch), str(policy_path))
+    setup = project.load({policy_path: policy}, replace(project.launch, policies=paths))
+    return Plan(choice, _guarded(choice, before, project.predict(setup)), policy=policy)
+
+
+def _guarded(choice: Choice, before: Prediction, after: Prediction) -> Prediction:
+    guards.require_as_asked(choice, after)
+    guards.require_nothing_loosened(choice, before, after)
+    guards.require_nothing_approved(choice, before, after)
+    # The lines that would hide these tools are not on disk, so the profile is named instead.
+    profile = choice.profile
+    for server in after.servers:
+        if (wanted := choice.chosen.get(server.name, [])) is not None:
+            reason = Reason(
+                "profile", f"not in profile {profile.name}", profile.locate(server.name)
+            )
+            names = set(wanted)
+            for tool in server.tools:
+                tool.reason = reason if tool.reason and tool.name not in names else tool.reason
+    return after
+
+
+def _plan_stand_in(
+    project: Project, profile: Profile, document: Document, before: Prediction, text: str
+) -> Plan:
+    text = edits.stand_in(text, document)
+    after = project.predict(project.load({project.places.project_settings: encode(text)}))
+    choice = Choice(profile, {it.name: None for it in after.servers if it.status != "off"})
+    guards.require_nothing_loosened(choice, before, after)
+    servers = document.find(("mcpServers",))
+    for name, entry in servers.children.items() if servers else ():
+        server = after.by_name.get(str(name))
+        if server and server.server.origin == "system":
+            fix = "the system settings win; take it out of the profile"
+            message = f"the profile's {name} would not be used"
+            choice.object(message, fix, server.server.location, server.name)
+        if not profile.path.is_relative_to(project.folder) and any(credentials_of(entry)):
+            message = f"the profile would copy a credential of {name} into the project"
+            choice.object(message, "write $NAME in its place", profile.locate(str(name)))
+    return Plan(choice, after, text)
+
+
+def _within_reach(project: Project, profile: Profile, now: Prediction) -> Choice:
+    """The tools of a JSON profile, which must come from servers that start today."""
+    switched = plan_switch(project, profile, project.files.read(project.places.project_settings))
+    choice = Choice(profile, {}, switched.choice.mismatches)
+    for server in switched.prediction.servers:
+        current = now.by_name.get(server.name)
+        if server.status == "off":
+            continue
+        if (
+            not current
+            or current.server.off
+            or current.server.connection != server.server.connection
+        ):
+            message = f"the profile starts {server.name} in a way that the settings do not"
+            fix = f"one launch can only narrow; run `mcpbudget use {profile.name}`"
+            choice.object(message, fix, profile.locate(server.name), server.name)
+        elif server.status == "unknown":
+            choice.chosen[server.name] = None
+        else:
+            choice.chosen[server.name] = [tool.name for tool in server.loaded]
+    return choice

@@ -1,0 +1,1 @@
+"""Reports as strings: for a terminal, for programs and for CI."""

@@ -1,0 +1,1 @@
+"""Compares the prediction with what the installed Gemini CLI really sends."""

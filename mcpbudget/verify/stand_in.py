@@ -1,0 +1,66 @@
+"""A stand-in for the Gemini API on loopback. It keeps the tools of the first chat request."""
+
+import json
+import threading
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler
+from socketserver import TCPServer, ThreadingMixIn
+from typing import Any
+
+_REFUSAL = b'{"error": {"code": 400, "message": "mcpbudget only records this request"}}'
+
+
+class StandIn(ThreadingMixIn, TCPServer):
+    daemon_threads = True
+
+    def __init__(self) -> None:
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.declarations: list[dict[str, Any]] = []
+        self.heard = threading.Event()
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+
+    def __exit__(self, *_: object) -> None:
+        self.shutdown()
+        self.server_close()
+
+    @property
+    def env(self) -> dict[str, str]:
+        """Sends Gemini CLI here, and nowhere else. A `.env` file cannot override these."""
+        return {
+            "GOOGLE_GEMINI_BASE_URL": f"http://127.0.0.1:{self.server_address[1]}",
+            "GEMINI_API_KEY": "none",
+            "GEMINI_CLI_AUTH_OVERRIDE": "gemini-api-key",
+            "GEMINI_DEFAULT_AUTH_TYPE": "gemini-api-key",
+            "GOOGLE_API_KEY": "",
+            "GOOGLE_GENAI_USE_GCA": "false",
+            "GOOGLE_GENAI_USE_VERTEXAI": "false",
+            "GEMINI_CLI_NO_RELAUNCH": "true",
+            "GEMINI_TELEMETRY_ENABLED": "false",
+            "GEMINI_SANDBOX": "false",
+            "NO_BROWSER": "true",
+        }
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        """A client that is killed mid-request is expected."""
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: StandIn
+
+    def do_POST(self) -> None:
+        body = self.rfile.read(int(self.headers.get("content-length", 0)))
+        # Other requests, such as the one that picks a model, carry no tools.
+        if "streamGenerateContent" in self.path and not self.server.heard.is_set():
+            groups = json.loads(body).get("tools") or []
+            self.server.declarations = [
+                it for group in groups for it in group.get("functionDeclarations", [])
+            ]
+            self.server.heard.set()
+        with suppress(OSError):
+            self.send_response(400)
+            self.send_header("content-type", "application/json")
+            self.end_headers()
+            self.wfile.write(_REFUSAL)
+
+    def log_message(self, format: str, *args: Any) -> None:
+        pass
