@@ -32,10 +32,9 @@ def init(
     """
     check_name(name)
     project = scope.project()
+    setup = checking.own_setup(project)
     if probe:
-        prober.everything(project)
-    setup = project.load({project.places.project_settings: checking.own_data(project)})
-    setup.require_start()
+        prober(project, setup, setup.active)
     prediction, budget = project.predict(setup), limits.over(project)
     folder = project.config.profile_folders[0]
     profile = profile_paths(project.files, [folder]).get(name, folder / f"{name}.toml")

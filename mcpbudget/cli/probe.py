@@ -59,7 +59,7 @@ def probe(
     setup = project.load()
     setup.require_start()
     servers = [setup.server(name) for name in names] or [
-        it for it in setup.servers if not it.off and (it.origin == "project" or not check)
+        it for it in setup.active if it.origin == "project" or not check
     ]
     for server in servers:
         if server.off and not (source and server.connection):

@@ -36,7 +36,7 @@ class Prober:
 
     def everything(self, project: Project) -> None:
         setup = project.load()
-        self(project, setup, [server for server in setup.servers if not server.off])
+        self(project, setup, setup.active)
 
     def __call__(self, project: Project, setup: Setup, servers: Sequence[Server]) -> None:
         servers = [server for server in servers if not project.knowledge(server).fresh]

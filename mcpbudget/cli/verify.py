@@ -49,7 +49,7 @@ def verify(
     if setup.trust.state == "untrusted":
         message = "this folder is not trusted, so no server starts"
         raise Refusal(message, "trust it with /permissions in Gemini CLI", setup.trust.location)
-    servers = [server for server in setup.servers if not server.off]
+    servers = setup.active
     Prober(trust).ask_consent(project, setup, servers)
     with TemporaryDirectory(prefix="mcpbudget-", ignore_cleanup_errors=True) as folder:
         root = Path(folder).resolve()

@@ -66,10 +66,8 @@ def _probe_new(project: Project, prober: Prober, asked: set[Path]) -> bool:
     setup = project.load()
     servers = [
         server
-        for server in (setup.servers if setup.starts else ())
-        if not server.off
-        and not project.knowledge(server).catalog
-        and project.cache.path(server) not in asked
+        for server in setup.active
+        if not project.knowledge(server).catalog and project.cache.path(server) not in asked
     ]
     asked.update(map(project.cache.path, servers))
     prober(project, setup, servers)

@@ -42,6 +42,11 @@ class Setup:
     def starts(self) -> bool:
         return not any(problem.effect == "fatal" for problem in self.problems)
 
+    @property
+    def active(self) -> list[Server]:
+        """The servers that Gemini CLI starts."""
+        return [server for server in self.servers if not server.off] if self.starts else []
+
     def require_start(self) -> None:
         for problem in self.problems:
             if problem.effect == "fatal":

@@ -66,6 +66,12 @@ def own_data(project: Project) -> bytes | None:
     return own_settings(path, Store(path).read()).data
 
 
+def own_setup(project: Project) -> Setup:
+    setup = project.load({project.places.project_settings: own_data(project)})
+    setup.require_start()
+    return setup
+
+
 def check(project: Project, limits: Limits, prediction: Prediction | None = None) -> Result:
     prediction = prediction or project.predict()
     context = Context(prediction, limits.over(project), time.time())
@@ -96,8 +102,7 @@ def check_profile(
     profile, own = named_profile(project, name), own_data(project)
     plan = plan_switch(project, profile, own)
     if probe:
-        setup = plan.prediction.setup
-        probe(project, setup, [server for server in setup.servers if not server.off])
+        probe(project, plan.prediction.setup, plan.prediction.setup.active)
         plan = plan_switch(project, profile, own)
     return check_plan(project, plan, limits)
 

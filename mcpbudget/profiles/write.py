@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from textwrap import wrap
 
 from mcpbudget.core.tomlfile import toml_comment, toml_key, toml_value
 from mcpbudget.gemini.outcome import Prediction
@@ -14,7 +15,7 @@ _LONGEST_ALIGNED = 44
 def render_profile(
     fields: Mapping[str, object], servers: Servers, notes: Iterable[str] = ()
 ) -> str:
-    lines = [toml_comment(note) for note in notes]
+    lines = [toml_comment(line) for note in notes for line in wrap(note, 98)]
     lines += (f"{key} = {toml_value(it)}" for key, it in fields.items() if it is not None)
     for server, tools in servers.items():
         lines += ["", f"[servers.{toml_key(server)}]"]

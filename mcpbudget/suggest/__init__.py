@@ -1,0 +1,1 @@
+"""Drafting a profile from chat history, a task in words, or read-only hints."""
