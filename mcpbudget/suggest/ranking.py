@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,10 +11,7 @@ from mcpbudget.gemini.javascript import as_object
 from mcpbudget.gemini.outcome import ToolOutcome
 from mcpbudget.suggest import vocabulary
 
-_RELATED = 0.6  # the weight of a related word, against 1 for the person's own
-_LEAST_EVIDENCE = 0.25
-_LEAST_RELEVANCE = 0.2
-_MOST_AREAS = 4
+P = dict(decay=.2,cut=.06,rel_a=.7,sharp=2,bestpow=1,action=.3,spread=.4,areas=5,named=1,least=.25,floor=.15,cap=1,wpow=.7,away_n=.9,away=.5,rel_t=.6,own=.9,each=.7,fverb=.9,fnoun=.7,find=.6,read=.5,other=.25,snoun=.5,smooth=4,nbase=.45,text=.5,rare=.25,open=.45,body=.2)
 _GENERIC_NAMES = frozenset(map(stem, "mcp server tool api".split()))
 
 
@@ -29,8 +26,13 @@ class _Idea:
     """A word of the task, with the terms that may stand for it."""
 
     word: str
-    forms: dict[str, float]
+    term: str
+    related: set[str]
     is_action: bool
+
+    def fit(self, strength: Callable[[str], float], weight: float) -> float:
+        related = _either(weight * strength(term) for term in sorted(self.related))
+        return max(strength(self.term), related)
 
 
 class _Entry:
@@ -45,7 +47,7 @@ class _Entry:
 
     def strength(self, term: str) -> float:
         return (
-            1 if term in self.name else 0.45 if term in self.opening else 0.2 * (term in self.text)
+            1 if term in self.name else P["open"] if term in self.opening else P["body"] * (term in self.text)
         )
 
 
@@ -63,8 +65,12 @@ class _Area:
         """How much the area is about this term, from 0 to 1."""
         if term in self.names:
             return 1
-        in_names, in_text = (it[term] / len(self.entries) for it in (self.in_names, self.in_text))
-        return max(0.45 + 0.45 * in_names**0.5 if in_names else 0, 0.5 * in_text**0.5)
+        in_names, in_text = (it[term] / (len(self.entries) + P["smooth"]) for it in (self.in_names, self.in_text))
+        return max(P["nbase"] + (0.95 - P["nbase"]) * in_names**0.5 if in_names else 0, P["text"] * in_text**0.5)
+
+    def rarity(self, term: str) -> float:
+        """How well the term tells this area's tools apart, from 0 to 1."""
+        return (term not in self.names) / max(1, self.in_names[term] + self.in_text[term] / 3) ** P["rare"]
 
     @cached_property
     def subjects(self) -> dict[str, float]:
@@ -81,24 +87,22 @@ def rank(task: str, tools: Sequence[ToolOutcome]) -> list[Ranked]:
     """The relevant tools, best first. The rest are left out."""
     ideas = _ideas(task)
     merged = [
-        (weight * relevance / (1 + 0.12 * place), ranked)
+        (weight * relevance / (1 + P["decay"] * place), ranked)
         for area, weight in _chosen_areas(ideas, list(_areas(tools)))
         for place, (relevance, ranked) in enumerate(_ranked_within(area, ideas))
     ]
-    return [ranked for _, ranked in sorted(merged, key=lambda it: -it[0])]
+    merged.sort(key=lambda it: -it[0])
+    return [ranked for priority, ranked in merged if priority >= P["cut"] * merged[0][0]]
 
 
 def _ideas(task: str) -> list[_Idea]:
-    text = vocabulary.with_shapes_named(task)
+    text, kinds = vocabulary.shapes_in(task)
     # Product names such as GitHub are one word, though they are written like two.
     said = [*words(text.lower()), *vocabulary.japanese_in(text)]
     by_term = {stem(it): it for it in said if it not in STOP_WORDS and not it.isdigit()}
+    by_term |= {stem(kind): example for kind, example in kinds.items()}
     return [
-        _Idea(
-            word,
-            {**dict.fromkeys(vocabulary.related(term), _RELATED), term: 1},
-            term in vocabulary.actions(),
-        )
+        _Idea(word, term, vocabulary.related(term) - {term}, term in vocabulary.actions())
         for term, word in by_term.items()
     ]
 
@@ -120,80 +124,74 @@ def _areas(tools: Sequence[ToolOutcome]) -> Iterator[_Area]:
 
 def _chosen_areas(ideas: list[_Idea], areas: list[_Area]) -> Iterator[tuple[_Area, float]]:
     """Picks the area that explains most, then the one that explains most of what is left."""
-    fit = {
-        idea: {
-            area: max(weight * area.strength(term) for term, weight in idea.forms.items())
-            for area in areas
-        }
-        for idea in ideas
-    }
+    fit = {idea: {area: idea.fit(area.strength, P["rel_a"]) for area in areas} for idea in ideas}
     best = {idea: max(fits.values(), default=0) for idea, fits in fit.items()}
+    share = {idea: {area: (it / best[idea]) ** P["sharp"] for area, it in fit[idea].items()} for idea in ideas if best[idea]}
     # An idea that fits many areas tells little about any of them.
     left = {
-        idea: (0.35 if idea.is_action else 1)
-        / sum((it / best[idea]) ** 2 for it in fits.values()) ** 0.4
-        for idea, fits in fit.items()
-        if best[idea]
+        idea: best[idea] ** P["bestpow"] * (P["action"] if idea.is_action else 1) / sum(shares.values()) ** P["spread"]
+        for idea, shares in share.items()
     }
-    for _ in range(_MOST_AREAS):
+    named = {area for area in areas if any(it.term in area.names for it in ideas)}
+    first = 0.0
+    for _ in range(min(P["areas"], len(areas))):
         evidence = {
-            area: sum(weight * fit[idea][area] ** 2 / best[idea] for idea, weight in left.items())
-            + sum(weight for idea, weight in left.items() if stem(idea.word) in area.names)
+            area: sum(weight * share[idea][area] * (1 + P["named"] * (idea.term in area.names)) for idea, weight in left.items())
             for area in areas
         }
-        if (top := max(evidence.values(), default=0)) < _LEAST_EVIDENCE:
+        area = max(areas, key=evidence.__getitem__)
+        first = first or evidence[area]
+        if evidence[area] < P["least"] * min(1, first) or first < P["floor"]:
             return
-        # Twins, such as two issue trackers, are both kept when the task names neither.
-        for area in [area for area in areas if evidence[area] >= 0.8 * top]:
-            yield area, min(1, evidence[area]) ** 0.7
-            areas.remove(area)
-            for idea in left:
-                left[idea] *= 1 - 0.8 * (fit[idea][area] / best[idea]) ** 2
+        yield area, min(1, evidence[area] / min(P["cap"], first)) ** P["wpow"]
+        areas.remove(area)
+        # A guess leaves room for its twin: "an issue" may be in either of two trackers.
+        for idea in left:
+            left[idea] *= 1 - (P["away_n"] if area in named else P["away"]) * share[idea][area]
 
 
 def _ranked_within(area: _Area, ideas: list[_Idea]) -> list[tuple[float, Ranked]]:
-    size = len(area.entries)
+    asked = {term for idea in ideas for term in (idea.term, *idea.related)}
+    focus = {entry: _focus(entry, area, asked) for entry in area.entries}
     matches: dict[_Entry, dict[str, float]] = {entry: {} for entry in area.entries}
-    for idea in (it for it in ideas if stem(it.word) not in area.names):
-        forms = {
-            term: weight * math.log(1.5 + size / (1 + area.in_names[term] + area.in_text[term] / 3))
-            for term, weight in idea.forms.items()
+    best_for_an_idea = dict.fromkeys(area.entries, 0.0)
+    for idea in ideas:
+        fits = {
+            entry: idea.fit(lambda term: entry.strength(term) * area.rarity(term), P["rel_t"]) * focus[entry]
+            for entry in area.entries
         }
-        for entry in area.entries:
-            if score := max(weight * entry.strength(term) for term, weight in forms.items()):
-                matches[entry][idea.word] = score
-    asked = {term for idea in ideas for term in idea.forms}
-    scores = {
-        entry: sum(found.values()) * _focus(entry, area, asked) for entry, found in matches.items()
-    }
-    top = max(scores.values()) or 1
+        top = max(fits.values())
+        for entry, fit in fits.items():
+            if fit:
+                matches[entry][idea.word] = fit
+                best_for_an_idea[entry] = max(best_for_an_idea[entry], fit * (fit / top) ** 2)
+    top = max(sum(found.values()) for found in matches.values()) or 1
     ranked = []
     for entry, found in matches.items():
-        own, support = scores[entry] / top, _support(entry, area, asked)
-        relevance = own + support * (1 - own)
-        if set(entry.name) & vocabulary.DESTROYING_VERBS - asked:
+        own = _either([P["own"] * sum(found.values()) / top, P["each"] * best_for_an_idea[entry]])
+        support = _support(entry, area, asked)
+        relevance = _either([own, support])
+        if set(entry.name) & vocabulary.DESTROYING_VERBS - asked or "deprec" in entry.opening:
             relevance *= 0.1
         why = "matches " + ", ".join(sorted(found, key=lambda word: -found[word])[:3])
-        if relevance >= _LEAST_RELEVANCE:
-            why = why if own > support / 2 else "a basic step on a server that the task needs"
-            ranked.append((relevance, Ranked(entry.tool, why)))
+        why = why if own > support / 2 else "a basic step on a server that the task needs"
+        ranked.append((relevance, Ranked(entry.tool, why)))
     return sorted(ranked, key=lambda it: -it[0])
 
 
 def _focus(entry: _Entry, area: _Area, asked: set[str]) -> float:
     """Each word of a name that the task does not ask for makes it a more special tool."""
     extra = set(entry.name) - asked - area.names - _GENERIC_NAMES
-    return math.prod(
-        0.9 if term in vocabulary.actions() else 0.7 + 0.25 * area.subjects[term] for term in extra
-    )
+    return math.prod(P["fverb"] if term in vocabulary.actions() else P["fnoun"] + (0.97 - P["fnoun"]) * area.subjects[term] for term in extra)
 
 
 def _support(entry: _Entry, area: _Area, asked: set[str]) -> float:
     """A task names its goal, but first the thing has to be found and read."""
     name = set(entry.name)
-    base = (
-        0.75 if name & vocabulary.FINDING_VERBS else 0.6 if name & vocabulary.READING_VERBS else 0.3
-    )
-    in_a_small_area = min(1, (12 / len(area.entries)) ** 0.25)
+    base = P["find"] if name & vocabulary.FINDING_VERBS else P["read"] if name & vocabulary.READING_VERBS else P["other"]
     nouns = name - asked - vocabulary.FINDING_VERBS
-    return base * in_a_small_area * math.prod(0.5 + 0.5 * area.subjects.get(it, 1) for it in nouns)
+    return base * math.prod(P["snoun"] + (1 - P["snoun"]) * area.subjects.get(it, 1) for it in nouns)
+
+
+def _either(chances: Iterable[float]) -> float:
+    return 1 - math.prod(1 - chance for chance in chances)

@@ -6,78 +6,98 @@ from functools import cache
 
 from mcpbudget.core.terms import stem
 
-# What a person says: what a tool says.
+# Each line has what a person says, and after the colon what a tool says.
 _ACTIONS = """
-make new open start file raise draft write add turn copy log record save 作成 作る 追加 新規: create add post write
-change fix modify rewrite rename correct bump tweak adjust mark close refactor replace migrate append edit update set 更新 編集 変更 修正: update edit patch
+make new open start raise draft write add turn copy put cut publish 作成 作る 追加 新規: create add
+write save dump export put copy publish store keep record note log: write create post add
+change fix modify rewrite rename correct bump tweak adjust mark set 変更 修正: update edit patch
+close refactor replace migrate append edit update 更新 編集: update edit patch
 find look lookup locate grep hunt discover check research 検索 探す 調べ 調査: search find query
-see show view read inspect check summarize summarise gist explain tell review pull grab 取得 表示 読む 読ん 読み 確認 要約: get read retrieve list
+see show view read inspect check summarize summarise gist explain tell: get read retrieve
+pull grab copy 取得 表示 読む 読ん 読み 確認 要約: get read retrieve
 list overview enumerate 一覧: list
-delete remove forget drop erase clear purge wipe discard 削除 消す: delete remove
-send announce notify ping share tell post message 投稿 送信 通知: post message send
+delete remove forget drop erase clear purge wipe discard rid trash 削除 消す: delete remove
+send announce notify ping share post 投稿 送信 通知: post message send
 answer reply respond 返信: reply thread comment
-note feedback remark comment コメント: comment
+note feedback remark コメント: comment
 move rename relocate archive organize organise tidy 移動: move
-assign give hand reassign owner 担当: assign assignable user
+assign give hand reassign owner 担当: assign assignable
 attach upload 添付 アップロード: upload attachment
-compare diff difference changed versus vs 差分 比較: diff comparison compare
+compare difference differ changed versus vs 差分 比較: diff comparison compare
 undo unstage revert rollback: reset
-close resolve done reopen progress status 完了: transition status state
+close done reopen progress move mark 完了: transition
+pick choose: select
+hit press tap クリック: click
+several multiple each every bulk: batch multiple
 """
 _THINGS = """
-pr prs プルリクエスト プルリク: pull request
-mr mrs マージリクエスト: merge request
+pr prs プルリクエスト プルリク: pull request github
+mr mrs マージリクエスト: merge request gitlab
+squash land ship マージ: merge
 review approve レビュー: review diff comment
-ticket bug story epic task backlog イシュー チケット 課題 バグ: issue
-repo repos project リポジトリ: repository
-ci green checks build pipeline: status
-commit history changelog blame コミット 履歴: commit log history
-stage staged unstaged uncommitted wip: staged add status diff
-switch checkout ブランチ: branch checkout
-folder dir directory フォルダ ディレクトリ: directory file
-disk local locally workspace readme config script ファイル ローカル: file directory
-big biggest large largest space heavy eating: size
-structure layout hierarchy: tree children
-doc docs manual guide reference api ドキュメント: documentation docs
-framework package sdk library version ライブラリ: library documentation
+ticket ticketkey bug story epic backlog イシュー チケット 課題 バグ: issue
+ticketkey ticket sprint: jira linear
+block depend relate duplicate: link dependency
+watch subscribe follow loop: watcher
+repo repos リポジトリ: repository
+clone copy: fork
+ci green passing pipeline: status
+commit コミット: git commit add status
+history changelog blame commits 履歴: log history
+stage staged unstaged uncommitted wip index: git staged add status diff
+switch checkout branch ブランチ: git branch checkout
+folder dir directory codebase フォルダ ディレクトリ: filesystem directory
+disk filename readme ファイル: filesystem file read text edit write
+local locally workspace ローカル: filesystem git
+imagename: filesystem media image file
+big biggest large largest space heavy: size
+newest oldest modified permissions: info
+structure layout laid hierarchy: tree children
+doc docs manual guide reference ドキュメント: documentation docs
+framework package sdk library howto syntax ライブラリ: library documentation
 wiki runbook handbook article spec postmortem ページ: page
 table row database db tracker データベース: database data source query
-site website webpage app ui frontend localhost staging dashboard signup checkout ブラウザ サイト 画面: browser navigate
-picture screenshot capture photo image スクリーンショット 画像: screenshot image
-phone mobile tablet viewport responsive: resize emulate
-login signin form submit enter フォーム 入力: fill form type click
-button link press クリック: click
+paragraph bullet checkbox heading callout section: block section
+site website webpage ui frontend localhost ブラウザ サイト 画面: browser navigate
+picture pic screenshot capture photo visually スクリーンショット 画像: screenshot image
+phone iphone mobile tablet viewport responsive width: resize emulate
+login signin sign signup form submit enter フォーム 入力: fill form type click
+button: click
 dropdown: select option
-popup alert confirm modal: dialog
-js javascript error errors crash: console
-url link article blog online internet web download ウェブ: fetch url
-chat channel dm チャンネル メッセージ: channel message
+popup modal: dialog
+js javascript: console evaluate
+error errors crash: console
+call xhr endpoint: network request
+url online internet ウェブ: fetch url
+chat channel dm チャンネル メッセージ: channel message slack
 thumbs emoji react リアクション: reaction
 who person people teammate colleague member ユーザー: user profile
-remember memorize recall forget prefer preference know 記憶 覚え: memory observation entity graph node
-think reason brainstorm ponder carefully tradeoff 考え: thinking thought
-clock timezone zone now today o'clock 時刻 時間 何時 タイムゾーン: time timezone
-spend spent bill expense pay money charge save cheaper コスト 料金 費用 請求: cost billing
+remember memorize recall forget prefer preference 記憶 覚え: memory observation entity node
+think reason brainstorm ponder tradeoff 考え: thinking thought
+clock timezone zone 時刻 時間 何時 タイムゾーン: time timezone
+spend spent bill expense pay money charge cost cheaper コスト 料金 費用 請求: cost billing
+cost price rate: pricing
 spike jump unusual surprise: anomaly
-oversized rightsize idle underused: optimizer optimization
+save saving oversized rightsize idle underused waste: optimizer optimization
+ec2 s3 rds lambda iam vpc dynamodb cloudfront ecs eks ebs amazon: aws
 hours spent timesheet: worklog
 env environment: env variable
-マージ: merge
+plus total: sum
 コード: code
 """
 _SHAPES = (
-    (r"https?://(?!localhost|127\.)\S+|\b(?:www\.)?[\w-]+\.(?:com|org|net|io|dev)\b\S*", "url"),
     (r"(?:https?://)?(?:localhost|127\.0\.0\.1)\S*", "localhost"),
-    (
-        r"\b[\w./-]*[a-z]\.(?!js\b)[a-z]{1,4}\b|\b[a-z][\w/-]*\.js\b|(?<!\S)[.~]?/\w\S*|\b\w+/(?!\S)",
-        "disk",
-    ),
+    (r"[\w.]+@[\w.]+", "person"),
+    (r"https?://\S+|\b[\w.-]+\.(?:com|org|net|io|dev)\b\S*", "url"),
+    (r"\b[A-Z][a-z]+\.js\b|(?i:\bhow (?:do|to|does|can)\b)", "howto"),
+    (r"(?i)[\w./-]*\.(?:png|jpe?g|gif|svg|webp)\b", "imagename"),
+    (r"[\w./-]*\.[a-z]{2,12}\b", "filename"),
+    (r"(?<!\S)[.~]/\S*|\b[\w/]+/(?!\S)", "folder"),
+    (r"\b(?:feat|feature|fix|bugfix|hotfix|release|chore)/\S+", "branch"),
+    (r"\b[\w-]+/[\w-]+\b", "repo"),
     (r"(?<!\S)#[a-z][\w-]*", "channel"),
-    (r"\b[A-Z]{2,10}-\d+\b", "ticket"),
-    (
-        r"(?i)\b\d{1,2}(?::\d\d)?\s?[ap]m\b|\b\d{1,2}:\d\d\b|\b(?:utc|gmt|[pec][sd]t|cet|jst)\b",
-        "timezone",
-    ),
+    (r"\b[A-Z]{2,10}-\d+\b", "ticketkey"),
+    (r"(?i)\b\d\d?(?::\d\d)?\s?[ap]m\b|\b\d\d?:\d\d\b|\b(?:utc|gmt|[pec][sd]t|jst)\b", "timezone"),
 )
 
 FINDING_VERBS = frozenset(map(stem, "search list find resolve navigate snapshot status".split()))
@@ -85,11 +105,17 @@ READING_VERBS = frozenset(map(stem, "get read retrieve query open".split()))
 DESTROYING_VERBS = frozenset(map(stem, "delete remove drop reset".split()))
 
 
-def with_shapes_named(task: str) -> str:
-    """A URL, a file name or a ticket number says what kind of thing is meant, and no more."""
-    for pattern, word in _SHAPES:
-        task = re.sub(pattern, f" {word} ", task)
-    return task
+def shapes_in(task: str) -> tuple[str, dict[str, str]]:
+    """A URL or a file name says what kind of thing is meant, and no more.
+
+    Gives the task without them, and the word for each kind with its first example.
+    """
+    kinds = {}
+    for pattern, kind in _SHAPES:
+        if match := re.search(pattern, task):
+            kinds[kind] = match[0]
+            task = re.sub(pattern, " ", task)
+    return task, kinds
 
 
 def related(term: str) -> set[str]:
