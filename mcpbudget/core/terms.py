@@ -12,10 +12,10 @@ _WORD = re.compile(rf"([{KANJI}]+)|[{KATAKANA}]{{2,}}|[^\W_{KANA}{KANJI}]+")
 STOP_WORDS = frozenset(
     """
     a about after again all also am an and any are as at be been before being both but by can
-    could did do does either everything for from had has have he her here him his how i if in into is
-    it its just ll may me more most must my no nor not of on once one only onto or other our out
-    over own per please re s she should so some still such t than that the their them then there
-    these they this those through to too under up us ve very via was we were what when where
+    could did do does either everything for from had has have he her here him his how i if in into
+    is it its just ll may me more most must my no nor not of on once one only onto or other our
+    out over own per please re s she should so some still such t than that the their them then
+    there these they this those through to too under up us ve very via was we were what when where
     whether which while who whose why will with within would you your
     """.split()
 )

@@ -88,7 +88,7 @@ class _Reader:
             is_outside = written.startswith("~") or not path.is_relative_to(self.places.folder)
             if self.places.isolated and is_outside and (place or written.startswith("~")):
                 continue  # only --policy may name a file outside the project
-            if written != USER_POLICIES and not self.files.exists(path):
+            if written.rstrip("/") != USER_POLICIES and not self.files.exists(path):
                 self.warn(f"the policy path {written} does not exist", "correct it", place)
             for found in self.files_at(path):
                 if found != path and found.is_symlink():

@@ -84,7 +84,12 @@ def _purpose(tool: Subject, language: wording.Language) -> Iterator[Loss]:
         yield Loss("purpose", 2 * (_ENOUGH_TERMS - fresh), "says little beyond its name", remedy)
     elif len(tool.description) > _LONGEST_USEFUL:
         reason = f"buries its purpose in over {_LONGEST_USEFUL:,} characters"
-        yield Loss("purpose", min(20, 10 * (len(tool.description) // _LONGEST_USEFUL)), reason, "shorten it, or split the tool")
+        yield Loss(
+            "purpose",
+            min(20, 10 * (len(tool.description) // _LONGEST_USEFUL)),
+            reason,
+            "shorten it, or split the tool",
+        )
 
 
 def _usage(text: str) -> Iterator[Loss]:

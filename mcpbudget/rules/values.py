@@ -15,7 +15,7 @@ from mcpbudget.rules.finding import Context, Finding, Rule
 # A dollar sign inside a password is no variable, and the rest of it must not be printed.
 _MEANT_AS_VARIABLE = re.compile(r"\$\{[A-Za-z_][\w:.-]*\}|(?<![A-Za-z0-9])\$[A-Z_][A-Z0-9_]*(?!\w)")
 _NOT_A_CREDENTIAL = re.compile(
-    r"(?i)^[<\[{%]|^(?:[./~]|[a-z]:[\\/]|https?://|op://)|your|here$|xxx|\.\.\.|\*\*\*|\s"
+    r"(?i)^@?[<\[{%]|^(?:[./~]|[a-z]:[\\/]|https?://|op://)|your|here$|xxx|\.\.\.|\*\*\*|\s"
     r"|redacted|placeholder|change.?me|replace|^(?:true|false|none|null|\d{1,7})$|\.(?:json|pem)$"
     r"|(?-i:^[A-Z]+(?:_[A-Z]+)+$)"
 )

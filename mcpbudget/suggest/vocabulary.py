@@ -53,12 +53,13 @@ imagename: filesystem media image file
 big biggest large largest space heavy: size
 newest oldest modified permissions: info
 structure layout laid hierarchy: tree children
-doc docs manual guide reference ドキュメント: documentation docs
+doc docs documentation manual guide ドキュメント: documentation docs library
+reference official recommended: documentation docs library
 framework package sdk library howto syntax ライブラリ: library documentation
 wiki runbook handbook article spec postmortem ページ: page
 table row database db tracker データベース: database data source query
 paragraph bullet checkbox heading callout section: block section
-site website webpage ui frontend localhost ブラウザ サイト 画面: browser navigate
+web site website webpage ui frontend localhost ブラウザ サイト 画面: browser navigate
 picture pic screenshot capture photo visually スクリーンショット 画像: screenshot image
 phone iphone mobile tablet viewport responsive width: resize emulate
 login signin sign signup form submit enter フォーム 入力: fill form type click
@@ -74,7 +75,7 @@ thumbs emoji react リアクション: reaction
 who person people teammate colleague member ユーザー: user profile
 remember memorize recall forget prefer preference 記憶 覚え: memory observation entity node
 think reason brainstorm ponder tradeoff 考え: thinking thought
-clock timezone zone 時刻 時間 何時 タイムゾーン: time timezone
+clock timezone zone now 時刻 時間 何時 タイムゾーン: time timezone
 spend spent bill expense pay money charge cost cheaper コスト 料金 費用 請求: cost billing
 cost price rate: pricing
 spike jump unusual surprise: anomaly

@@ -1,0 +1,90 @@
+"""What each tool, and each server, is about."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from mcpbudget.core.terms import stem, terms
+from mcpbudget.gemini.javascript import as_object
+from mcpbudget.gemini.outcome import ToolOutcome
+from mcpbudget.suggest import vocabulary
+
+_GENERIC = frozenset(map(stem, ("mcp", "server", "tool", "api")))
+
+_IN_OPENING, _IN_TEXT = 0.45, 0.2  # the strength of a term there, against 1 in a tool's name
+_PART_OF_A_NAME = 0.55
+_SMOOTHING = 3  # or a server with one long description would be about everything
+_SMALLEST_PRODUCT = 5
+
+
+class Entry:
+    def __init__(self, tool: ToolOutcome) -> None:
+        self.tool = tool
+        definition = (tool.tool.definition if tool.tool else None) or {}
+        description = tool.tool.description if tool.tool else ""
+        arguments = as_object(as_object(definition.get("inputSchema")).get("properties"))
+        self.name = terms(tool.name)
+        self.opening = set(terms(description[:160]))
+        self.text = set(terms(f"{description[:1500]} {' '.join(arguments)}"))
+        self.is_deprecated = stem("deprecated") in self.opening
+
+    def strength(self, term: str) -> float:
+        if term in self.name:
+            return 1
+        return _IN_OPENING if term in self.opening else _IN_TEXT * (term in self.text)
+
+
+class Area:
+    """A server, or one product of a server that serves several."""
+
+    def __init__(self, server: str, entries: list[Entry]) -> None:
+        self.entries = entries
+        self._in_names = Counter(term for it in entries for term in set(it.name))
+        self._in_text = Counter(term for it in entries for term in it.text)
+        self._server = set(terms(server.lower())) - _GENERIC
+        self._prefixes = {
+            it for it, n in self._in_names.items() if n == len(entries) > 2
+        } - _GENERIC
+        self.names = self._server | self._prefixes
+        common = vocabulary.actions() | self.names | _GENERIC
+        nouns = {term: seen for term, seen in self._in_names.items() if term not in common}
+        most = max(nouns.values(), default=1)
+        # The nouns that its tools are named after, by how common they are.
+        self.subjects = {term: seen / most for term, seen in nouns.items()}
+
+    def is_named_by(self, said: set[str]) -> bool:
+        """`docs` alone does not name aws-docs."""
+        return bool(self._prefixes & said or (self._server and self._server <= said))
+
+    def strength(self, term: str) -> float:
+        """How much the area is about this term, from 0 to 1."""
+        if self.is_named_by({term}):
+            return 1
+        size = len(self.entries) + _SMOOTHING
+        in_names, in_text = (
+            float((it[term] / size) ** 0.5) for it in (self._in_names, self._in_text)
+        )
+        return max(
+            in_names and 0.2 + 0.75 * in_names,
+            0.5 * in_text,
+            _PART_OF_A_NAME * (term in self.names),
+        )
+
+    def rarity(self, term: str) -> float:
+        """How well the term tells this area's tools apart, from 0 to 1."""
+        seen = max(1, self._in_names[term] + self._in_text[term] / 3)
+        return 0 if term in self.names else float(seen**-0.4)
+
+
+def areas_of(tools: Sequence[ToolOutcome]) -> Iterator[Area]:
+    by_server: dict[str, list[Entry]] = {}
+    for tool in tools:
+        by_server.setdefault(tool.server, []).append(Entry(tool))
+    for server, entries in by_server.items():
+        by_prefix: dict[str, list[Entry]] = {}
+        for entry in entries:
+            by_prefix.setdefault("".join(entry.name[:1]), []).append(entry)
+        are_products = all(
+            len(group) >= _SMALLEST_PRODUCT and prefix not in vocabulary.actions()
+            for prefix, group in by_prefix.items()
+        )
+        yield from (Area(server, it) for it in (by_prefix.values() if are_products else [entries]))
