@@ -2,7 +2,7 @@
 
 import json
 import threading
-from contextlib import suppress
+from collections.abc import Iterable
 from http.server import BaseHTTPRequestHandler
 from socketserver import TCPServer, ThreadingMixIn
 from typing import Any
@@ -13,8 +13,10 @@ _REFUSAL = b'{"error": {"code": 400, "message": "mcpbudget only records this req
 class StandIn(ThreadingMixIn, TCPServer):
     daemon_threads = True
 
-    def __init__(self) -> None:
+    def __init__(self, turns: Iterable[dict[str, Any]] = ()) -> None:
+        """`turns` are what the model answers, in order. Every other request is refused."""
         super().__init__(("127.0.0.1", 0), _Handler)
+        self.turns = iter(turns)
         self.declarations: list[dict[str, Any]] = []
         self.heard = threading.Event()
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
@@ -50,17 +52,25 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         body = self.rfile.read(int(self.headers.get("content-length", 0)))
         # Other requests, such as the one that picks a model, carry no tools.
-        if "streamGenerateContent" in self.path and not self.server.heard.is_set():
+        is_chat = "streamGenerateContent" in self.path
+        if is_chat and not self.server.heard.is_set():
             groups = json.loads(body).get("tools") or []
             self.server.declarations = [
                 it for group in groups for it in group.get("functionDeclarations", [])
             ]
             self.server.heard.set()
-        with suppress(OSError):
-            self.send_response(400)
-            self.send_header("content-type", "application/json")
-            self.end_headers()
-            self.wfile.write(_REFUSAL)
+        if is_chat and (turn := next(self.server.turns, None)):
+            candidate = {"content": {"role": "model", "parts": [turn]}, "finishReason": "STOP"}
+            event = f"data: {json.dumps({'candidates': [candidate]})}\n\n"
+            self._answer(200, "text/event-stream", event.encode())
+        else:
+            self._answer(400, "application/json", _REFUSAL)
+
+    def _answer(self, status: int, kind: str, body: bytes) -> None:
+        self.send_response(status)
+        self.send_header("content-type", kind)
+        self.end_headers()
+        self.wfile.write(body)
 
     def log_message(self, format: str, *args: Any) -> None:
         pass

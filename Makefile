@@ -1,0 +1,41 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+GEMINI := @google/gemini-cli@0.72.0
+OFFLINE := PATH="$(CURDIR)/.tools/node_modules/.bin:$$PATH" "$(BIN)/python" tests/offline.py
+
+.PHONY: demo test lint docs record bench
+
+demo: .venv/installed
+	"$(BIN)/mcpbudget" check examples --isolated --all-profiles
+
+test: .venv/installed-dev .tools/installed
+	$(OFFLINE) "$(BIN)/pytest" -n auto $(ARGS)
+
+lint: .venv/installed-dev
+	"$(BIN)/ruff" check .
+	"$(BIN)/ruff" format --check .
+	"$(BIN)/mypy" --strict mcpbudget
+
+docs: .venv/installed
+	"$(BIN)/python" docs/generate_rules.py > docs/rules.md
+
+record: .venv/installed .tools/installed
+	$(OFFLINE) "$(BIN)/python" tests/conformance/record.py $(CASES)
+
+bench: .venv/installed .tools/installed
+	npm install --silent --prefix .tools --no-audit --no-fund $$(cat benchmarks/servers.txt)
+	$(OFFLINE) "$(BIN)/python" benchmarks/speed.py
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	"$(BIN)/pip" install --quiet --editable .
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	"$(BIN)/pip" install --quiet --editable '.[dev]'
+	touch $@
+
+.tools/installed: Makefile
+	@if command -v npm > /dev/null; then \
+		npm install --silent --prefix .tools --no-audit --no-fund $(GEMINI) && touch $@; \
+	else echo "Without Node.js, the tests that start Gemini CLI are skipped."; fi

@@ -1,0 +1,178 @@
+"""A scratch home and project, and ways to run the real command in them."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+STUB = ROOT / "tests" / "conformance" / "stub_server.py"
+SERVERS = ROOT / "tests" / "servers"
+MCPBUDGET = [sys.executable, "-m", "mcpbudget"]
+
+SETTINGS = ".gemini/settings.json"
+USER = "~/.gemini/settings.json"
+SYSTEM = "../system/settings.json"
+SECRET = "s3cr3t-Zx9Qk2Lm7Pw4"
+REPO = ("search_code=ro", "read_file=ro", "list_commits=ro", "delete_branch")
+TRACKER = ("get_issue=ro", "add_comment", "close_issue")
+LONG = "company-internal-observability-platform"
+
+IS_ROOT = hasattr(os, "geteuid") and os.geteuid() == 0
+posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals, modes or terminals")
+as_root = pytest.mark.skipif(not IS_ROOT, reason="only root's system settings are read")
+
+
+def stub(*args, **settings):
+    return {"command": sys.executable, "args": ["-S", str(STUB), *args], **settings}
+
+
+def faulty(*args, **settings):
+    return {"command": sys.executable, "args": [str(SERVERS / "faulty.py"), *args], **settings}
+
+
+def listed(*tools, **settings):
+    """A server that is never started, and is bounded by its includeTools."""
+    return {"command": "some-server", "includeTools": list(tools), **settings}
+
+
+def eventually(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.02)
+    return value
+
+
+def is_alive(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+@dataclass
+class Done:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+    @property
+    def text(self):
+        return self.out + self.err
+
+    @property
+    def rules(self):
+        return [finding["rule"] for finding in self.json["findings"]]
+
+    @property
+    def loaded(self):
+        return sorted(tool["gemini_name"] for tool in self.json["tools"] if tool["loaded"])
+
+
+class Sandbox:
+    def __init__(self, root):
+        self.root, self.home, self.work = root, root / "home", root / "work"
+        self.work.mkdir()
+        self.started = []
+        self.env = {
+            **{name: os.environ[name] for name in ("PATH", "SYSTEMROOT") if name in os.environ},
+            "HOME": str(self.home),
+            "USERPROFILE": str(self.home),
+            "LANG": "C.UTF-8",
+            "PYTHONUTF8": "1",
+            "GEMINI_CLI_SYSTEM_SETTINGS_PATH": str(root / "system" / "settings.json"),
+        }
+        self.trust("TRUST_FOLDER")
+
+    def trust(self, level):
+        self.write("~/.gemini/trustedFolders.json", {str(self.work): level} if level else {})
+
+    def path(self, name):
+        return self.home / name[2:] if name.startswith("~/") else self.work / name
+
+    def write(self, name, content):
+        if not isinstance(content, str | bytes):
+            content = json.dumps(content, indent=2, ensure_ascii=False) + "\n"
+        path = self.path(name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    def read(self, name=SETTINGS):
+        return self.path(name).read_bytes().decode()
+
+    def edit(self, old, new, name=SETTINGS):
+        assert old in self.read(name)
+        self.write(name, self.read(name).replace(old, new, 1))
+
+    def servers(self, entries, name=SETTINGS, **settings):
+        self.write(name, {"mcpServers": entries, **settings})
+
+    def profile(self, name, text):
+        self.write(f"profiles/{name}.toml", text)
+
+    def tree(self, folder=None):
+        """Every file, with its bytes and the time that it was written."""
+        files = (it for it in (folder or self.root).rglob("*") if it.is_file())
+        return {it: (it.read_bytes(), it.stat().st_mtime_ns) for it in files}
+
+    def run(self, *args, status=None, env=None, cwd=None, stdin=b""):
+        done = subprocess.run(
+            [*MCPBUDGET, *map(str, args)],
+            cwd=cwd or self.work,
+            env={**self.env, **(env or {})},
+            input=stdin,
+            capture_output=True,
+            timeout=180,
+        )
+        out, err = (it.decode().replace("\r\n", "\n") for it in (done.stdout, done.stderr))
+        assert "Traceback" not in err, err
+        assert status in (None, done.returncode), out + err
+        return Done(done.returncode, out, err)
+
+    def check(self, *args, **options):
+        return self.run("check", "--format", "json", *args, **options)
+
+    def spawn(self, command, **options):
+        options = {"cwd": self.work, "env": self.env, "stdin": subprocess.DEVNULL, **options}
+        self.started.append(subprocess.Popen(command, **options))
+        return self.started[-1]
+
+    def in_terminal(self, *args, answer="", env=None):
+        import pty
+
+        screen, terminal = pty.openpty()
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
+        process = self.spawn([*MCPBUDGET, *args], env={**self.env, **(env or {})}, **streams)
+        os.close(terminal)
+        os.write(screen, answer.encode())
+        seen = b""
+        try:
+            while chunk := os.read(screen, 4096):
+                seen += chunk
+        except OSError:  # how Linux ends a terminal's output
+            pass
+        os.close(screen)
+        return Done(process.wait(60), seen.decode().replace("\r\n", "\n"), "")
+
+    def close(self):
+        for process in self.started:
+            process.kill()
+            process.wait()
+
+    def remote(self, transport, *token):
+        """The URL of a real HTTP or SSE server."""
+        command = [sys.executable, SERVERS / "remote.py", transport, *token]
+        port = int(self.spawn(command, stdout=subprocess.PIPE).stdout.readline())
+        return f"http://127.0.0.1:{port}/{'sse' if transport == 'sse' else 'mcp'}"

@@ -1,0 +1,152 @@
+"""`check --fix`: each fix with the file before and after."""
+
+import json
+import tomllib
+
+import pytest
+from support import REPO, SECRET, SETTINGS, USER, listed, stub
+
+CLEAN = '// café\r\n{"mcpServers": {"a": {"command": "x", "includeTools": ["t"]}}}'
+START = json.dumps(stub(*REPO))[1:-1]
+READ = '"includeTools": ["read_file"]'
+
+
+def repo(members, rest=""):
+    return f'{{"mcpServers": {{"repo": {{{START}{members}}}}}{rest}}} // mine'
+
+
+def fix(box, *args, status=None):
+    return box.run("check", "--fix", "--unsafe-fixes", *args, status=status)
+
+
+@pytest.mark.parametrize(
+    "broken",
+    [
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("utf-16"),
+        CLEAN.replace('"t"]}', '"t",],}').encode(),
+        CLEAN.replace("// ", "//\u00a0").encode(),
+        CLEAN.replace("// ", "//\u3000").replace("]", ",]").encode("utf-16"),
+    ],
+    ids=["bom", "utf-16", "commas", "odd-space", "all"],
+)
+def test_safe_fixes(box, broken):
+    box.write(SETTINGS, broken)
+    assert box.check(status=1).json["findings"][0]["fixable"] == "safe"
+    assert box.check("--fix", status=0).rules == []
+    assert box.read() == CLEAN
+    assert [it.read_bytes() for it in box.path(".gemini/.mcpbudget/backups").iterdir()] == [broken]
+
+
+UNSAFE = {
+    "typo": (repo(', "includeTools": ["raed_file"]'), repo(f", {READ}")),
+    "case": (repo(', "includeTools": ["Read_File"]'), repo(f", {READ}")),
+    "prefix": (repo(', "includeTools": ["mcp_repo_read_file"]'), repo(f", {READ}")),
+    "glob": (
+        repo(', "includeTools": ["*e" /* two */]'),
+        repo(', "includeTools": ["search_code", "read_file" /* two */]'),
+    ),
+    "string": (repo(', "includeTools": "read_file"'), repo(f", {READ}")),
+    "other-client": (
+        repo(f', {READ}, "disabledTools": ["delete_branch"]'),
+        repo(f', {READ}, "excludeTools": ["delete_branch"]'),
+    ),
+    "disabled": (
+        repo(f', {READ}, "disabled": true', ', "mcp": {"excluded": []}'),
+        repo(f", {READ}", ', "mcp": {"excluded": ["repo"]}'),
+    ),
+    "server-url": (
+        '{"mcpServers": {"a": {"serverUrl": "http://127.0.0.1:1", "includeTools": ["t"]}}}',
+        '{"mcpServers": {"a": {"url": "http://127.0.0.1:1", "includeTools": ["t"]}}}',
+    ),
+    "servers": (repo(f", {READ}").replace("mcpServers", "servers"), repo(f", {READ}")),
+    "pin": (
+        repo(', "excludeTools": ["delete_branch"]'),
+        repo(
+            ', "excludeTools": ["delete_branch"], '
+            '"includeTools": ["search_code", "read_file", "list_commits"]'
+        ),
+    ),
+    "underscore": tuple(repo(f", {READ}").replace('"repo"', it) for it in ('"my_db"', '"my-db"')),
+    "collision": tuple(
+        json.dumps(
+            {
+                "mcpServers": {
+                    "a": stub("b_c", includeTools=["b_c"]),
+                    it: stub("c", includeTools=["c"]),
+                }
+            }
+        )
+        for it in ("a_b", "a-b")
+    ),
+}
+
+
+@pytest.mark.parametrize("name", UNSAFE)
+def test_unsafe_fixes(box, name):
+    before, after = UNSAFE[name]
+    box.write(SETTINGS, before)
+    assert [it["fixable"] for it in box.check("--probe").json["findings"]] == ["unsafe"]
+    box.run("check", "--fix")
+    assert box.read() == before
+    fix(box, status=0)
+    assert (box.read(), box.check().rules) == (after, [])
+    files = box.tree()
+    assert "Nothing to fix" in fix(box).err
+    assert box.tree() == files
+
+
+def test_a_diff_writes_nothing_and_hides_secrets(box):
+    box.servers({"my_db": listed("a", env={"A": SECRET})})
+    before = box.tree()
+    out = fix(box, "--diff", status=1).out
+    assert '-    "my_db": {\n+    "my-db": {' in out
+    assert (SECRET in out, box.tree()) == (False, before)
+
+
+def test_a_rename_follows_into_lists_profiles_and_the_lock(box):
+    box.servers({"my_db": stub(*REPO)}, tools={"exclude": ["mcp_my_db_delete_branch"]})
+    box.profile("p", '# mine\n[servers.my_db]\ninclude = ["read_file"]\n')
+    box.run("probe", "--lock")
+    assert "login" in fix(box, status=0).err
+    assert "mcp_my-db_delete_branch" in box.read()
+    assert box.read("profiles/p.toml") == '# mine\n[servers.my-db]\ninclude = ["read_file"]\n'
+    assert list(tomllib.loads(box.read("mcpbudget.lock"))["servers"]) == ["my-db"]
+    assert len(box.check("--isolated", "--all-profiles", "--strict", status=0).loaded) == 3
+
+
+@pytest.mark.parametrize("match", ['mcpName = "my_db"\ntoolName = "*"', 'toolName = "mcp_my_db_a"'])
+def test_no_rename_stops_a_deny_rule_from_matching(box, match):
+    box.servers({"my_db": listed("a")})
+    rule = f'[[rule]]\n{match}\nargsPattern = "drop"\ndecision = "deny"\npriority = 1\n'
+    box.write("~/.gemini/policies/p.toml", rule)
+    assert "would stop matching" in fix(box).err
+    assert "my_db" in box.read()
+
+
+def test_no_fix_approves_a_tool_or_causes_a_finding(box):
+    before = repo(
+        ', "includeTools": ["*"], "trusted": true, "autoApprove": ["a"]',
+        ', "allowMCPServers": ["repo"]',
+    )
+    box.write(SETTINGS, before)
+    assert "would cause over-budget" in fix(box, "--probe", "--budget", "2").err
+    assert box.read() == before
+
+
+def test_the_users_file_is_fixed_only_when_it_is_named(box):
+    path = box.write(USER, "\ufeff{}")
+    box.run("check", "--fix", status=1)
+    box.run("check", "--fix", cwd=box.home, status=1)
+    assert box.read(USER) == "\ufeff{}"
+    box.run("check", "--fix", path, status=0)
+    assert box.read(USER) == "{}"
+
+
+def test_a_fix_made_under_a_profile_outlasts_it(box):
+    box.write(SETTINGS, repo(', "disabledTools": ["delete_branch"]'))
+    box.profile("p", '[servers.repo]\ninclude = ["read_file"]')
+    box.run("use", "p", status=0)
+    fix(box, status=0)
+    box.run("use", "--off", status=0)
+    assert box.read() == repo(', "excludeTools": ["delete_branch"]')

@@ -1,0 +1,84 @@
+"""`mcpbudget.lock`."""
+
+import shutil
+import tomllib
+
+from support import REPO, SECRET, SETTINGS, stub
+
+LOCK = "mcpbudget.lock"
+
+
+def from_file(box, *names):
+    tools = [
+        {"name": it, "description": "Prose.", "inputSchema": {"type": "object"}} for it in names
+    ]
+    box.write("tools.json", {"tools": tools})
+    box.servers({"a.b": stub("--catalog", "tools.json")})
+
+
+def test_a_fresh_clone_gets_the_same_counts_with_no_process_and_no_variable(box):
+    entry = stub(
+        "--from-env", "TOOLS", "--touch", "started", env={"TOOLS": "$WANTED", "KEY": SECRET}
+    )
+    box.servers({"repo": entry})
+    env = {"WANTED": ",".join(REPO)}
+    box.run("probe", "--lock", env=env, status=0)
+    warm = box.check("--approval-mode", "plan", env=env)
+    shutil.rmtree(box.home)
+    box.path("started").unlink()
+    box.env["PATH"] = ""
+    cold = box.check("--isolated", "--approval-mode", "plan", status=0)
+    assert (cold.loaded, cold.json["totals"]) == (warm.loaded, warm.json["totals"])
+    assert len(cold.loaded) == 3
+    assert not box.path("started").exists()
+    assert SECRET not in box.read(LOCK)
+
+
+def test_the_lock_is_stable_and_holds_no_description(box):
+    from_file(box, "b", 'quo"te\n', "a")
+    box.run("probe", "--lock", status=0)
+    first = box.read(LOCK)
+    from_file(box, "a", "b", 'quo"te\n')
+    box.path(LOCK).unlink()
+    box.run("probe", "--lock", status=0)
+    assert box.read(LOCK) == first
+    assert list(tomllib.loads(first)["servers"]["a.b"]["tools"]) == ["a", "b", 'quo"te\n']
+    assert "Prose" not in first
+
+
+def test_drift_is_printed_and_fails_the_check(box):
+    from_file(box, "kept", "old")
+    box.run("probe", "--lock")
+    box.run("probe", "--lock", "--check", status=0)
+    locked = box.read(LOCK)
+    from_file(box, "kept", "new")
+    assert "+ a.b: new\n- a.b: old\n" in box.run("probe", "--lock", "--check", status=1).out
+    assert box.read(LOCK) == locked
+
+
+def test_a_filter_keeps_an_entry_fresh_and_new_arguments_do_not(box):
+    box.servers({"repo": stub(*REPO)})
+    box.run("probe", "--lock")
+    box.servers({"repo": stub(*REPO, includeTools=["read_file"])})
+    assert box.check("--isolated", status=0).rules == []
+    box.servers({"repo": stub(*REPO, "more")})
+    assert box.check("--isolated", status=1).rules == ["stale-lock"]
+
+
+def test_a_server_that_fails_or_is_off_keeps_its_entry(box):
+    from_file(box, "a")
+    box.run("probe", "--lock")
+    locked = box.read(LOCK)
+    box.path("tools.json").unlink()
+    box.run("probe", "--lock", status=1)
+    box.edit("{", '{"mcp": {"excluded": ["a.b"]},', SETTINGS)
+    box.run("probe", "--lock", status=0)
+    assert box.read(LOCK) == locked
+
+
+def test_a_merge_conflict_is_named_and_can_be_written_over(box):
+    from_file(box, "a")
+    box.write(LOCK, "<<<<<<< HEAD\n")
+    assert "merge conflict" in box.run("check", status=2).err
+    box.run("probe", "--lock", status=0)
+    assert box.check("--isolated").loaded == ["mcp_a.b_a"]

@@ -1,0 +1,164 @@
+"""The real Gemini CLI, against the same stand-in for the API that `verify` uses."""
+
+import json
+import subprocess
+import sys
+import tomllib
+
+import pytest
+from support import (
+    IS_ROOT,
+    LONG,
+    MCPBUDGET,
+    REPO,
+    SECRET,
+    SETTINGS,
+    STUB,
+    SYSTEM,
+    TRACKER,
+    USER,
+    posix,
+    stub,
+)
+
+from mcpbudget.gemini.names import sent_name
+from mcpbudget.verify.session import first_request
+from mcpbudget.verify.stand_in import StandIn
+
+pytestmark = posix
+
+CUT = ("get_alert_rule_evaluation_history_by_id", "export_dashboard_panels_with_queries")
+QUIET = {
+    "security": {"auth": {"selectedType": "gemini-api-key"}},
+    "privacy": {"usageStatisticsEnabled": False},
+    "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+}
+
+
+def sent(box, command, *, headless=False):
+    declarations = first_request(command, box.work, box.env, headless=headless, seconds=120)
+    return {it["name"] for it in declarations if it["name"].startswith("mcp_")}
+
+
+@pytest.fixture
+def wanted(box):
+    """Servers of all four origins, a profile over them, and the names that it should send."""
+    box.servers({"repo": stub(*REPO), "idle": stub("nap", trust=True)})
+    box.servers({LONG: stub(*CUT, trust=True), "team chat": stub("send")}, USER, **QUIET)
+    manifest = {"name": "kit", "version": "1", "mcpServers": {"tracker": stub(*TRACKER)}}
+    box.write("~/.gemini/extensions/kit/gemini-extension.json", manifest)
+    tools = {"repo": "read_file", LONG: CUT[0], "tracker": "get_issue"}
+    if IS_ROOT:  # other users cannot make a system file that Gemini CLI reads
+        box.servers({"corp": {"httpUrl": box.remote("http")}, "hr": stub("a", "b")}, SYSTEM)
+        box.write("../stub.py", STUB.read_bytes())
+        box.edit(json.dumps(str(STUB)), json.dumps(str(box.root / "stub.py")), SYSTEM)
+        box.edit(json.dumps(sys.executable), '"python3"', SYSTEM)
+        tools["hr"] = "a"
+    box.profile("p", "".join(f'[servers.{k}]\ninclude = ["{v}"]\n' for k, v in tools.items()))
+    return {sent_name(*pair) for pair in tools.items()}
+
+
+def test_after_use_it_sends_the_profile_and_approves_no_more(box, gemini, wanted):
+    approved = sent(box, [gemini], headless=True)
+    box.run("use", "p", status=0)
+    assert sent(box, [gemini]) == wanted
+    assert sent(box, [gemini], headless=True) == approved & wanted == {sent_name(LONG, CUT[0])}
+
+
+def test_under_run_it_sends_the_profile_and_approves_no_more(box, gemini, wanted):
+    own = box.read()
+    command = [*MCPBUDGET, "run", "p", "--"]
+    assert sent(box, command) == wanted
+    assert sent(box, command, headless=True) == {sent_name(LONG, CUT[0])}
+    assert box.read() == own
+
+
+def test_a_server_added_by_gemini_survives_off(box, gemini):
+    box.write(USER, QUIET)
+    box.write(SETTINGS, f"// mine\n{json.dumps({'mcpServers': {'repo': stub(*REPO)}}, indent=4)}")
+    box.profile("p", '[servers.repo]\ninclude = ["read_file"]')
+    box.run("use", "p", status=0)
+    assert box.spawn([gemini, "mcp", "add", "added", "some-server"]).wait(120) == 0
+    box.run("use", "--off", status=0)
+    comment, text = box.read().split("\n", 1)
+    assert comment == "// mine"
+    assert json.loads(text) == {
+        "mcpServers": {"repo": stub(*REPO), "added": {"command": "some-server", "args": []}}
+    }
+
+
+@pytest.mark.parametrize("in_project", [False, True], ids=["user-hooks", "project-hooks"])
+def test_verify_agrees_and_touches_nothing(box, gemini, wanted, in_project):
+    hook = [{"hooks": [{"type": "command", "command": f"touch {box.root}/hooked"}]}]
+    hooks = {"hooks": {"SessionStart": hook, "BeforeAgent": hook}, "hooksConfig": {"enabled": True}}
+    name = SETTINGS if in_project else USER
+    settings = json.loads(box.read(name))
+    settings["mcpServers"]["keyed"] = stub("--from-env", "KEY", env={"KEY": "from_env"})
+    box.write(name, {**settings, **hooks})
+    box.profile("p", box.read("profiles/p.toml") + "[servers.keyed]\n")
+    box.run("use", "p", status=0)
+    before = {**box.tree(box.home / ".gemini"), **box.tree(box.work)}
+    number = len(wanted) + 1
+    out = box.run("verify", "--timeout", "120", status=0).out
+    assert out == f"{number} of {number} tools agree with Gemini CLI 0.72.0.\n"
+    assert {**box.tree(box.home / ".gemini"), **box.tree(box.work)} == before
+    assert not (box.root / "hooked").exists()
+
+
+def test_verify_fails_when_gemini_sends_something_else(box, gemini):
+    # Only Gemini CLI is given this variable, so its server offers one tool more.
+    box.servers({"repo": stub("same", "--from-env", "GEMINI_CLI_NO_RELAUNCH", trust=True)})
+    out = box.run("verify", "--headless", "--timeout", "120", status=1).out
+    assert "mcp_repo_true: sent, but not predicted" in out
+    assert "1 of 2 tools agree" in out
+
+
+def test_verify_keeps_the_tools_behind_geminis_login(box, gemini):
+    box.servers({"tracker": {"httpUrl": box.remote("http", SECRET), "oauth": {"enabled": True}}})
+    token = {"accessToken": SECRET, "tokenType": "Bearer"}
+    box.write(
+        "~/.gemini/mcp-oauth-tokens.json",
+        [{"serverName": "tracker", "token": token, "updatedAt": 1}],
+    )
+    assert "1 of 1 tool" in box.run("verify", "--timeout", "120", status=0).out
+    assert box.check(status=0).loaded == ["mcp_tracker_lookup"]
+    assert not any(SECRET.encode() in data for data, _ in box.tree(box.home / ".cache").values())
+
+
+def test_verify_obeys_the_trust_rule(box, gemini):
+    box.trust(None)
+    box.servers({"repo": stub("--touch", "started")})
+    assert "--trust" in box.run("verify", status=2).err
+    assert not box.path("started").exists()
+
+
+@pytest.mark.parametrize(
+    ("script", "said"),
+    [
+        ("echo 0.1.9", "too old"),
+        ("echo hello", "does not report a version"),
+        ('[ "$1" = --version ] && echo 0.72.0 || sleep 60', "timed out"),
+        ('[ "$1" = --version ] && echo 0.72.0 || { echo broken >&2; exit 4; }', "status 4"),
+    ],
+)
+def test_verify_explains_a_gemini_that_does_not_work(box, script, said):
+    box.write("../bin/gemini", f"#!/bin/sh\n{script}\n").chmod(0o755)
+    env = {"PATH": f"{box.root}/bin:{box.env['PATH']}"}
+    assert said in box.run("verify", "--timeout", "2", env=env, status=2).err
+
+
+def test_used_reads_the_history_that_gemini_writes(box, gemini):
+    box.servers({LONG: stub(*CUT, trust=True), "repo": stub(*REPO, trust=True)})
+    box.write(USER, QUIET)
+    calls = [sent_name(LONG, CUT[0]), "mcp_repo_read_file", sent_name(LONG, CUT[0])]
+    turns = [{"functionCall": {"name": it, "args": {"id": str(at)}}} for at, it in enumerate(calls)]
+    with StandIn([*turns, {"text": "Done."}]) as api:
+        command = [gemini, "-p", "hello", "--model", "gemini-2.5-flash"]
+        process = box.spawn(command, env={**box.env, **api.env}, stdout=subprocess.PIPE)
+        assert b"Done." in process.communicate(timeout=120)[0]
+    out = box.run("suggest", "p", "--used", "--probe", status=0).out
+    assert tomllib.loads(out)["servers"] == {
+        LONG: {"include": [CUT[0]]},
+        "repo": {"include": ["read_file"]},
+    }
+    assert "# 2 calls" in out
