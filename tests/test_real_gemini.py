@@ -43,7 +43,7 @@ def sent(box, command, *, headless=False):
 @pytest.fixture
 def wanted(box):
     """Servers of all four origins, a profile over them, and the names that it should send."""
-    box.servers({"repo": stub(*REPO), "idle": stub("nap", trust=True)})
+    box.servers({"repo": stub(*REPO, trust=True), "idle": stub("nap", trust=True)})
     box.servers({LONG: stub(*CUT, trust=True), "team chat": stub("send")}, USER, **QUIET)
     manifest = {"name": "kit", "version": "1", "mcpServers": {"tracker": stub(*TRACKER)}}
     box.write("~/.gemini/extensions/kit/gemini-extension.json", manifest)
@@ -62,14 +62,14 @@ def test_after_use_it_sends_the_profile_and_approves_no_more(box, gemini, wanted
     approved = sent(box, [gemini], headless=True)
     box.run("use", "p", status=0)
     assert sent(box, [gemini]) == wanted
-    assert sent(box, [gemini], headless=True) == approved & wanted == {sent_name(LONG, CUT[0])}
+    assert sent(box, [gemini], headless=True) == approved & wanted == {"mcp_repo_read_file"}
 
 
 def test_under_run_it_sends_the_profile_and_approves_no_more(box, gemini, wanted):
     own = box.read()
     command = [*MCPBUDGET, "run", "p", "--"]
     assert sent(box, command) == wanted
-    assert sent(box, command, headless=True) == {sent_name(LONG, CUT[0])}
+    assert sent(box, command, headless=True) == {"mcp_repo_read_file"}
     assert box.read() == own
 
 

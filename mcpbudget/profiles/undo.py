@@ -84,7 +84,9 @@ class _Merge:
         elif _value(current) != _value(base):
             self.conflicts.append(dotted(pointer) or "the whole file")
             if pointer[-1:] == ("includeTools",):
-                self.restore_filter(pointer, base, applied, current)
+                self.restore(pointer)
+                if base:  # without a list of the user's own, every tool loads again anyway
+                    self.keep_additions(pointer, base, applied, current)
 
     def restore(self, pointer: Pointer) -> None:
         if base := self.base.find(pointer):
@@ -92,14 +94,11 @@ class _Merge:
         else:
             self.text = edit.remove(self.text, pointer)
 
-    def restore_filter(
+    def keep_additions(
         self, pointer: Pointer, base: Node | None, applied: Node | None, current: Node | None
     ) -> None:
-        """Back to the user's own list, with the tools that they added since."""
-        self.restore(pointer)
-        if base and isinstance(base.value, list):
-            known = [*base.value, *_items(applied)]
-            added = [item for item in _items(current) if item not in known]
+        known = [*_items(base), *_items(applied)]
+        if added := [item for item in _items(current) if item not in known]:
             self.text = edit.extend(self.text, pointer, added)
 
     def take_out(self, pointer: Pointer, base: Node | None, applied: Node, current: Node) -> None:
@@ -138,6 +137,9 @@ class _Merge:
                 self.replay((*pointer, key))
         else:
             self.conflicts.append(dotted(pointer))
+            # What the user switched off stays off.
+            if pointer[-1] in ("excluded", "excludeTools"):
+                self.keep_additions(pointer, base, applied, current)
 
     def is_empty(self, pointer: Pointer) -> bool:
         document = jsonc.parse_text(self.text)
