@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from itertools import pairwise
 from typing import Any
 
@@ -77,8 +78,9 @@ class Redactor:
         }
         long_enough = (form for form in forms if len(form.strip()) >= shortest)
         self._values = sorted(long_enough, key=len, reverse=True)
+        self.text = cache(self._masked)  # schemas repeat the same words
 
-    def text(self, text: str) -> str:
+    def _masked(self, text: str) -> str:
         for value in self._values:
             text = text.replace(value, MASK)
         return hide_tokens(text)

@@ -26,18 +26,13 @@ def to_string(value: Any) -> str:
 
 def stringified_length(value: Any) -> int:
     """`JSON.stringify(value).length`, which counts UTF-16 units."""
-    if isinstance(value, str):
-        text = json.dumps(value, ensure_ascii=False)
-        escapes = 5 * len(_LONE_SURROGATE.findall(text))
-        return len(text.encode("utf-16-le", "surrogatepass")) // 2 + escapes
-    if isinstance(value, dict):
-        members = sum(stringified_length(k) + stringified_length(v) + 2 for k, v in value.items())
-        return max(2, members + 1)
-    if isinstance(value, list):
-        return max(2, sum(stringified_length(item) + 1 for item in value) + 1)
-    if value is None or isinstance(value, bool):
-        return len(json.dumps(value))
-    return _number_length(float(str(value)))
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    numbers: list[str] = []  # the two languages spell some of these differently
+    note = numbers.append
+    json.loads(text, parse_int=note, parse_float=note, parse_constant=note)
+    respelt = sum(_number_length(float(number)) - len(number) for number in numbers)
+    escapes = 5 * len(_LONE_SURROGATE.findall(text))
+    return len(text.encode("utf-16-le", "surrogatepass")) // 2 + escapes + respelt
 
 
 def _number_length(number: float) -> int:

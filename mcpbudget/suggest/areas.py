@@ -1,5 +1,6 @@
 """What each tool, and each server, is about."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -11,6 +12,7 @@ from mcpbudget.suggest import vocabulary
 _GENERIC = frozenset(map(stem, ("mcp", "server", "tool", "api")))
 
 _IN_OPENING, _IN_TEXT = 0.45, 0.2  # the strength of a term there, against 1 in a tool's name
+_RANGES = ((0.3, 0.95), (0.15, 0.6), (0, 0.35))  # for an area: in names, openings and other text
 _PART_OF_A_NAME = 0.55
 _SMOOTHING = 3  # or a server with one long description would be about everything
 _SMALLEST_PRODUCT = 5
@@ -40,6 +42,7 @@ class Area:
         self.entries = entries
         self._in_names = Counter(term for it in entries for term in set(it.name))
         self._in_text = Counter(term for it in entries for term in it.text)
+        self._in_openings = Counter(term for it in entries for term in it.opening)
         self._server = set(terms(server.lower())) - _GENERIC
         self._prefixes = {
             it for it, n in self._in_names.items() if n == len(entries) > 2
@@ -59,15 +62,14 @@ class Area:
         """How much the area is about this term, from 0 to 1."""
         if self.is_named_by({term}):
             return 1
-        size = len(self.entries) + _SMOOTHING
-        in_names, in_text = (
-            float((it[term] / size) ** 0.5) for it in (self._in_names, self._in_text)
+        counts = (self._in_names, self._in_openings, self._in_text)
+        shares = (it[term] / (len(self.entries) + _SMOOTHING) for it in counts)
+        strengths = (
+            least + (most - least) * math.sqrt(share)
+            for share, (least, most) in zip(shares, _RANGES, strict=True)
+            if share
         )
-        return max(
-            in_names and 0.2 + 0.75 * in_names,
-            0.5 * in_text,
-            _PART_OF_A_NAME * (term in self.names),
-        )
+        return max([*strengths, _PART_OF_A_NAME * (term in self.names)])
 
     def rarity(self, term: str) -> float:
         """How well the term tells this area's tools apart, from 0 to 1."""

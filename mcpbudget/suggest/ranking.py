@@ -17,10 +17,13 @@ _ACTION_FOR_AREAS = 0.4
 _MOST_AREAS = 5
 _LEAST_EVIDENCE = 0.15
 _LEAST_SHARE_OF_FIRST_AREA = 0.33
+_NAMED_AT_LEAST = 0.8
 _SMALL = 6
 _FULL_EVIDENCE = 1.3
 _EXPLAINED_BY_NAMED, _EXPLAINED_BY_GUESSED = 0.9, 0.65
 _FINDING, _READING, _OTHER = 0.6, 0.5, 0.25  # how likely a task needs such a tool unasked
+_ASKED = 0.5
+_RARE_NOUN = 0.4
 _UNASKED_WORD = 0.9
 _DECAY = 0.15  # with each place within an area, so that no area takes the whole budget
 _LEAST_SHARE_OF_FIRST_TOOL = 0.1
@@ -79,7 +82,8 @@ def _chosen_areas(ideas: list[_Idea], areas: list[Area]) -> Iterator[tuple[Area,
             # An idea that fits many areas, or none well, tells little.
             left[idea] = best**1.3 / sum(shares[idea].values()) ** 0.4
             left[idea] *= _ACTION_FOR_AREAS if idea.term in vocabulary.actions() else 1
-    named = {area for area in areas if area.is_named_by({idea.term for idea in ideas})}
+    said = {term for idea in ideas for term in (idea.term, *vocabulary.implied(idea.term))}
+    named = {area for area in areas if area.is_named_by(said)}
 
     def evidence(area: Area) -> float:
         return sum(
@@ -97,7 +101,8 @@ def _chosen_areas(ideas: list[_Idea], areas: list[Area]) -> Iterator[tuple[Area,
         if not (areas := [area for area in areas if evidence(area) >= needed[area]]):
             return
         area = max(areas, key=evidence)
-        yield area, min(1, evidence(area) / min(_FULL_EVIDENCE, first))
+        weight = min(1, evidence(area) / min(_FULL_EVIDENCE, first))
+        yield area, max(weight, _NAMED_AT_LEAST) if area in named else weight
         areas.remove(area)
         # A guess leaves room for its twin: "an issue" may be in either of two trackers.
         explained = _EXPLAINED_BY_NAMED if area in named else _EXPLAINED_BY_GUESSED
@@ -141,8 +146,11 @@ def _support(entry: Entry, area: Area, asked: set[str]) -> float:
     name = set(entry.name)
     chance = _READING if name & vocabulary.READING_VERBS else _OTHER
     chance = _FINDING if name & vocabulary.FINDING_VERBS else chance
+    chance = max(chance, _ASKED) if name & asked & vocabulary.actions() else chance
     nouns = sorted(name - asked - vocabulary.FINDING_VERBS)
-    return chance * math.prod(0.4 + 0.6 * area.subjects.get(noun, 1) for noun in nouns)
+    return chance * math.prod(
+        _RARE_NOUN + (1 - _RARE_NOUN) * area.subjects.get(it, 1) for it in nouns
+    )
 
 
 def _either(chances: Iterable[float]) -> float:

@@ -24,11 +24,19 @@ move rename relocate archive organize organise tidy 移動: move
 assign give hand reassign owner 担当: assign assignable
 attach upload 添付 アップロード: upload attachment
 compare difference differ changed versus vs 差分 比較: diff comparison compare
-undo unstage revert rollback: reset
+undo unstage revert rollback oops accidentally: reset
 close done reopen progress move mark 完了: transition
 pick choose: select
 hit press tap クリック: click
 several multiple each every bulk: batch multiple
+bin scrap nuke wrong obsolete: delete remove
+file report: create issue
+finish finished complete reject: transition
+tack insert prepend append: patch children add
+previous: back
+download grab: download
+gather collect: move
+say says suggest advise: documentation
 """
 _THINGS = """
 pr prs プルリクエスト プルリク: pull request github
@@ -38,8 +46,8 @@ review approve レビュー: review diff comment
 ticket ticketkey bug story epic backlog イシュー チケット 課題 バグ: issue
 ticketkey ticket sprint: jira linear
 block depend relate duplicate: link dependency
-watch subscribe follow loop: watcher
-repo repos リポジトリ: repository
+watch subscribe follow loop notified: watcher user
+repo repos リポジトリ: repository git
 clone copy: fork
 ci green passing pipeline: status
 commit コミット: git commit add status
@@ -75,27 +83,69 @@ thumbs emoji react リアクション: reaction
 who person people teammate colleague member ユーザー: user profile
 remember memorize recall forget prefer preference 記憶 覚え: memory observation entity node
 think reason brainstorm ponder tradeoff 考え: thinking thought
-clock timezone zone now 時刻 時間 何時 タイムゾーン: time timezone
+clock timezone zone now today tomorrow hours 時刻 時間 何時 タイムゾーン: time timezone
 spend spent bill expense pay money charge cost cheaper コスト 料金 費用 請求: cost billing
 cost price rate: pricing
 spike jump unusual surprise: anomaly
 save saving oversized rightsize idle underused waste: optimizer optimization
-ec2 s3 rds lambda iam vpc dynamodb cloudfront ecs eks ebs amazon: aws
+ec2 s3 rds lambda iam vpc dynamodb cloudfront ecs eks ebs sqs sns amazon: aws
 hours spent timesheet: worklog
 env environment: env variable
 plus total: sum
-コード: code
+use usage function call コード: code
+link article blog advisory: fetch
+tooltip mouse: hover
+drag dragged: drag drop
+escape shortcut keyboard: press key
+localstorage cookie dom computed: evaluate browser
+wide px: resize browser
+sprint iteration: sprint board
+wording rewrite reword: update markdown section
+tag: label
+owns belongs depends: relation
+weigh consider: thinking
+since recent lately yesterday: log history
+ticketkey: get search
+picker: select option
+page click form button tab: snapshot browser
+warning warnings: console
+payload: network request
+tag revision hash sha conflict: git show status
+sprint: backlog
+memorise know knew kept keep told learned fact: memory observation entity
+variable variables: env
+signed whoami: self
+access allowed: allowed permissions
+content body text: markdown content
+upgrade deprecated idiomatic example: library documentation
+react vue svelte angular astro nuxt remix vite webpack tailwind: library documentation
+express fastify nestjs prisma drizzle mongoose supabase firebase stripe: library documentation
+django flask fastapi pydantic sqlalchemy pandas polars numpy pytorch: library documentation
+langchain celery pytest jest vitest cypress zod redux zustand tanstack: library documentation
+rails laravel spring tokio axum serde flutter terraform kubernetes: library documentation
+pacific eastern europe asia london berlin paris madrid warsaw lisbon dubai: timezone time
+tokyo seoul singapore sydney bangalore mumbai india japan beijing shanghai: timezone time
+york francisco chicago seattle toronto angeles paulo auckland: timezone time
 """
+_PRODUCTS = {
+    "ticketkey": "jira linear",
+    "mr": "gitlab",
+    "amazon": "aws",
+    "localhost": "browser",
+    stem("filename"): "filesystem",
+}
 _SHAPES = (
     (r"(?:https?://)?(?:localhost|127\.0\.0\.1)\S*", "localhost"),
     (r"[\w.]+@[\w.]+", "person"),
+    (r"(?<=//)docs(?=\.)", "docs"),
     (r"https?://\S+|\b[\w.-]+\.(?:com|org|net|io|dev)\b\S*", "url"),
-    (r"\b[A-Z][a-z]+\.js\b|(?i:\bhow (?:do|to|does|can)\b)", "howto"),
+    (r"\b[A-Z][a-z]+\.js\b|(?i:\bhow (?:do|to|does|can|is|are)\b)", "howto"),
     (r"(?i)[\w./-]*\.(?:png|jpe?g|gif|svg|webp)\b", "imagename"),
     (r"[\w./-]*\.[a-z]{2,12}\b", "filename"),
     (r"(?<!\S)[.~]/\S*|\b[\w/]+/(?!\S)", "folder"),
     (r"\b(?:feat|feature|fix|bugfix|hotfix|release|chore)/\S+", "branch"),
     (r"\b[\w-]+/[\w-]+\b", "repo"),
+    (r"\b(?=[a-f]*\d)(?=\d*[a-f])[\da-f]{7,40}\b", "sha"),
     (r"(?<!\S)#[a-z][\w-]*", "channel"),
     (r"\b[A-Z]{2,10}-\d+\b", "ticketkey"),
     (r"(?i)\b\d\d?(?::\d\d)?\s?[ap]m\b|\b\d\d?:\d\d\b|\b(?:utc|gmt|[pec][sd]t|jst)\b", "timezone"),
@@ -121,6 +171,11 @@ def shapes_in(task: str) -> tuple[str, dict[str, str]]:
 
 def related(term: str) -> set[str]:
     return _table().get(term, set())
+
+
+def implied(term: str) -> list[str]:
+    """Products that the word names as good as outright."""
+    return [stem(word) for word in _PRODUCTS.get(term, "").split()]
 
 
 def japanese_in(task: str) -> Iterator[str]:

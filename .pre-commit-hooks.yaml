@@ -1,0 +1,7 @@
+- id: mcpbudget
+  name: mcpbudget
+  description: Holds the MCP tools of a Gemini CLI project to their budget. Starts no server.
+  entry: mcpbudget check --isolated --all-profiles
+  language: python
+  files: (^|/)(\.gemini/|mcpbudget\.(toml|lock)$|profiles/)
+  pass_filenames: false

@@ -1,0 +1,32 @@
+name: mcpbudget
+description: Holds the MCP tools of a Gemini CLI project to their budget. Starts no server.
+inputs:
+  path:
+    description: A project folder or a settings file.
+    default: "."
+  strict:
+    description: Whether warnings fail too.
+    default: "false"
+runs:
+  using: composite
+  steps:
+    - id: python
+      uses: actions/setup-python@v5
+      with:
+        python-version: "3.12"
+        update-environment: false
+    - shell: bash
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+        PROJECT: ${{ inputs.path }}
+        STRICT: ${{ inputs.strict }}
+      run: |
+        "$PYTHON" -I -m venv "$RUNNER_TEMP/mcpbudget"
+        bin="$RUNNER_TEMP/mcpbudget/bin"
+        [ -d "$bin" ] || bin="$RUNNER_TEMP/mcpbudget/Scripts"
+        "$bin/pip" install --quiet "$GITHUB_ACTION_PATH"
+        check=("$bin/mcpbudget" check --isolated --all-profiles)
+        [ "$STRICT" != true ] || check+=(--strict)
+        # The second run gives the annotations and the exit status.
+        PYTHONUTF8=1 "${check[@]}" --format markdown -- "$PROJECT" >> "$GITHUB_STEP_SUMMARY" || true
+        PYTHONUTF8=1 "${check[@]}" --format github -- "$PROJECT"
