@@ -28,4 +28,6 @@ def test_links_lead_somewhere(page):
         assert target.exists()
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", target.read_text(encoding="utf-8"))
-            assert anchor in [re.sub(r"[^\w -]", "", it).lower().replace(" ", "-") for it in headings]
+            assert anchor in [
+                re.sub(r"[^\w -]", "", it).lower().replace(" ", "-") for it in headings
+            ]

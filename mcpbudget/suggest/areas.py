@@ -12,8 +12,8 @@ from mcpbudget.suggest import vocabulary
 _GENERIC = frozenset(map(stem, ("mcp", "server", "tool", "api")))
 
 _IN_OPENING, _IN_TEXT = 0.45, 0.2  # the strength of a term there, against 1 in a tool's name
-_RANGES = ((0.3, 0.95), (0.15, 0.6), (0, 0.35))  # for an area: in names, openings and other text
-_PART_OF_A_NAME = 0.55
+_RANGES = ((0.2, 0.95), (0.15, 0.6), (0, 0.35))  # for an area: in names, openings and other text
+_PART_OF_A_NAME = 0.4
 _SMOOTHING = 3  # or a server with one long description would be about everything
 _SMALLEST_PRODUCT = 5
 

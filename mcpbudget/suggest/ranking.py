@@ -13,19 +13,19 @@ from mcpbudget.suggest import vocabulary
 from mcpbudget.suggest.areas import Area, Entry, areas_of
 
 _RELATED_FOR_AREAS, _RELATED_FOR_TOOLS = 0.55, 0.8  # against 1 for the person's own word
-_ACTION_FOR_AREAS = 0.4
+_ACTION_FOR_AREAS = 0.55
 _MOST_AREAS = 5
 _LEAST_EVIDENCE = 0.15
 _LEAST_SHARE_OF_FIRST_AREA = 0.33
 _NAMED_AT_LEAST = 0.8
 _SMALL = 6
 _FULL_EVIDENCE = 1.3
-_EXPLAINED_BY_NAMED, _EXPLAINED_BY_GUESSED = 0.9, 0.65
+_EXPLAINED = 0.65
 _FINDING, _READING, _OTHER = 0.6, 0.5, 0.25  # how likely a task needs such a tool unasked
 _ASKED = 0.5
 _RARE_NOUN = 0.4
 _UNASKED_WORD = 0.9
-_DECAY = 0.15  # with each place within an area, so that no area takes the whole budget
+_DECAY = 0.2  # with each place within an area, so that no area takes the whole budget
 _LEAST_SHARE_OF_FIRST_TOOL = 0.1
 
 
@@ -104,10 +104,9 @@ def _chosen_areas(ideas: list[_Idea], areas: list[Area]) -> Iterator[tuple[Area,
         weight = min(1, evidence(area) / min(_FULL_EVIDENCE, first))
         yield area, max(weight, _NAMED_AT_LEAST) if area in named else weight
         areas.remove(area)
-        # A guess leaves room for its twin: "an issue" may be in either of two trackers.
-        explained = _EXPLAINED_BY_NAMED if area in named else _EXPLAINED_BY_GUESSED
+        # Some is left for a twin: "an issue" may be in either of two trackers.
         for idea in left:
-            left[idea] *= 1 - explained * shares[idea][area]
+            left[idea] *= 1 - _EXPLAINED * shares[idea][area]
 
 
 def _ranked_within(area: Area, ideas: list[_Idea]) -> list[tuple[float, Ranked]]:

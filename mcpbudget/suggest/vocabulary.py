@@ -32,7 +32,8 @@ several multiple each every bulk: batch multiple
 bin scrap nuke wrong obsolete: delete remove
 file report: create issue
 finish finished complete reject: transition
-tack insert prepend append: patch children add
+tack insert prepend append bottom end: patch children add
+disconnect unlink detach: remove link
 previous: back
 download grab: download
 gather collect: move
@@ -45,14 +46,14 @@ squash land ship マージ: merge
 review approve レビュー: review diff comment
 ticket ticketkey bug story epic backlog イシュー チケット 課題 バグ: issue
 ticketkey ticket sprint: jira linear
-block depend relate duplicate: link dependency
+block depend waiting relate duplicate: link dependency
 watch subscribe follow loop notified: watcher user
 repo repos リポジトリ: repository git
 clone copy: fork
 ci green passing pipeline: status
 commit コミット: git commit add status
 history changelog blame commits 履歴: log history
-stage staged unstaged uncommitted wip index: git staged add status diff
+stage staged unstaged uncommitted untracked wip index: git staged add status diff
 switch checkout branch ブランチ: git branch checkout
 folder dir directory codebase フォルダ ディレクトリ: filesystem directory
 disk filename readme ファイル: filesystem file read text edit write
@@ -65,7 +66,7 @@ doc docs documentation manual guide ドキュメント: documentation docs libra
 reference official recommended: documentation docs library
 framework package sdk library howto syntax ライブラリ: library documentation
 wiki runbook handbook article spec postmortem ページ: page
-table row database db tracker データベース: database data source query
+table row database db tracker データベース: database data source query page
 paragraph bullet checkbox heading callout section: block section
 web site website webpage ui frontend localhost ブラウザ サイト 画面: browser navigate
 picture pic screenshot capture photo visually スクリーンショット 画像: screenshot image
@@ -84,7 +85,8 @@ who person people teammate colleague member ユーザー: user profile
 remember memorize recall forget prefer preference 記憶 覚え: memory observation entity node
 think reason brainstorm ponder tradeoff 考え: thinking thought
 clock timezone zone now today tomorrow hours 時刻 時間 何時 タイムゾーン: time timezone
-spend spent bill expense pay money charge cost cheaper コスト 料金 費用 請求: cost billing
+spend spent bill expense pay money charge cost cheaper コスト 料金 費用: cost explorer
+invoice 請求: billing
 cost price rate: pricing
 spike jump unusual surprise: anomaly
 save saving oversized rightsize idle underused waste: optimizer optimization
@@ -103,7 +105,11 @@ sprint iteration: sprint board
 wording rewrite reword: update markdown section
 tag: label
 owns belongs depends: relation
-weigh consider: thinking
+weigh consider methodically systematically stepwise: thinking
+mention email author: user
+helpdesk: service desk
+attached attachment: attachment download
+repro reproduce: browser navigate click
 since recent lately yesterday: log history
 ticketkey: get search
 picker: select option
@@ -136,12 +142,13 @@ _PRODUCTS = {
 }
 _SHAPES = (
     (r"(?:https?://)?(?:localhost|127\.0\.0\.1)\S*", "localhost"),
+    (r"(?i)\b(?:staging(?! area)|home ?page|landing page|web ?app|live site)\b", "localhost"),
     (r"[\w.]+@[\w.]+", "person"),
     (r"(?<=//)docs(?=\.)", "docs"),
     (r"https?://\S+|\b[\w.-]+\.(?:com|org|net|io|dev)\b\S*", "url"),
     (r"\b[A-Z][a-z]+\.js\b|(?i:\bhow (?:do|to|does|can|is|are)\b)", "howto"),
     (r"(?i)[\w./-]*\.(?:png|jpe?g|gif|svg|webp)\b", "imagename"),
-    (r"[\w./-]*\.[a-z]{2,12}\b", "filename"),
+    (r"[\w./-]*\.[a-z]{2,12}\b|\b(?:Docker|Make)files?\b", "filename"),
     (r"(?<!\S)[.~]/\S*|\b[\w/]+/(?!\S)", "folder"),
     (r"\b(?:feat|feature|fix|bugfix|hotfix|release|chore)/\S+", "branch"),
     (r"\b[\w-]+/[\w-]+\b", "repo"),
