@@ -110,18 +110,19 @@ class Project:
         self._known[self.cache.path(server)] = replace(now, fresh=True)
         self.cache.store(server, stored)
 
-    def is_vouched_for(self, setup: Setup) -> bool:
-        """Whether the user has told Gemini CLI to trust the place that the settings come from."""
+    def trust_in_source(self, setup: Setup) -> set[str]:
+        """How far Gemini CLI trusts the folder, and the place that the settings come from."""
+        if self.launch.skip_trust:
+            return {"trusted"}
         places = replace(self.places, isolated=False)
-        if places.project_settings == STDIN:
-            return False
         settings = Settings(()) if self.places.isolated else setup.settings.expanded(self.env)
-        folders = {self.folder, places.project_settings.parent}
-        return self.launch.skip_trust or all(
+        is_piped = places.project_settings == STDIN
+        folders = {self.folder} if is_piped else {self.folder, places.project_settings.parent}
+        states: set[str] = {
             folder_trust(self.files, replace(places, folder=it), self.env, settings, []).state
-            == "trusted"
             for it in folders
-        )
+        }
+        return states | {"undecided"} if is_piped else states
 
     def usage(self, most_bytes: float = float("inf")) -> Usage | None:
         """The calls in this project's chats; None if there are none, or too many to wait for."""

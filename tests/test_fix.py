@@ -150,3 +150,23 @@ def test_a_fix_made_under_a_profile_outlasts_it(box):
     fix(box, status=0)
     box.run("use", "--off", status=0)
     assert box.read() == repo(', "excludeTools": ["delete_branch"]')
+
+
+def test_a_fix_that_off_would_undo_waits(box):
+    box.write(SETTINGS, own := repo(f', {READ}, "disabled": true'))
+    box.profile("none", "")
+    box.run("use", "none", status=0)
+    assert "a profile is active" in fix(box).err
+    box.run("use", "--off", status=0)
+    assert box.read() == own
+
+
+def test_another_verb_is_no_typo(box):
+    box.servers({"a": stub("set_secret", "unlock_user", includeTools=["get_secret", "lock_user"])})
+    assert [it["fixable"] for it in box.check("--probe").json["findings"]] == [None, None]
+
+
+def test_a_fix_may_reveal_the_next(box):
+    box.write(SETTINGS, {"servers": {"a": listed("t", disabledTools=["u"])}})
+    fix(box, status=0)
+    assert json.loads(box.read()) == {"mcpServers": {"a": listed("t", excludeTools=["u"])}}

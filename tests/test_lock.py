@@ -82,3 +82,16 @@ def test_a_merge_conflict_is_named_and_can_be_written_over(box):
     assert "merge conflict" in box.run("check", status=2).err
     box.run("probe", "--lock", status=0)
     assert box.check("--isolated").loaded == ["mcp_a.b_a"]
+
+
+def test_a_new_digest_or_mode_is_stale_and_a_new_credential_is_not(box):
+    def rules(digest, **env):
+        box.servers(
+            {"a": stub(f"image@{digest * 20}", env={"AUTH_MODE": "read", "TOKEN": "1", **env})}
+        )
+        return box.check("--isolated").rules
+
+    rules("a1")
+    box.run("probe", "--lock", status=0)
+    assert "stale-lock" not in rules("a1", TOKEN="2")
+    assert rules("b2") == rules("a1", AUTH_MODE="admin") == ["stale-lock"]

@@ -28,7 +28,7 @@ def test_real_stdio_servers(box):
 
 def test_real_http_and_sse_servers(box):
     http, sse = box.remote("http", SECRET), box.remote("sse")
-    login = {"headers": {"Authorization": "Bearer $PASS"}}
+    login = {"headers": {"Authorization": "Bearer $PASS ", "X-Team": "café"}}
     box.servers(
         {
             "a": {"httpUrl": http, **login},
@@ -118,6 +118,7 @@ def test_a_distrusted_folder_starts_nothing_even_with_trust(box):
     box.trust("DO_NOT_TRUST")
     box.servers({"a": stub("--touch", "started")})
     assert box.check("--probe", "--trust").rules == ["untrusted-folder"]
+    box.run("probe", "--isolated", "--trust", status=1)
     assert not box.path("started").exists()
 
 
@@ -174,3 +175,11 @@ def test_a_command_can_be_dumped_without_settings(box):
     entry = stub(*REPO)
     box.run("probe", "--output", "tools.json", "--", entry["command"], *entry["args"], status=0)
     assert len(json.loads(box.read("tools.json"))["tools"]) == len(REPO)
+    box.write("notes.txt", "mine")
+    box.run("probe", "--output", "notes.txt", "--", entry["command"], *entry["args"], status=2)
+    assert box.read("notes.txt") == "mine"
+
+
+def test_a_secret_is_masked_when_it_is_printed_escaped(box):
+    box.servers({"a": faulty("die", "--password", "zebra\"\\'ö-horse")})
+    assert "horse" not in box.run("probe", status=1).text

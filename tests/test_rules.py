@@ -113,7 +113,18 @@ CASES = {
     ),
     "literal-secret": Case(
         project({"repo": listed("a", env={"API_TOKEN": SECRET}, args=["--api-key", SECRET])}),
-        project({"repo": listed("a", env={"API_TOKEN": "YOUR_TOKEN", "KEY_FILE": "id_rsa"})}),
+        project(
+            {
+                "repo": listed(
+                    "a",
+                    env={
+                        "API_TOKEN": "YOUR_TOKEN",
+                        "KEY_FILE": "id_rsa",
+                        "AUTH_PROVIDER": "google",
+                    },
+                )
+            }
+        ),
     ),
     "untrusted-folder": Case(
         {**project(ONE), "~/.gemini/trustedFolders.json": {"..": "DO_NOT_TRUST"}}, project(ONE)
@@ -209,3 +220,16 @@ def test_the_config_sets_severities_and_flags_beat_it(box):
     box.write("~/.config/mcpbudget/mcpbudget.toml", '[rules]\nunderscore-server-name = "error"\n')
     box.check(status=1)
     box.check("--isolated", status=0)
+
+
+@pytest.mark.parametrize(
+    ("settings", "rule"),
+    [
+        ({"env": {"PORT": 80}}, "no-transport"),
+        ({"timeout": 0}, "no-transport"),
+        ({"timeout": 30}, "ignored-setting"),
+    ],
+)
+def test_values_that_lose_a_server(box, settings, rule):
+    box.servers({"repo": listed("a", **settings)})
+    assert box.check().rules == [rule]

@@ -282,3 +282,23 @@ def test_init_captures_the_setup_and_never_overwrites(box):
     before = box.tree()
     box.run("init", "--budget", "3", status=0)
     assert box.tree() == before
+
+
+def test_trust_in_a_profiles_server_does_not_pass_to_its_namesake(box):
+    box.write("profiles/j.json", {"mcpServers": {"repo": stub("sandbox")}})
+    box.run("use", "j", status=0)
+    box.edit('"command"', '"trust": true, "command"')
+    assert "mcpServers.repo" in box.run("use", "--off", status=0).out
+    assert box.read() == OWN
+
+
+def test_a_server_renamed_under_a_profile_gets_its_own_filter_back(box):
+    box.run("use", "write", status=0)
+    box.edit('"wiki": {', '"pages": {')
+    box.run("use", "--off", status=0)
+    assert box.read() == OWN.replace('"wiki"', '"pages"')
+
+
+def test_init_names_a_server_that_it_leaves_out(box):
+    box.servers({"gone": {"command": "gone"}})
+    assert "leaves out gone" in box.run("init", "--probe", status=0).out

@@ -48,5 +48,10 @@ def init(
         else f"Kept {display_path(path)}, which exists."
         for path, data in contents.items()
     ]
+    said += (
+        f"warning: the profile leaves out {it.name}, which {it.knowledge.failure.cause}."
+        for it in prediction.having("failed")
+        if it.knowledge.failure
+    )
     said.append(f"Trim the profile to what a task needs, then run `mcpbudget use {name}`.")
     show(lines(said))

@@ -58,6 +58,9 @@ def lint(
         gathered = _from_file(file)
     else:
         gathered = _from_project(scope.project(), server or [], profile, prober if probe else None)
+    if not any(gathered[0].values()):
+        fix = "give a list that has tools" if file else "`mcpbudget check` says why none loads"
+        raise UserError("there is no tool to score", fix)
     result = lint_tools(*gathered, min_score)
     ok = not any(strict or finding.severity == "error" for finding in result.findings)
     renderers = {

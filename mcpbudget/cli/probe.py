@@ -49,6 +49,8 @@ def probe(
     names = names or []
     if check and not lock:
         raise BadParameter("--check needs --lock")
+    if output and lock:
+        raise BadParameter("--output does not go with --lock")
     if output and names and "--" in sys.argv:
         _dump_command(names, output, prober)
         return
@@ -81,6 +83,8 @@ def probe(
         show(text.findings(failures, style()), to=sys.stderr)
         raise Exit(1 if failures else 0)
     said, is_locked = _lock(project, was_damaged, only_check=check) if lock else ([], True)
+    if lock and failures:
+        said.append(f"Not compared with the lock: {listing(str(it.server) for it in failures)}.")
     ok = is_locked and not any(it.severity == "error" for it in failures)
     if format == "json":
         report = json.report(checking.check(project, checking.Limits()))

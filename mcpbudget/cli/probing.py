@@ -1,15 +1,16 @@
 """Probing for a person: consent first, then progress."""
 
+import math
 import sys
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import cycle
 from typing import Annotated
 
-from typer import Option
+from typer import BadParameter, Option
 
 from mcpbudget.cli.output import tell
-from mcpbudget.core.errors import UserError
+from mcpbudget.core.errors import Refusal, UserError
 from mcpbudget.core.words import listing
 from mcpbudget.gemini.catalog import Catalog, Failure
 from mcpbudget.gemini.servers import Server
@@ -33,6 +34,10 @@ class Prober:
     timeout: Annotated[
         float, Option(min=0.01, max=3600, metavar="SECONDS", help="How long to wait for an answer.")
     ] = 30
+
+    def __post_init__(self) -> None:
+        if math.isnan(self.timeout):
+            raise BadParameter("--timeout needs a number")
 
     def everything(self, project: Project) -> None:
         setup = project.load()
@@ -64,9 +69,14 @@ class Prober:
             tell("Nothing was started, so the names in the profile are not checked.")
 
     def ask_consent(self, project: Project, setup: Setup, servers: Sequence[Server]) -> None:
-        if self.trust or not servers or project.is_vouched_for(setup):
+        states = project.trust_in_source(setup) if servers else {"trusted"}
+        if "untrusted" in states:
+            message = "nothing was started, since the folder is marked as untrusted"
+            raise Refusal(message, "trust it with /permissions in Gemini CLI")
+        if self.trust or states == {"trusted"}:
             return
-        tell("Gemini CLI does not trust this folder yet. This would start or contact:")
+        source = "this folder" if project.has_own_settings else "the source of these settings"
+        tell(f"Gemini CLI does not trust {source} yet. This would start or contact:")
         tell(*(f"  {server.name}: {launch_line(server)}" for server in servers))
         if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
             fix = "read the lines above, then add --trust"

@@ -27,7 +27,9 @@ def rules(
       mcpbudget rules name-collision
     """
     if rule_id and rule_id not in RULES:
-        fix = did_you_mean(rule_id, RULES, "`mcpbudget rules` lists them")
+        fix = did_you_mean(
+            rule_id, RULES, "`mcpbudget rules` lists those of check, and docs/lint.md those of lint"
+        )
         raise UserError(f'unknown rule "{rule_id}"', fix)
     chosen = [RULES[rule_id]] if rule_id else list(RULES.values())
     if format == "json":

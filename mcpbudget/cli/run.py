@@ -9,7 +9,7 @@ from typer import Argument, BadParameter, Exit, Option
 from mcpbudget.cli.options import LimitOptions, ProbeFirst, Scope, complete_profile
 from mcpbudget.cli.output import show, tell
 from mcpbudget.cli.probing import Prober
-from mcpbudget.gemini.launch import from_arguments
+from mcpbudget.gemini.launch import SUBCOMMANDS, from_arguments
 from mcpbudget.jobs import checking
 from mcpbudget.jobs.launching import find_gemini, hand_over
 from mcpbudget.jobs.switching import objections
@@ -49,6 +49,8 @@ def run(
     names = words[: len(words) - len(args)]
     if names[1:]:
         raise BadParameter("give one profile, and put gemini's arguments after --")
+    if names and args[:1] and args[0] in SUBCOMMANDS:
+        raise BadParameter(f"a profile holds for a chat, not for `gemini {args[0]}`")
     if scope.isolated or scope.headless:
         raise BadParameter("--isolated and --headless do not apply; gemini's arguments decide")
     args = [*scope.project().launch.arguments(), *args]

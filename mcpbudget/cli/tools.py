@@ -60,7 +60,7 @@ def tools(
         if pattern and not any(found for _, found in shown):
             names = [tool.name for tool in prediction.tools]
             missing = [
-                f'No known tool matches "{pattern}"; {did_you_mean(pattern, names, "try less")}'
+                f'No known tool matches "{pattern}"; {did_you_mean(pattern, names, "try a shorter part")}'
             ]
         show(
             table.render(shown, usage.calls if usage else None, style()),

@@ -87,6 +87,7 @@ def _describe(project: Project, change: Change, name: str | None, *, dry_run: bo
         kept = f"is kept as {display_path(change.copy)}" if change.copy else "would be kept"
         said.append(
             f"warning: you edited {listing(change.conflicts)}, which the profile had changed too. "
+            "Where the two disagree, your value from before the switch counts. "
             f"A copy of your edited file {kept}."
         )
     done = f"Using {name}." if name else "Your own settings are back."

@@ -100,7 +100,9 @@ def _read_regular_file(path: Path, size: int) -> bytes | None:
     try:
         # Opening a named pipe would block for ever.
         if not stat.S_ISREG(path.stat().st_mode):
-            raise UserError("this is not a regular file", "put a file here", whole_file(path))
+            raise UserError(
+                "this is not a regular file", "use a file in its place", whole_file(path)
+            )
         with path.open("rb") as file:
             return file.read(size)
     except FileNotFoundError:

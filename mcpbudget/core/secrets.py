@@ -1,7 +1,8 @@
 """Telling secrets from other text, and hiding them."""
 
+import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import pairwise
 from typing import Any
@@ -11,6 +12,12 @@ MASK = "***"
 _SECRET_NAME = re.compile(
     r"token|secret|passw|passphrase|credential|bearer|cookie|apikey|accesskey|authorization"
     r"|(?<![a-z])(?:key|auth|pat|pwd|pass|dsn|sig)(?![a-z])",
+    re.IGNORECASE,
+)
+_NAMES_A_SETTING = re.compile(
+    r"(?:file|path|dir|url|uri|type|mode|method|name|[_-]id|limit|provider|encoding|store|scheme"
+    r"|strategy|region|host|user|scopes?|ttl|enabled|(?:project|space|public|sort).?key)$"
+    r"|^--(?:no-.*|auth)$",
     re.IGNORECASE,
 )
 _KNOWN_TOKEN = re.compile(
@@ -32,30 +39,39 @@ def is_secret_name(name: str) -> bool:
     return bool(_SECRET_NAME.search(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)))
 
 
-def credentials_in(text: str) -> Iterator[str]:
+def names_a_credential(name: str) -> bool:
+    """Stricter than `is_secret_name`: AUTH_MODE is worth masking, but holds no credential."""
+    return is_secret_name(name) and not _NAMES_A_SETTING.search(name)
+
+
+def credentials_in(
+    text: str, is_named: Callable[[str], bool] = names_a_credential
+) -> Iterator[str]:
     """The parts of a text that are credentials beyond reasonable doubt."""
     yield from _KNOWN_TOKEN.findall(text)
     yield from (login.partition(":")[2] for login in _URL_LOGIN.findall(text) if ":" in login)
     for pattern in (_NAMED_VALUE, _FLAG_VALUE):
-        yield from (value for name, value in pattern.findall(text) if is_secret_name(name))
+        yield from (value for name, value in pattern.findall(text) if is_named(name))
     for name, value in re.findall(r"[?&]([\w-]{1,100})=([^\s&#]+)", text):
-        if is_secret_name(name):
+        if is_named(name):
             yield value
 
 
-def possible_secrets_in(text: str, *, queries: bool = True) -> Iterator[str]:
+def possible_secrets_in(text: str) -> Iterator[str]:
     """The parts of an argument or a URL that are not worth the risk of showing."""
-    yield from credentials_in(text)
+    yield from credentials_in(text, is_secret_name)
     yield from _URL_LOGIN.findall(text)
-    yield from _QUERY_VALUE.findall(text) if queries else ()
+    yield from _QUERY_VALUE.findall(text)
     yield from (word for word in _LONG_WORD.findall(text) if _looks_random(word))
 
 
-def flag_secrets(args: Sequence[str]) -> Iterator[tuple[int, str]]:
+def flag_secrets(
+    args: Sequence[str], is_named: Callable[[str], bool] = is_secret_name
+) -> Iterator[tuple[int, str]]:
     """The arguments that follow a flag such as `--api-key`, with their positions."""
     for index, (flag, value) in enumerate(pairwise(args), 1):
         takes_value = flag.startswith("-") and "=" not in flag and not value.startswith("--")
-        if takes_value and is_secret_name(flag):
+        if takes_value and is_named(flag):
             yield index, value
 
 
@@ -74,7 +90,12 @@ class Redactor:
             form
             for value in values
             for part in (value, *value.splitlines(), *possible_secrets_in(value))
-            for form in (part, quote(part, safe="", errors="replace"), unquote(part))
+            for form in (
+                part,
+                quote(part, safe="", errors="replace"),
+                unquote(part),
+                *_escaped(part),
+            )
         }
         long_enough = (form for form in forms if len(form.strip()) >= shortest)
         self._values = sorted(long_enough, key=len, reverse=True)
@@ -91,6 +112,12 @@ class Redactor:
         if isinstance(value, list):
             return [self.json(item) for item in value]
         return self.text(value) if isinstance(value, str) else value
+
+
+def _escaped(text: str) -> Iterator[str]:
+    """As a program prints it in JSON or in a traceback."""
+    literals = (json.dumps(text), json.dumps(text, ensure_ascii=False), repr(text), ascii(text))
+    return (literal[1:-1] for literal in literals)
 
 
 def _looks_random(word: str) -> bool:

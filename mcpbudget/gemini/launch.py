@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 APPROVAL_MODES = ("default", "auto_edit", "yolo", "plan")
+SUBCOMMANDS = ("mcp", "extensions", "extension", "skills", "skill", "hooks", "hook")
 
 _SHORT = {
     "-m": "--model",

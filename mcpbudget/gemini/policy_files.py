@@ -89,7 +89,8 @@ class _Reader:
             if self.places.isolated and is_outside and (place or written.startswith("~")):
                 continue  # only --policy may name a file outside the project
             if written.rstrip("/") != USER_POLICIES and not self.files.exists(path):
-                self.warn(f"the policy path {written} does not exist", "correct it", place)
+                fix = "switch to the profile again" if ".mcpbudget" in written else "correct it"
+                self.warn(f"the policy path {written} does not exist", fix, place)
             for found in self.files_at(path):
                 if found != path and found.is_symlink():
                     self.read.add(found)

@@ -139,7 +139,21 @@ def switch_off(
         off = off or disabled.get(key)
         if not off and not server.connection:
             off = Reason("no-transport", "starts nothing", server.location)
-        yield replace(server, off=off)
+        yield replace(server, off=off or _unusable(server))
+
+
+def _unusable(server: Server) -> Reason | None:
+    """Values that pass as settings, and then fail the connection."""
+    key = "env" if server.connection and server.connection.command else "headers"
+    for name, value in as_object(server.config.get(key)).items():
+        if truthy(value) and not isinstance(value, str):
+            owner = next(it for it in server.entries if name in as_object(it.values.get(key)))
+            return Reason(
+                "unusable", f"{key}.{name} is not text in quotes", owner.locate(key, name)
+            )
+    if server.timeout_ms is not None and server.timeout_ms <= 0:
+        return Reason("unusable", "timeout is not above 0", server.locate("timeout"))
+    return None
 
 
 def _entries(layer: Layer) -> Iterator[tuple[str, Entry]]:

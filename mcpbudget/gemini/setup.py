@@ -52,6 +52,11 @@ class Setup:
             if problem.effect == "fatal":
                 raise Refusal(problem.message, problem.fix, problem.location)
 
+    def require_trust(self) -> None:
+        if self.trust.state == "untrusted":
+            message = "this folder is not trusted, so no server starts here"
+            raise Refusal(message, "trust it with /permissions in Gemini CLI", self.trust.location)
+
     def server(self, name: str) -> Server:
         by_name = {server.name: server for server in self.servers}
         if name not in by_name:
@@ -120,7 +125,9 @@ def _approval_mode(settings: Settings, launch: Launch, problems: list[Problem]) 
     mode = launch.approval_mode or (configured if configured != "yolo" else None) or "default"
     if mode not in APPROVAL_MODES:
         place = None if launch.approval_mode else settings.where(*key)
-        problems.append(fatal("unknown approval mode", "use default, auto_edit or plan", place))
+        problems.append(
+            fatal("unknown approval mode", f"use one of {listing(APPROVAL_MODES)}", place)
+        )
         return "default"
     if mode == "yolo" and settings.flag("security", "disableYoloMode"):
         place = settings.where("security", "disableYoloMode")

@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 
 from mcpbudget.core.errors import UserError
 from mcpbudget.gemini.outcome import Prediction
+from mcpbudget.gemini.predict import predict
+from mcpbudget.gemini.problems import fatal
 from mcpbudget.gemini.servers import Server
 from mcpbudget.gemini.setup import Setup
 from mcpbudget.jsonc import Document
@@ -69,6 +71,7 @@ def own_data(project: Project) -> bytes | None:
 def own_setup(project: Project) -> Setup:
     setup = project.load({project.places.project_settings: own_data(project)})
     setup.require_start()
+    setup.require_trust()
     return setup
 
 
@@ -116,7 +119,8 @@ def check_all_profiles(
         try:
             result = check_profile(project, name, limits, probe)
         except UserError as error:
-            nothing = replace(base.prediction, servers=[], collisions=[])
+            stopped = replace(base.prediction.setup, problems=(fatal(error.message, error.fix),))
+            nothing = predict(stopped, {})
             finding = replace(_as_finding(error, MISMATCH), severity="error")
             result = Result(nothing, base.budget, (finding,), name)
         yield replace(

@@ -11,12 +11,13 @@ from mcpbudget.core.storage import write_atomically
 from mcpbudget.core.words import listing
 from mcpbudget.jobs.checking import Limits, active_switch
 from mcpbudget.jobs.renaming import renamed_references, why_not_rename
+from mcpbudget.jsonc import parse_text
 from mcpbudget.profiles.store import ChangedMeanwhileError, Snapshot, Store
+from mcpbudget.profiles.undo import own_settings
 from mcpbudget.project import Project
 from mcpbudget.rules import judge
 from mcpbudget.rules.finding import Autofix, Context, Finding, Result
 
-# A server that starts at last brings these along; the fix does not cause them.
 _REVEALED = ("unknown-tool-count", "unbounded-server", "untrusted-folder")
 
 
@@ -57,7 +58,10 @@ def find_fixes(project: Project, limits: Limits, *, unsafe: bool) -> Fixes:
             if autofix.renames:
                 edits |= renamed_references(project, fixes.new, *autofix.renames)
             after = _judged(project, limits, edits[settings])
-            why = None if autofix.safe else _why_not(project, finding, result, after)
+            why = None if autofix.safe else _why_not(finding, result, after)
+            versions = fixes.new[settings], edits[settings]
+            if not autofix.safe and not _outlasts_profile(project, autofix, *versions):
+                why = "a profile is active; run `mcpbudget use --off` first"
         except UserError as error:
             why = error.message
         if why:
@@ -86,19 +90,35 @@ def _next(result: Result, fixes: Fixes, *, unsafe: bool) -> Finding | None:
     return None
 
 
-def _why_not(project: Project, finding: Finding, before: Result, after: Result) -> str | None:
-    old, new = (Counter(it.rule for it in side.findings) for side in (before, after))
-    starts_more = any(
-        it.status != "off" and (it.name not in known or known[it.name].status == "off")
-        for known in [before.prediction.by_name]
-        for it in after.prediction.servers
-    )
+def _why_not(finding: Finding, before: Result, after: Result) -> str | None:
     renames = finding.autofix and finding.autofix.renames
-    tolerated = _REVEALED if starts_more and not renames else ()
-    if caused := [rule for rule in new - old if rule not in tolerated]:
+    started, starting = (
+        {it.name for it in side.prediction.setup.active} for side in (before, after)
+    )
+    revealed = set() if renames else starting - started
+    # What a server brings along when it starts at last is not the fix's doing.
+    counted = (
+        it for it in after.findings if not (revealed and (it.autofix or it.rule in _REVEALED))
+    )
+    if caused := Counter(it.rule for it in counted) - Counter(it.rule for it in before.findings):
         return f"it would cause {listing(caused)}"
-    if new[finding.rule] >= old[finding.rule]:
+    old, new = (
+        Counter((it.message, it.server) for it in side.findings) for side in (before, after)
+    )
+    if (finding.message, finding.server) not in old - new:
         return "it would not end the finding"
-    if renames and active_switch(project):
-        return "a profile is active; run `mcpbudget use --off` first"
     return why_not_rename(before.prediction, after.prediction, *renames) if renames else None
+
+
+def _outlasts_profile(project: Project, autofix: Autofix, old: bytes, new: bytes) -> bool:
+    """Whether `use --off` would leave the user's own settings with just this fix."""
+    if not (switch := active_switch(project)):
+        return True
+    path = project.places.project_settings
+    own, left = (own_settings(path, Snapshot(data, switch)) for data in (old, new))
+    if autofix.renames or left.conflicts != own.conflicts or not (own.data and left.data):
+        return False
+    wanted = autofix.edit(Source.decode(path, own.data).text)
+    return bool(
+        parse_text(wanted).root.value == parse_text(Source.decode(path, left.data).text).root.value
+    )

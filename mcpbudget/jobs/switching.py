@@ -68,9 +68,7 @@ class Switcher:
             new = Snapshot(own.data, None)
             return Change(old, new, before, after, own.conflicts, is_needed=old.switch is not None)
         plan = plan_switch(project, self.profile, own.data)
-        if (trust := plan.prediction.setup.trust).state == "untrusted":
-            message = "this folder is not trusted, so Gemini CLI does not read its settings"
-            raise Refusal(message, "trust it with /permissions in Gemini CLI", trust.location)
+        plan.prediction.setup.require_trust()
         if probe and plan.uncatalogued:
             probe(project, plan.prediction.setup, plan.uncatalogued)
             plan = plan_switch(project, self.profile, own.data)

@@ -47,6 +47,9 @@ def _about_server(
     if flaws := [f"{it.name} {flaw}" for it in tools if (flaw := malformation(it.definition))]:
         message = f"Gemini CLI would load no tool of {server}: {listing(flaws, 2)}"
         yield Finding(message, "correct the definition", rule="malformed-tool")
+    if twice := [name for name, seen in Counter(it.name for it in tools).items() if seen > 1]:
+        message = f"{server} lists {listing(twice)} more than once, and only the last is sent"
+        yield Finding(message, "give each tool its own name", rule="duplicate-name")
     if len(tools) > MOST_TOOLS:
         message = f"{server} has {len(tools):,} tools, and a model chooses best among {MOST_TOOLS}"
         yield Finding(

@@ -66,8 +66,23 @@ def score(tool: Subject) -> Score:
         *_examples(tool, text, arguments, notes),
     ]
     judged = language != "other"
-    kept = (loss for loss in losses if loss.points and (judged or not loss.by_wording))
+    kept = (
+        loss for loss in (losses if judged else _prorated(losses, bool(arguments))) if loss.points
+    )
     return Score(tool, sorted(kept, key=lambda loss: -loss.points), judged)
+
+
+def _prorated(losses: list[Loss], has_arguments: bool) -> Iterator[Loss]:
+    """Wording that cannot be read is taken to be as good as the rest."""
+    known = [loss for loss in losses if not loss.by_wording]
+    share = sum(loss.points for loss in known) / (
+        ASPECTS["purpose"] + has_arguments * ASPECTS["arguments"]
+    )
+    yield from known
+    for aspect in dict.fromkeys(loss.aspect for loss in losses if loss.by_wording):
+        open_points = sum(loss.points for loss in losses if loss.aspect == aspect)
+        reason = f"its wording on {aspect} was not judged, and is scored like the rest"
+        yield Loss(aspect, round(open_points * share), reason, "improve its purpose and arguments")
 
 
 def _purpose(tool: Subject, language: wording.Language) -> Iterator[Loss]:

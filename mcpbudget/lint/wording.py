@@ -76,5 +76,8 @@ def language_of(text: str) -> Language:
     english = sum(word in STOP_WORDS and len(word) > 1 for word in found)
     if len(_KANA.findall(text)) > english:
         return "japanese"
-    foreign = sum(word in _FOREIGN_WORDS or not word.isascii() for word in found)
-    return "other" if foreign > english or (len(found) > 14 and not english) else "english"
+    foreign = sum(word in _FOREIGN_WORDS for word in found)
+    # A name or a unit in an English sentence does not make it foreign.
+    in_other_letters = 2 * sum(not word.isascii() for word in found) > len(found)
+    is_other = in_other_letters or foreign > english or (len(found) > 14 and not english)
+    return "other" if is_other else "english"

@@ -39,6 +39,9 @@ def write_catalog(path: Path, catalog: Catalog) -> None:
         print(text)
     elif path.exists() and not path.is_file():
         path.write_text(f"{text}\n")  # a device or a pipe must not be replaced
+    elif path.exists() and path.stat().st_size and not _is_dump(path):
+        fix = "name another file, or delete this one"
+        raise UserError("this file is no dump, so it is not overwritten", fix, whole_file(path))
     else:
         write_atomically(path, f"{text}\n".encode())
 
@@ -51,13 +54,20 @@ def read_dump(path: Path) -> tuple[Source, dict[str, Any]]:
         files.overlay[path] = sys.stdin.buffer.read(MAX_REPLY_BYTES + 1)
     if (source := files.source(path, MAX_REPLY_BYTES)) is None:
         raise UserError("there is no such file", "check the path", whole_file(path))
-    value = _parsed(source)
+    value = _parsed(source) if source.text.strip() else None
     result = {"tools": value} if isinstance(value, list) else as_object(value)
     result = as_object(result.get("result", result))
     if not isinstance(result.get("tools"), list):
         fix = 'give an array of tools, {"tools": [...]} or a JSON-RPC reply to tools/list'
         raise UserError("the file holds no list of tools", fix, whole_file(path))
     return source, result
+
+
+def _is_dump(path: Path) -> bool:
+    try:
+        return "mcpServers" not in read_dump(path)[1]
+    except UserError:
+        return False
 
 
 def _parsed(source: Source) -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.files import Files
-from mcpbudget.core.secrets import flag_secrets, is_secret_name, possible_secrets_in
+from mcpbudget.core.secrets import credentials_in, flag_secrets, names_a_credential
 from mcpbudget.core.storage import digest
 from mcpbudget.core.tomlfile import TomlFile, toml_key, toml_value
 from mcpbudget.core.words import listing
@@ -42,10 +42,10 @@ def launch_hash(server: Server) -> str:
     written = server.entries[0].written
     entry = written if isinstance(written, dict) else server.config
     launch = {key: entry[key] for key in LAUNCH_KEYS if entry.get(key)}
-    secret = {value for _, value in flag_secrets(strings(launch.get("args")))}
+    secret = {value for _, value in flag_secrets(strings(launch.get("args")), names_a_credential)}
     for key in ("env", "headers"):
         named = as_object(launch.get(key)).items()
-        secret.update(str(value) for name, value in named if is_secret_name(name))
+        secret.update(str(value) for name, value in named if names_a_credential(name))
 
     def public(value: Any) -> Any:
         if isinstance(value, dict):
@@ -53,7 +53,7 @@ def launch_hash(server: Server) -> str:
         if isinstance(value, list):
             return [public(item) for item in value]
         text = "" if str(value) in secret else str(value)
-        for part in list(possible_secrets_in(text, queries=False)):
+        for part in list(credentials_in(text)):
             text = text.replace(part, "")
         return text
 

@@ -34,8 +34,12 @@ class Remote:
                 yield streams
 
     def _client(self, headers: Any = None, timeout: Any = None, auth: Any = None) -> Any:
+        # As Node.js sends them.
+        own = {k: it.strip().encode("latin-1", "replace") for k, it in self._target.headers.items()}
         return httpx2.AsyncClient(
-            headers=self._target.headers, timeout=None, event_hooks={"response": [self._inspect]}
+            headers=[(name.encode(), it) for name, it in own.items()],
+            timeout=None,
+            event_hooks={"response": [self._inspect]},
         )
 
     async def _inspect(self, response: httpx2.Response) -> None:

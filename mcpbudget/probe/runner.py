@@ -90,7 +90,9 @@ def _not_started(target: Target, error: Exception) -> Failure:
     if isinstance(error, FileNotFoundError):
         fix = "put the arguments in args" if " " in command else "install it, or give its full path"
         return Failure("lost", f"could not start: command not found: {command}", fix)
-    cause = getattr(error, "strerror", None) or "its settings hold a character that is not allowed"
+    if not (cause := getattr(error, "strerror", None)):
+        cause = "could not start: its env or args hold a character that is not allowed"
+        return Failure("lost", cause, "look for = in a variable's name, or for \\u0000")
     return Failure("lost", f"could not start: {cause}: {command}", "check the command")
 
 

@@ -21,6 +21,7 @@ from mcpbudget.gemini.variables import VARIABLE
 
 # Descriptions are full of ordinary words, which a short value such as "production" may be too.
 _SHORTEST_IN_CATALOG = 8
+_LONGEST_WORD = 11
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,10 @@ class Target:
         return cls("the server", connection, here, env, {}, secrets)
 
     def redactor(self, *, for_catalog: bool = False) -> Redactor:
-        return Redactor(self.secrets, _SHORTEST_IN_CATALOG if for_catalog else 4)
+        if not for_catalog:
+            return Redactor(self.secrets)
+        words = {it for name, it in self.env.items() if _is_a_word(it) and not is_secret_name(name)}
+        return Redactor(set(self.secrets) - words, _SHORTEST_IN_CATALOG)
 
 
 def launch_line(server: Server) -> str:
@@ -81,6 +85,10 @@ def secrets_in_arguments(args: list[str]) -> Iterator[str]:
     yield from (value for _, value in flag_secrets(args))
     for arg in args:
         yield from possible_secrets_in(arg)
+
+
+def _is_a_word(value: str) -> bool:
+    return value.isalpha() and value.islower() and len(value) <= _LONGEST_WORD
 
 
 def _secrets(server: Server, setup: Setup) -> Iterator[str]:

@@ -8,6 +8,7 @@ from mcpbudget import jsonc
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.schema import Pointer, dotted
 from mcpbudget.core.source import Source, encode
+from mcpbudget.gemini.connection import LAUNCH_KEYS
 from mcpbudget.gemini.places import USER_POLICIES
 from mcpbudget.jsonc import Node, edit
 from mcpbudget.profiles.edits import STAND_INS
@@ -81,6 +82,8 @@ class _Merge:
             self.take_out(pointer, base, applied, current)
         elif _value(current) == _value(applied):
             self.restore(pointer)
+        elif base and not current and (renamed := self.new_name(pointer)):
+            self.text = edit.set_value(self.text, renamed, edit.Raw(self.base.raw(base)))
         elif _value(current) != _value(base):
             self.conflicts.append(dotted(pointer) or "the whole file")
             if pointer[-1:] == ("includeTools",):
@@ -93,6 +96,17 @@ class _Merge:
             self.text = edit.set_value(self.text, pointer, edit.Raw(self.base.raw(base)))
         else:
             self.text = edit.remove(self.text, pointer)
+
+    def new_name(self, pointer: Pointer) -> Pointer | None:
+        """Where an entry stands that the user renamed, and left as it was otherwise."""
+        _, applied, current = self.nodes(pointer[:-1])
+        if pointer[:-1] == ("mcpServers",) and applied and current:
+            for key, entry in current.children.items():
+                if key not in applied.children and _value(entry) == _value(
+                    self.applied.find(pointer)
+                ):
+                    return (*pointer[:-1], key)
+        return None
 
     def keep_additions(
         self, pointer: Pointer, base: Node | None, applied: Node | None, current: Node | None
@@ -126,13 +140,7 @@ class _Merge:
             self.text = (
                 edit.set_value(self.text, pointer, new) if new else edit.remove(self.text, pointer)
             )
-        elif (
-            current
-            and applied
-            and _is_object(current)
-            and _is_object(applied)
-            and ((base and _is_object(base)) or len(pointer) == 1)
-        ):
+        elif current and applied and _is_same_thing(pointer, base, applied, current):
             for key in {**applied.children, **current.children}:
                 self.replay((*pointer, key))
         else:
@@ -158,3 +166,13 @@ def _items(node: Node | None) -> list[object]:
 
 def _is_object(node: Node) -> bool:
     return isinstance(node.value, dict)
+
+
+def _is_same_thing(pointer: Pointer, base: Node | None, applied: Node, current: Node) -> bool:
+    """Trust in the profile's server must not pass to another server of the same name."""
+    if not (_is_object(applied) and _is_object(current)):
+        return False
+    if not (base and _is_object(base)):
+        return len(pointer) == 1
+    is_entry = pointer[:-1] == ("mcpServers",)
+    return not is_entry or all(base.value.get(key) == applied.value.get(key) for key in LAUNCH_KEYS)

@@ -25,6 +25,8 @@ def amount(prediction: Prediction, budget: int | None = None) -> str:
     total = len(prediction.loaded)
     tools = count(total, "tool") if budget is None else f"{total:,} of {count(budget, 'tool')}"
     unknown, bounded = prediction.having("unknown"), prediction.having("bounded")
+    if unknown and not total and budget is None:
+        return "an unknown number of tools"
     if bounded and unknown:
         tools = f"up to {tools}, and more from {count(len(unknown), 'unknown server')}"
     elif bounded or unknown:
@@ -37,8 +39,11 @@ def amount(prediction: Prediction, budget: int | None = None) -> str:
 def verdict(result: Result) -> str:
     prediction = result.prediction
     load = f"{amount(prediction, result.budget.tools)}, plus {len(prediction.builtins)} built-in"
+    if hidden := sum(bool(it.reason and it.reason.code == "mode") for it in prediction.tools):
+        where = "a headless run" if prediction.setup.launch.headless else "plan mode"
+        load += f"; {where} hides {hidden:,} more"
     if not prediction.setup.starts:
-        load = "nothing is counted until the settings are mended"
+        load = "nothing is counted until this is mended"
     if result.profile:
         load = f"Profile {result.profile}: {load}"
     return f"{load[0].upper()}{load[1:]}. {tally(result.findings)}"
@@ -55,6 +60,8 @@ def came_and_went(before: Prediction, after: Prediction) -> Iterator[str]:
     for name in {**before.by_name, **after.by_name}:
         old, new = (side.by_name.get(name) for side in (before, after))
         was, now = ({tool.name: None for tool in it.loaded} if it else {} for it in (old, new))
+        if old and old.status == "failed" and new and new.status == "off":
+            yield f"- {name}: it was failing, and is off now"
         if old and old.status == "unknown":
             if not new or new.status != "unknown":
                 yield f"- {name}: {'all but ' + listing(now, 6) if now else 'all its tools'}"

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.secrets import hide_tokens
-from mcpbudget.core.source import display_place
+from mcpbudget.core.source import display_path, display_place
 from mcpbudget.core.words import listing
 from mcpbudget.gemini.outcome import Prediction
 from mcpbudget.report.quoting import excerpt
@@ -30,7 +30,11 @@ def servers(prediction: Prediction, style: Style) -> str:
         row = [style.cut(name, 26), origin, tools]
         bar = style.bar(server.tokens / ordered[0].tokens) if server.tokens else ""
         rows.append([*row, tokens, bar] if tokens else row)
-    return style.table(rows, right=[3]) if ordered else ""
+    if ordered or not prediction.setup.starts:
+        return style.table(rows, right=[3]) if ordered else ""
+    path = display_path(prediction.setup.places.project_settings)
+    lack = "" if prediction.setup.settings.layer("project") else f", and there is no {path}"
+    return style.wrap(f"No MCP server is configured{lack}.")
 
 
 def findings(found: Iterable[Finding], style: Style) -> str:

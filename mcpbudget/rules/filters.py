@@ -1,5 +1,6 @@
 """A server's `includeTools` and `excludeTools`."""
 
+import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from functools import partial
@@ -12,6 +13,12 @@ from mcpbudget.jsonc import edit
 from mcpbudget.rules.finding import Autofix, Context, Finding, Rule
 
 _CLEAR_MATCH = 0.85
+_VERBS = frozenset(
+    """
+    add close create delete disable edit enable export fetch find get import list move open post
+    pull push put read remove reset run search send set show start stop update write
+    """.split()
+)
 
 
 def _unknown_tool(context: Context) -> Iterator[Finding]:
@@ -44,12 +51,21 @@ def _unknown_entries(server: ServerOutcome, entry: Entry, key: str) -> Iterator[
             fix = "list each tool by its own name; `mcpbudget tools --probe` shows them"
         elif similar := close_matches(name, offered):
             fix = "did you mean " + " or ".join(f'"{it}"' for it in similar) + "?"
-            if len(similar) == 1 or len(close_matches(name, similar, _CLEAR_MATCH)) == 1:
+            if _is_clear(name, similar):
                 pointer = (*entry.pointer, key)
                 change = partial(edit.replace_item, pointer=pointer, old=item, new=similar[:1])
                 autofix = Autofix(f'replace "{item}" with {similar[0]}', change)
         message = f'"{item}" in {key} matches no tool of {server.name}' + (cause and f": {cause}")
         yield Finding(message, fix, place, server.name, autofix=autofix)
+
+
+def _is_clear(name: str, similar: list[str]) -> bool:
+    """get_secret is one letter from set_secret, and no typo of it."""
+    typed, offered = (set(re.split(r"[\W_]+", it.lower())) for it in (name, similar[0]))
+    is_single = len(similar) == 1 or len(close_matches(name, similar, _CLEAR_MATCH)) == 1
+    is_negated = any(f"un{word}" in typed | offered for word in typed ^ offered)
+    is_respelt = re.sub(r"[\W_]", "", name.lower()) == re.sub(r"[\W_]", "", similar[0].lower())
+    return is_respelt or (is_single and not is_negated and _VERBS.isdisjoint(typed - offered))
 
 
 def _diagnosis(name: str, server: str, offered: dict[str, str]) -> tuple[str, list[str]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from mcpbudget.core.words import close_matches, listing
+from mcpbudget.core.words import close_matches, did_you_mean, listing
 from mcpbudget.gemini.layers import Layer
 from mcpbudget.gemini.servers import allowed_servers
 from mcpbudget.rules.finding import Context, Finding, Rule
@@ -21,6 +21,11 @@ def _ineffective_server_list(context: Context) -> Iterator[Finding]:
     for layer in settings.layers:
         for key in ("allowed", "excluded"):
             yield from _misses(context, layer, key)
+    servers = context.prediction.by_name
+    for name in context.setup.launch.allowed_servers:
+        if name not in servers:
+            fix = did_you_mean(name, servers, f"the servers here are {listing(servers) or 'none'}")
+            yield Finding(f'"{name}" in --allowed-mcp-server-names matches no server', fix)
 
 
 def _misses(context: Context, layer: Layer, key: str) -> Iterator[Finding]:

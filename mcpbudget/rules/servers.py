@@ -17,6 +17,9 @@ _TRANSPORT_KEYS = ("command", "url", "httpUrl")
 
 def _no_transport(context: Context) -> Iterator[Finding]:
     for server in context.setup.servers:
+        if server.off and server.off.code == "unusable":
+            message = f"{server.name} starts nothing, since its {server.off.text}"
+            yield Finding(message, "correct this value", server.off.location, server.name)
         if not server.off or server.off.code != "no-transport":
             continue
         entry = server.entries[0]
@@ -69,7 +72,8 @@ NO_TRANSPORT = Rule(
     _no_transport,
     "An entry starts nothing",
     "A server needs a command, url or httpUrl. Entries do not merge across settings files, so "
-    "a project entry that holds only a filter removes the user's server of that name.",
+    "a project entry that holds only a filter removes the user's server of that name. "
+    "A number in env, or a timeout of 0, loses the server too.",
     '"docs": {"serverUrl": "https://example.com/mcp"}',
     '"docs": {"url": "https://example.com/mcp"}',
 )

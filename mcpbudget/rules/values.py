@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from mcpbudget.core.schema import Pointer, dotted
-from mcpbudget.core.secrets import credentials_in, flag_secrets, is_secret_name
+from mcpbudget.core.secrets import credentials_in, flag_secrets, names_a_credential
 from mcpbudget.core.words import listing
 from mcpbudget.gemini.javascript import as_object
 from mcpbudget.gemini.servers import Entry
@@ -13,13 +13,15 @@ from mcpbudget.jsonc import Node
 from mcpbudget.rules.finding import Context, Finding, Rule
 
 # A dollar sign inside a password is no variable, and the rest of it must not be printed.
-_MEANT_AS_VARIABLE = re.compile(r"\$\{[A-Za-z_][\w:.-]*\}|(?<![A-Za-z0-9])\$[A-Z_][A-Z0-9_]*(?!\w)")
+_MEANT_AS_VARIABLE = re.compile(
+    r"\$\{[A-Za-z_][\w:.-]*\}|(?<![A-Za-z0-9])\$[A-Z_][A-Z0-9_]*(?!\w)"
+    r"|\$[A-Z]+(?:_[A-Z]+)+(?!\w)|^\$[a-z]+(?:_[a-z]+)+$"
+)
 _NOT_A_CREDENTIAL = re.compile(
     r"(?i)^@?[<\[{%]|^(?:[./~]|[a-z]:[\\/]|https?://|op://)|your|here$|xxx|\.\.\.|\*\*\*|\s"
     r"|redacted|placeholder|change.?me|replace|^(?:true|false|none|null|\d{1,7})$|\.(?:json|pem)$"
     r"|(?-i:^[A-Z]+(?:_[A-Z]+)+$)"
 )
-_NAMES_A_SETTING = re.compile(r"(?i)(?:file|path|dir|url|uri|type|mode|method|name|_id|limit)$")
 _SHORTEST_CREDENTIAL = 6
 
 
@@ -73,12 +75,12 @@ def _literal_secret(context: Context) -> Iterator[Finding]:
 def credentials_of(entry: Node) -> Iterator[Pointer]:
     args = as_object(entry.value).get("args")
     words = [str(arg) for arg in args] if isinstance(args, list) else []
-    flagged = {i for i, _ in flag_secrets(words) if not _NAMES_A_SETTING.search(words[i - 1])}
+    flagged = {index for index, _ in flag_secrets(words, names_a_credential)}
     for pointer, node in entry.walk():
         if not isinstance(node.value, str) or pointer[:1] in ((), ("description",)):
             continue
         key = pointer[-1]
-        named = is_secret_name(str(key)) and not _NAMES_A_SETTING.search(str(key))
+        named = names_a_credential(str(key))
         found = list(credentials_in(node.value))
         if (named and len(pointer) > 1) or (pointer[0] == "args" and key in flagged):
             found.append(re.sub(r"(?i)^(?:bearer|basic|token) +", "", node.value))

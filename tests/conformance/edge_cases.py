@@ -217,6 +217,19 @@ EDGE_CASES = [
         extension("kit", BOTH),
         security={"allowedExtensions": ["corp"]},
     ),
+    project(
+        "env-of-other-types",
+        {
+            name: stub("a", env={"VALUE": value})
+            for name, value in dict(
+                number=3000, zero=0, yes=True, no=False, null=None, list=[]
+            ).items()
+        },
+    ),
+    project(
+        "timeout-not-positive",
+        {"zero": stub("a", timeout=0), "minus": stub("a", timeout=-1), "fine": stub("a")},
+    ),
     # Variables
     from_env("variable-unset-in-env", "a${MISSING}b"),
     from_env("variable-empty-takes-default", "${EMPTY:-alpha}", EMPTY=""),
