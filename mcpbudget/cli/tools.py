@@ -59,9 +59,8 @@ def tools(
         missing = []
         if pattern and not any(found for _, found in shown):
             names = [tool.name for tool in prediction.tools]
-            missing = [
-                f'No known tool matches "{pattern}"; {did_you_mean(pattern, names, "try a shorter part")}'
-            ]
+            advice = did_you_mean(pattern, names, "try a shorter part")
+            missing = [f'No known tool matches "{pattern}"; {advice}']
         show(
             table.render(shown, usage.calls if usage else None, style()),
             text.findings(broken, style()),

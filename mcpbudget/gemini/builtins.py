@@ -53,6 +53,7 @@ def registered_builtins(settings: Settings, model: str) -> list[str]:
     if not isinstance(settings.get("tools", "core"), list):
         return names
     core = {entry.partition("(")[0] for entry in settings.items("tools", "core")}
+    core.add("activate_skill")  # registered again when the built-in skills are found
     return [name for name in names if name in core or CLASS_NAMES[name] in core]
 
 

@@ -76,7 +76,8 @@ def settings_rules(
     if isinstance(settings.get("tools", "core"), list):
         for rule in _approvals(settings.items("tools", "core"), 4.25, "tools.core"):
             yield replace(rule, modes=_NOT_PLAN)
-        yield PolicyRule("*", "deny", 4.24, "tools.core", settings.where("tools", "core"))
+        where = settings.where("tools", "core")
+        yield PolicyRule("*", "deny", 4.24, "tools.core", where, modes=_NOT_PLAN)
     for server in servers:
         if server.trusted:
             yield _approve_server(server.name, 4.2, "trust", server.locate("trust"))

@@ -221,9 +221,14 @@ EDGE_CASES = [
         "env-of-other-types",
         {
             name: stub("a", env={"VALUE": value})
-            for name, value in dict(
-                number=3000, zero=0, yes=True, no=False, null=None, list=[]
-            ).items()
+            for name, value in {
+                "number": 3000,
+                "zero": 0,
+                "yes": True,
+                "no": False,
+                "null": None,
+                "list": [],
+            }.items()
         },
     ),
     project(
