@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from mcpbudget.core.terms import stem, terms
 from mcpbudget.gemini.javascript import as_object
@@ -54,9 +54,10 @@ class Area:
         # The nouns that its tools are named after, by how common they are.
         self.subjects = {term: seen / most for term, seen in nouns.items()}
 
-    def is_named_by(self, said: set[str]) -> bool:
-        """`docs` alone does not name aws-docs."""
-        return bool(self._prefixes & said or (self._server and self._server <= said))
+    def is_named_by(self, said: set[str], meant: Iterable[str] = ()) -> bool:
+        """`docs` alone does not name aws-docs, but `aws` and `guide` together do."""
+        is_whole = self._server & said and self._server <= said.union(meant)
+        return bool(self._prefixes & said or is_whole)
 
     def strength(self, term: str) -> float:
         """How much the area is about this term, from 0 to 1."""

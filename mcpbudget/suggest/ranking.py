@@ -22,9 +22,11 @@ _SMALL = 6
 _FULL_EVIDENCE = 1.3
 _EXPLAINED = 0.65
 _FINDING, _READING, _OTHER = 0.6, 0.5, 0.25  # how likely a task needs such a tool unasked
+_GENERAL_SEARCH = 0.85
 _ASKED = 0.5
 _RARE_NOUN = 0.4
 _UNASKED_WORD = 0.9
+_FLATTENING = 0.8
 _DECAY = 0.2  # with each place within an area, so that no area takes the whole budget
 _LEAST_SHARE_OF_FIRST_TOOL = 0.1
 
@@ -52,7 +54,7 @@ def rank(task: str, tools: Sequence[ToolOutcome]) -> list[Ranked]:
     """The relevant tools, best first. The rest are left out."""
     ideas = _ideas(task)
     merged = [
-        (weight * relevance / (1 + _DECAY * place), ranked)
+        (weight * relevance**_FLATTENING / (1 + _DECAY * place), ranked)
         for area, weight in _chosen_areas(ideas, list(areas_of(tools)))
         for place, (relevance, ranked) in enumerate(_ranked_within(area, ideas))
     ]
@@ -83,7 +85,8 @@ def _chosen_areas(ideas: list[_Idea], areas: list[Area]) -> Iterator[tuple[Area,
             left[idea] = best**1.3 / sum(shares[idea].values()) ** 0.4
             left[idea] *= _ACTION_FOR_AREAS if idea.term in vocabulary.actions() else 1
     said = {term for idea in ideas for term in (idea.term, *vocabulary.implied(idea.term))}
-    named = {area for area in areas if area.is_named_by(said)}
+    meant = said.union(*(idea.related for idea in ideas))
+    named = {area for area in areas if area.is_named_by(said, meant)}
 
     def evidence(area: Area) -> float:
         return sum(
@@ -144,7 +147,9 @@ def _support(entry: Entry, area: Area, asked: set[str]) -> float:
     """A task names its goal, but first the thing has to be found and read."""
     name = set(entry.name)
     chance = _READING if name & vocabulary.READING_VERBS else _OTHER
-    chance = _FINDING if name & vocabulary.FINDING_VERBS else chance
+    if name & vocabulary.FINDING_VERBS:
+        finds_one_kind = (name - vocabulary.FINDING_VERBS) & area.subjects.keys()
+        chance = _FINDING if finds_one_kind else _GENERAL_SEARCH
     chance = max(chance, _ASKED) if name & asked & vocabulary.actions() else chance
     nouns = sorted(name - asked - vocabulary.FINDING_VERBS)
     return chance * math.prod(

@@ -30,14 +30,14 @@ pick choose: select
 hit press tap クリック: click
 several multiple each every bulk: batch multiple
 bin scrap nuke wrong obsolete: delete remove
-file report: create issue
+report: create issue
 finish finished complete reject: transition
 tack insert prepend append bottom end: patch children add
 disconnect unlink detach: remove link
 previous: back
 download grab: download
 gather collect: move
-say says suggest advise: documentation
+say says suggest advise: documentation docs
 """
 _THINGS = """
 pr prs プルリクエスト プルリク: pull request github
@@ -58,6 +58,7 @@ switch checkout branch ブランチ: git branch checkout
 folder dir directory codebase フォルダ ディレクトリ: filesystem directory
 disk filename readme ファイル: filesystem file read text edit write
 local locally workspace ローカル: filesystem git
+file: filesystem create
 imagename: filesystem media image file
 big biggest large largest space heavy: size
 newest oldest modified permissions: info
@@ -83,9 +84,9 @@ chat channel dm チャンネル メッセージ: channel message slack
 thumbs emoji react リアクション: reaction
 who person people teammate colleague member ユーザー: user profile
 remember memorize recall forget prefer preference 記憶 覚え: memory observation entity node
-think reason brainstorm ponder tradeoff 考え: thinking thought
+think reason brainstorm ponder tradeoff 考え: sequential thinking thought
 clock timezone zone now today tomorrow hours 時刻 時間 何時 タイムゾーン: time timezone
-spend spent bill expense pay money charge cost cheaper コスト 料金 費用: cost explorer
+spend spent bill expense pay money charge cost cheaper コスト 料金 費用: cost explorer billing
 invoice 請求: billing
 cost price rate: pricing
 spike jump unusual surprise: anomaly
@@ -105,7 +106,7 @@ sprint iteration: sprint board
 wording rewrite reword: update markdown section
 tag: label
 owns belongs depends: relation
-weigh consider methodically systematically stepwise: thinking
+weigh consider methodically systematically stepwise: sequential thinking
 mention email author: user
 helpdesk: service desk
 attached attachment: attachment download
@@ -122,7 +123,7 @@ memorise know knew kept keep told learned fact: memory observation entity
 variable variables: env
 signed whoami: self
 access allowed: allowed permissions
-content body text: markdown content
+content body text page: markdown content
 upgrade deprecated idiomatic example: library documentation
 react vue svelte angular astro nuxt remix vite webpack tailwind: library documentation
 express fastify nestjs prisma drizzle mongoose supabase firebase stripe: library documentation
