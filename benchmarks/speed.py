@@ -29,7 +29,7 @@ CHECK = (MCPBUDGET, "check")
 
 def checking(six):
     bare_client = (sys.executable, HERE / "bare_client.py")
-    probe, client = six.medians((*CHECK, "--probe"), bare_client, rounds=7)
+    probe, client = six.medians((*CHECK, "--probe"), bare_client, rounds=21)
     yield report("check --probe / bare parallel client", probe / client, "x", 1.5)
     check, python = six.medians(CHECK, (sys.executable, "-c", "pass"), rounds=21)
     yield report(f"warm check ({check * 1000:.0f} ms) / bare Python", check / python, "x", 18)

@@ -183,3 +183,13 @@ def test_a_command_can_be_dumped_without_settings(box):
 def test_a_secret_is_masked_when_it_is_printed_escaped(box):
     box.servers({"a": faulty("die", "--password", "zebra\"\\'ö-horse")})
     assert "horse" not in box.run("probe", status=1).text
+
+
+def test_the_sparing_import_leaves_the_sdk_and_pydantic_whole():
+    program = (
+        "import sys, mcpbudget.probe.client, mcp, pydantic\n"
+        "print('mcp.server' in sys.modules, mcp.Client is mcp.client.Client)\n"
+        "print(pydantic.BaseModel.model_config)"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", program], text=True)
+    assert printed.split() == ["False", "True", "{}"]

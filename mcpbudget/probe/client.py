@@ -7,9 +7,6 @@ from dataclasses import replace
 from typing import Any
 
 import anyio
-from mcp import ClientSession, types
-from mcp.shared.exceptions import MCPError
-from mcp.shared.jsonrpc_dispatcher import JSONRPCDispatcher
 
 from mcpbudget.gemini import MODELLED_RELEASE
 from mcpbudget.gemini.catalog import Catalog, Failure
@@ -17,7 +14,7 @@ from mcpbudget.gemini.connection import CLIENT_NAME
 from mcpbudget.gemini.javascript import as_object
 from mcpbudget.probe.listing import ProbeError, catalog_from
 from mcpbudget.probe.processes import Child
-from mcpbudget.probe.remote import Remote
+from mcpbudget.probe.sdk import ClientSession, JSONRPCDispatcher, MCPError, types
 from mcpbudget.probe.stdio import stdio_streams
 from mcpbudget.probe.target import Target
 
@@ -57,6 +54,8 @@ class _Conversation:
         return None if self.answered else timed_out(seconds)
 
     async def over_http(self) -> Failure | None:
+        from mcpbudget.probe.remote import Remote
+
         failures = []
         for transport in self.target.connection.transport.split("-or-"):
             remote = Remote(self.target, transport)

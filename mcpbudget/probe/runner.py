@@ -1,6 +1,5 @@
 """Asks many servers at once."""
 
-import gc
 import os
 import queue
 import re
@@ -51,11 +50,8 @@ def probe_all(
         for target in targets:
             if target not in hurried:
                 start(target)
-        gc.disable()  # the import makes many objects and no garbage
         from mcpbudget.probe import client
 
-        gc.freeze()
-        gc.enable()
         for target in hurried:
             start(target)
 

@@ -6,12 +6,11 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 import anyio
-from mcp.shared.message import SessionMessage
-from mcp.types import jsonrpc_message_adapter
 
 from mcpbudget.gemini.catalog import Failure
 from mcpbudget.probe.listing import MAX_REPLY_BYTES, ProbeError, too_deep, too_large
 from mcpbudget.probe.processes import Child
+from mcpbudget.probe.sdk import SessionMessage, types
 
 
 @asynccontextmanager
@@ -51,7 +50,7 @@ def _messages(child: Child) -> Iterator[SessionMessage]:
                 continue  # Gemini CLI skips what is not a message
             try:
                 value = json.loads(line.decode("utf-8", "replace"))
-                yield SessionMessage(jsonrpc_message_adapter.validate_python(value))
+                yield SessionMessage(types.jsonrpc_message_adapter.validate_python(value))
             except RecursionError:
                 raise too_deep() from None
             except ValueError:
