@@ -1,9 +1,9 @@
 """How often a 20-tool draft holds every tool that a task needs, against flat BM25.
 
-python benchmarks/suggest.py CATALOG_FOLDER [--tasks FILE] [--misses]
+python benchmarks/suggest.py CATALOG_FOLDER [--tasks FILE...] [--misses]
 
 The folder holds one SERVER.json per server, each a tools/list. The tasks are model-labelled.
-Tune on tasks/tune.json only: tasks/held-out.json gives the figure in the docs.
+Tune on tasks/tune.json only, and do not read the misses of the two held-out sets.
 """
 
 import argparse
@@ -20,6 +20,7 @@ from mcpbudget.gemini.outcome import ToolOutcome
 from mcpbudget.suggest.ranking import rank
 
 BUDGET = 20
+HELD_OUT = [Path(__file__).parent / "tasks" / it for it in ("held-out.json", "held-out-2.json")]
 
 
 def read_tools(folder):
@@ -47,28 +48,31 @@ def flat_bm25(tools, k1=1.5, b=0.75):
     return lambda task: sorted(tools, key=lambda it: -score(terms(task), texts[it]))
 
 
+def measure(label, ranker, tasks, show_misses):
+    complete, sizes = 0, []
+    for task in tasks:
+        drafted = [f"{it.server}/{it.name}" for it in ranker(task["task"])[:BUDGET]]
+        missing = set(task["needs"]) - set(drafted)
+        complete += not missing
+        sizes.append(len(drafted))
+        if missing and show_misses:
+            print(f"{task['task']}\n  lacks {sorted(missing)}\n  has {' '.join(drafted)}")
+    share = f"{complete} of {len(tasks)} tasks complete ({complete / len(tasks):.1%})"
+    print(f"{label}: {share}, {mean(sizes):.1f} tools on average")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("catalogs", type=Path)
-    parser.add_argument("--tasks", type=Path, default=Path(__file__).parent / "tasks/held-out.json")
+    parser.add_argument("--tasks", type=Path, nargs="+", default=HELD_OUT)
     parser.add_argument("--misses", action="store_true", help="print what each draft lacks")
     args = parser.parse_args()
-    tools, tasks = read_tools(args.catalogs), json.loads(args.tasks.read_bytes())
-    rankers = {
-        "suggest": lambda task: [it.tool for it in rank(task, tools)],
-        "flat BM25": flat_bm25(tools),
-    }
-    for label, ranker in rankers.items():
-        complete, sizes = 0, []
-        for task in tasks:
-            drafted = [f"{it.server}/{it.name}" for it in ranker(task["task"])[:BUDGET]]
-            missing = set(task["needs"]) - set(drafted)
-            complete += not missing
-            sizes.append(len(drafted))
-            if missing and args.misses and label == "suggest":
-                print(f"{task['task']}\n  lacks {sorted(missing)}\n  has {' '.join(drafted)}")
-        share = f"{complete} of {len(tasks)} tasks complete ({complete / len(tasks):.1%})"
-        print(f"{label}: {share}, {mean(sizes):.1f} of {len(tools)} tools on average")
+    tools = read_tools(args.catalogs)
+    for path in args.tasks:
+        tasks = json.loads(path.read_bytes())
+        print(f"{path.name}, over {len(tools)} tools")
+        measure("suggest", lambda task: [it.tool for it in rank(task, tools)], tasks, args.misses)
+        measure("flat BM25", flat_bm25(tools), tasks, show_misses=False)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 
 from mcpbudget.core.terms import stem, terms
 from mcpbudget.gemini.javascript import as_object
@@ -18,6 +19,11 @@ _SMOOTHING = 3  # or a server with one long description would be about everythin
 _SMALLEST_PRODUCT = 5
 
 
+def phrases(run: Iterable[str]) -> list[str]:
+    """Neighbours, since "merge request" says more than its two words."""
+    return [" ".join(pair) for pair in pairwise(run)]
+
+
 class Entry:
     def __init__(self, tool: ToolOutcome) -> None:
         self.tool = tool
@@ -25,12 +31,14 @@ class Entry:
         description = tool.tool.description if tool.tool else ""
         arguments = as_object(as_object(definition.get("inputSchema")).get("properties"))
         self.name = terms(tool.name)
-        self.opening = set(terms(description[:160]))
+        self._name_phrases = set(phrases(self.name))
+        opening = terms(description[:160])
+        self.opening = {*opening, *phrases(opening)}
         self.text = set(terms(f"{description[:1500]} {' '.join(arguments)}"))
         self.is_deprecated = stem("deprecated") in self.opening
 
     def strength(self, term: str) -> float:
-        if term in self.name:
+        if term in self.name or term in self._name_phrases:
             return 1
         return _IN_OPENING if term in self.opening else _IN_TEXT * (term in self.text)
 
@@ -41,15 +49,15 @@ class Area:
     def __init__(self, server: str, entries: list[Entry]) -> None:
         self.entries = entries
         self._in_names = Counter(term for it in entries for term in set(it.name))
+        name_words = dict(self._in_names)
+        self._in_names.update(phrase for it in entries for phrase in phrases(it.name))
         self._in_text = Counter(term for it in entries for term in it.text)
         self._in_openings = Counter(term for it in entries for term in it.opening)
         self._server = set(terms(server.lower())) - _GENERIC
-        self._prefixes = {
-            it for it, n in self._in_names.items() if n == len(entries) > 2
-        } - _GENERIC
+        self._prefixes = {it for it, n in name_words.items() if n == len(entries) > 2} - _GENERIC
         self.names = self._server | self._prefixes
         common = vocabulary.actions() | self.names | _GENERIC
-        nouns = {term: seen for term, seen in self._in_names.items() if term not in common}
+        nouns = {term: seen for term, seen in name_words.items() if term not in common}
         most = max(nouns.values(), default=1)
         # The nouns that its tools are named after, by how common they are.
         self.subjects = {term: seen / most for term, seen in nouns.items()}

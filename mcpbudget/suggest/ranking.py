@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from mcpbudget.core.terms import STOP_WORDS, stem, words
 from mcpbudget.gemini.outcome import ToolOutcome
 from mcpbudget.suggest import vocabulary
-from mcpbudget.suggest.areas import Area, Entry, areas_of
+from mcpbudget.suggest.areas import Area, Entry, areas_of, phrases
+from mcpbudget.suggest.japanese import english_in
 
 _RELATED_FOR_AREAS, _RELATED_FOR_TOOLS = 0.55, 0.8  # against 1 for the person's own word
 _ACTION_FOR_AREAS = 0.55
@@ -65,9 +66,10 @@ def rank(task: str, tools: Sequence[ToolOutcome]) -> list[Ranked]:
 def _ideas(task: str) -> list[_Idea]:
     text, kinds = vocabulary.shapes_in(task)
     # In lower case, since a name such as GitHub is one word though it is written like two.
-    said = [*words(text.lower()), *vocabulary.japanese_in(text)]
-    by_term = {stem(it): it for it in said if it not in STOP_WORDS and not it.isdigit()}
-    by_term |= {stem(kind): example for kind, example in kinds.items()}
+    said = [it for it in words(text.lower()) if it not in STOP_WORDS and not it.isdigit()]
+    by_term = {stem(it): it for it in said}
+    by_term |= zip(phrases(map(stem, said)), phrases(said), strict=True)
+    by_term |= {stem(meant): it for meant, it in (kinds | english_in(text)).items()}
     return [
         _Idea(it, term, sorted(vocabulary.related(term) - {term})) for term, it in by_term.items()
     ]

@@ -1,33 +1,34 @@
 """How people put a task, and how tools put the same thing."""
 
 import re
-from collections.abc import Iterator
 from functools import cache
 
 from mcpbudget.core.terms import stem
 
 # Each line has what a person says, and after the colon what a tool says.
 _ACTIONS = """
-make new open start raise draft write add turn copy put cut publish 作成 作る 追加 新規: create add
+make new open start raise draft write add turn copy put cut publish: create add
+create migrate import mirror port convert generate scaffold setup: create post write
 write save dump export put copy publish store keep record note log: write create post add
-change fix modify rewrite rename correct bump tweak adjust mark set 変更 修正: update edit patch
-close refactor replace migrate append edit update 更新 編集: update edit patch
-find look lookup locate grep hunt discover check research 検索 探す 調べ 調査: search find query
+change fix modify rewrite rename correct bump tweak adjust mark set: update edit patch
+close refactor replace migrate append edit update: update edit patch
+strip clean implement resolve format translate swap: update edit
+find look lookup locate grep hunt discover check research: search find query
 see show view read inspect check summarize summarise gist explain tell: get read retrieve
-pull grab copy 取得 表示 読む 読ん 読み 確認 要約: get read retrieve
-list overview enumerate 一覧: list
-delete remove forget drop erase clear purge wipe discard rid trash 削除 消す: delete remove
-send announce notify ping share post 投稿 送信 通知: post message send
-answer reply respond 返信: reply thread comment
-note feedback remark コメント: comment
-move rename relocate archive organize organise tidy 移動: move
-assign give hand reassign owner 担当: assign assignable
-attach upload 添付 アップロード: upload attachment
-compare difference differ changed versus vs 差分 比較: diff comparison compare
+pull grab copy: get read retrieve
+list overview enumerate: list
+delete remove forget drop erase clear purge wipe discard rid trash: delete remove
+send announce notify ping share post: post message send
+answer reply respond: reply thread comment
+note feedback remark: comment
+move rename relocate archive organize organise tidy: move
+assign give hand reassign owner: assign assignable
+attach upload: upload attachment
+compare difference differ changed versus vs: diff comparison compare
 undo unstage revert rollback oops accidentally: reset
-close done reopen progress move mark 完了: transition
+close done reopen progress move mark: transition
 pick choose: select
-hit press tap クリック: click
+hit press tap: click
 several multiple each every bulk: batch multiple
 bin scrap nuke wrong obsolete: delete remove
 report: create issue
@@ -35,67 +36,73 @@ finish finished complete reject: transition
 tack insert prepend append bottom end: patch children add
 disconnect unlink detach: remove link
 previous: back
-download grab: download
+download grab save: download
 gather collect: move
 say says suggest advise: documentation docs
 """
 _THINGS = """
-pr prs プルリクエスト プルリク: pull request github
-mr mrs マージリクエスト: merge request gitlab
-squash land ship マージ: merge
-review approve レビュー: review diff comment
-ticket ticketkey bug story epic backlog イシュー チケット 課題 バグ: issue
+pr prs: pull request github
+mr mrs: merge request gitlab
+squash land ship: merge
+review approve: review diff comment
+approve lgtm reviewer mergeable numbered: pull request review
+numbered: issue
+ticket ticketkey bug story epic backlog: issue
 ticketkey ticket sprint: jira linear
 block depend waiting relate duplicate: link dependency
 watch subscribe follow loop notified: watcher user
-repo repos リポジトリ: repository git
+repo repos: repository git
 clone copy: fork
 ci green passing pipeline: status
-commit コミット: git commit add status
-history changelog blame commits 履歴: log history
+commit: git commit add status
+history changelog blame commits: log history
 stage staged unstaged uncommitted untracked wip index: git staged add status diff
-switch checkout branch ブランチ: git branch checkout
-folder dir directory codebase フォルダ ディレクトリ: filesystem directory
-disk filename readme ファイル: filesystem file read text edit write
-local locally workspace ローカル: filesystem git
+switch checkout branch: git branch checkout
+folder dir directory codebase: filesystem directory
+disk filename readme: filesystem file read text edit write
+local locally workspace: filesystem git
 file: filesystem create
+csv json yaml markdown css html config script source todo: filesystem file
+save export dump: filesystem
 imagename: filesystem media image file
-big biggest large largest space heavy: size
+big biggest large largest space heavy heaviest smallest: size
 newest oldest modified permissions: info
 structure layout laid hierarchy: tree children
-doc docs documentation manual guide ドキュメント: documentation docs library
+doc docs documentation manual guide: documentation docs library
 reference official recommended: documentation docs library
-framework package sdk library howto syntax ライブラリ: library documentation
-wiki runbook handbook article spec postmortem ページ: page
-table row database db tracker データベース: database data source query page
+framework package sdk library howto syntax: library documentation
+wiki runbook handbook article spec postmortem: page
+table row database db tracker: database data source query page
 paragraph bullet checkbox heading callout section: block section
-web site website webpage ui frontend localhost ブラウザ サイト 画面: browser navigate
-picture pic screenshot capture photo visually スクリーンショット 画像: screenshot image
+web site website webpage ui frontend localhost: browser navigate
+picture pic screenshot capture photo visually: screenshot image
 phone iphone mobile tablet viewport responsive width: resize emulate
-login signin sign signup form submit enter フォーム 入力: fill form type click
+login signin sign signup form submit enter: fill form type click
 button: click
 dropdown: select option
 popup modal: dialog
 js javascript: console evaluate
 error errors crash: console
 call xhr endpoint: network request
-url online internet ウェブ: fetch url
-chat channel dm チャンネル メッセージ: channel message slack
-thumbs emoji react リアクション: reaction
-who person people teammate colleague member ユーザー: user profile
-remember memorize recall forget prefer preference 記憶 覚え: memory observation entity node
-think reason brainstorm ponder tradeoff 考え: sequential thinking thought
-clock timezone zone now today tomorrow hours 時刻 時間 何時 タイムゾーン: time timezone
-spend spent bill expense pay money charge cost cheaper コスト 料金 費用: cost explorer billing
-invoice 請求: billing
+url online internet: fetch url
+chat channel dm: channel message slack
+thumbs emoji react: reaction
+who person people teammate colleague member: user profile
+remember memorize recall forget prefer preference: memory observation entity node
+think reason brainstorm ponder tradeoff: sequential thinking thought
+clock timezone zone now today tomorrow hours: time timezone
+spend spent bill expense pay money charge cost cheaper: cost explorer billing
+invoice: billing
 cost price rate: pricing
 spike jump unusual surprise: anomaly
 save saving oversized rightsize idle underused waste: optimizer optimization
 ec2 s3 rds lambda iam vpc dynamodb cloudfront ecs eks ebs sqs sns amazon: aws
+bedrock sagemaker fargate aurora redshift athena cloudwatch cloudformation kms: aws
+quota quotas limit practices: documentation docs
 hours spent timesheet: worklog
 env environment: env variable
 plus total: sum
-use usage function call コード: code
+use usage function call: code
 link article blog advisory: fetch
 tooltip mouse: hover
 drag dragged: drag drop
@@ -114,6 +121,8 @@ repro reproduce: browser navigate click
 since recent lately yesterday: log history
 ticketkey: get search
 picker: select option
+scrape render rendered spa e2e: browser navigate evaluate
+looks appearance css pixel mockup design: screenshot
 page click form button tab: snapshot browser
 warning warnings: console
 payload: network request
@@ -154,6 +163,9 @@ _SHAPES = (
     (r"\b(?:feat|feature|fix|bugfix|hotfix|release|chore)/\S+", "branch"),
     (r"\b[\w-]+/[\w-]+\b", "repo"),
     (r"\b(?=[a-f]*\d)(?=\d*[a-f])[\da-f]{7,40}\b", "sha"),
+    (r"(?<!\S)#\d+\b", "numbered"),
+    (r"(?<!\S)!\d+\b", "mr"),
+    (r"(?i)\bworking (?:tree|copy)\b", "uncommitted"),
     (r"(?<!\S)#[a-z][\w-]*", "channel"),
     (r"\b[A-Z]{2,10}-\d+\b", "ticketkey"),
     (r"(?i)\b\d\d?(?::\d\d)?\s?[ap]m\b|\b\d\d?:\d\d\b|\b(?:utc|gmt|[pec][sd]t|jst)\b", "timezone"),
@@ -184,11 +196,6 @@ def related(term: str) -> set[str]:
 def implied(term: str) -> list[str]:
     """Products that the word names as good as outright."""
     return [stem(word) for word in _PRODUCTS.get(term, "").split()]
-
-
-def japanese_in(task: str) -> Iterator[str]:
-    """The known words, which need no spaces around them."""
-    return (word for word in _table() if not word.isascii() and word in task)
 
 
 @cache
