@@ -1,6 +1,7 @@
 """Scores, and findings about a set of tools."""
 
 import json
+import unicodedata
 
 import pytest
 from support import REPO, ROOT, stub
@@ -42,7 +43,7 @@ SAMPLES = [
     ),
 ]
 # The scores of SAMPLES, and a digest of the code that gives them, for each scoring version.
-PINNED = {1: ([], "")}
+PINNED = {1: ([6, 100, 100, 92, 25, 61], "326fbce4e5b6b73ad54aed28")}
 
 
 def lint(box, tools, *args, status=0):
@@ -65,6 +66,12 @@ def test_a_bare_description_scores_low_and_a_complete_one_high_in_both_languages
         )
         assert all(loss["reason"] and loss["remedy"] for loss in it["lost"])
         assert it["wording_judged"] == (it["name"] != "get_wetter")
+
+
+def test_decomposed_characters_score_alike(box):
+    tools = [*SAMPLES, tool("meteo", "Météo détaillée"), tool("vi", "Lấy dữ liệu thời tiết")]
+    text = json.dumps(tools, ensure_ascii=False)
+    assert scores(lint(box, unicodedata.normalize("NFD", text))) == scores(lint(box, text))
 
 
 def test_a_change_that_can_move_a_score_raises_the_version(box):

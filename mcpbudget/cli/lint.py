@@ -6,19 +6,11 @@ from typer import Argument, BadParameter, Exit, Option
 from mcpbudget.cli.options import AsProfile, ProbeFirst, Scope
 from mcpbudget.cli.output import show, style, tell
 from mcpbudget.cli.probing import Prober
-from mcpbudget.core.errors import Refusal, UserError
-from mcpbudget.core.source import whole_file
+from mcpbudget.core.errors import UserError
 from mcpbudget.core.words import listing
-from mcpbudget.gemini.javascript import as_object
-from mcpbudget.jobs import checking
+from mcpbudget.jobs import gathering
 from mcpbudget.lint import lint as lint_tools
-from mcpbudget.lint.subject import Places, Subject
-from mcpbudget.probe.dumps import read_dump
-from mcpbudget.project import Project
 from mcpbudget.report import lint as report
-from mcpbudget.rules.profiles import MISMATCH
-
-Gathered = tuple[dict[str, list[Subject]], Places]
 
 
 def lint(
@@ -55,13 +47,17 @@ def lint(
     if file and (server or profile or probe):
         raise BadParameter("FILE does not go with --server, --profile or --probe")
     if file:
-        gathered = _from_file(file)
+        found = gathering.from_file(file)
     else:
-        gathered = _from_project(scope.project(), server or [], profile, prober if probe else None)
-    if not any(gathered[0].values()):
+        asker = prober if probe else None
+        found = gathering.from_project(scope.project(), server or [], profile, asker)
+    if found.unread:
+        names = listing(found.unread)
+        tell(f"Not scored, since their descriptions are not known: {names}. Add --probe.")
+    if not any(found.tools.values()):
         fix = "give a list that has tools" if file else "`mcpbudget check` says why none loads"
         raise UserError("there is no tool to score", fix)
-    result = lint_tools(*gathered, min_score)
+    result = lint_tools(found.tools, found.places, min_score)
     ok = not any(strict or finding.severity == "error" for finding in result.findings)
     renderers = {
         "text": lambda: report.as_text(result, style(), verbose=verbose),
@@ -71,43 +67,3 @@ def lint(
     }
     show(renderers[format]())
     raise Exit(0 if ok else 1)
-
-
-def _from_file(path: Path) -> Gathered:
-    source, result = read_dump(path)
-    name, place = source.path.stem.strip("<>"), whole_file(source.path)
-    for number, tool in enumerate(result["tools"], 1):
-        if not isinstance(as_object(tool).get("name"), str):
-            raise UserError(f"tool number {number} has no name", "give every tool a name", place)
-    return {name: [Subject.of(name, tool) for tool in result["tools"]]}, {name: place}
-
-
-def _from_project(
-    project: Project, names: list[str], profile: str | None, prober: Prober | None
-) -> Gathered:
-    if profile:
-        result = checking.check_profile(project, profile, checking.Limits(), prober)
-        for finding in result.findings:
-            if finding.rule == MISMATCH:
-                raise Refusal(finding.message, finding.fix, finding.location)
-        prediction = result.prediction
-    else:
-        setup = project.load()
-        if prober:
-            prober(project, setup, [it for it in setup.active if not names or it.name in names])
-        prediction = project.predict(setup)
-    prediction.setup.require_start()
-    chosen = [prediction.by_name[prediction.setup.server(it).name] for it in names]
-    servers, unread = {}, []
-    for it in chosen or prediction.servers:
-        # A server that is asked for by name is scored even while it is off.
-        tools = it.tools if names and it.status == "off" else it.loaded
-        if found := [Subject.of(it.name, d) for t in tools if (d := t.tool and t.tool.definition)]:
-            servers[it.name] = found
-        elif names or tools or it.status in ("unknown", "failed"):
-            unread.append(it.name)
-    if unread and not servers:
-        raise UserError(f"the descriptions of {listing(unread)} are not known", "add --probe")
-    if unread:
-        tell(f"Not scored, since their descriptions are not known: {listing(unread)}. Add --probe.")
-    return servers, {it.name: it.server.location for it in prediction.servers}

@@ -9,7 +9,7 @@ from mcpbudget.core.terms import terms
 from mcpbudget.core.words import listing
 from mcpbudget.gemini.javascript import as_object
 from mcpbudget.lint import wording
-from mcpbudget.lint.subject import Subject
+from mcpbudget.lint.subject import Subject, prose
 
 SCORING_VERSION = 1  # raise it with any change that can move a score
 ASPECTS = {"purpose": 20, "usage": 20, "arguments": 25, "returns": 15, "limits": 10, "examples": 10}
@@ -66,17 +66,16 @@ def score(tool: Subject) -> Score:
         *_examples(tool, text, arguments, notes),
     ]
     judged = language != "other"
-    kept = (
-        loss for loss in (losses if judged else _prorated(losses, bool(arguments))) if loss.points
-    )
+    kept = (loss for loss in (losses if judged else _prorated(losses)) if loss.points)
     return Score(tool, sorted(kept, key=lambda loss: -loss.points), judged)
 
 
-def _prorated(losses: list[Loss], has_arguments: bool) -> Iterator[Loss]:
-    """Wording that cannot be read is taken to be as good as the rest."""
+def _prorated(losses: list[Loss]) -> Iterator[Loss]:
+    """Wording that cannot be read is taken to be as good as the weakest of the rest."""
     known = [loss for loss in losses if not loss.by_wording]
-    share = sum(loss.points for loss in known) / (
-        ASPECTS["purpose"] + has_arguments * ASPECTS["arguments"]
+    share = max(
+        sum(loss.points for loss in known if loss.aspect == aspect) / ASPECTS[aspect]
+        for aspect in ("purpose", "arguments")
     )
     yield from known
     for aspect in dict.fromkeys(loss.aspect for loss in losses if loss.by_wording):
@@ -155,7 +154,7 @@ def _note(tool: Subject, name: str, argument: dict[str, Any]) -> str:
         lines = (line.strip(" -*`\t") for line in tool.description.splitlines())
         rests = (line[len(name) :] for line in lines if line.startswith(name))
         note = next((rest for rest in rests if re.match(r"[`*]* ?[:(：-]", rest)), "")
-    return note.strip().lower()[:1000] if isinstance(note, str) else ""
+    return prose(note).lower()[:1000]
 
 
 def _returns(tool: Subject, text: str) -> Iterator[Loss]:

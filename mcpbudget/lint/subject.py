@@ -1,5 +1,6 @@
 """A tool as `lint` sees it."""
 
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,11 @@ Places = Mapping[str, Location]  # where each server is defined
 _LONGEST_READ = 20_000
 
 
+def prose(value: Any) -> str:
+    """Composed, since macOS may write é as two characters."""
+    return unicodedata.normalize("NFC", value.strip()) if isinstance(value, str) else ""
+
+
 @dataclass(frozen=True, eq=False)
 class Subject:
     server: str
@@ -22,8 +28,7 @@ class Subject:
     @classmethod
     def of(cls, server: str, definition: dict[str, Any]) -> "Subject":
         text = definition.get("description")
-        text = text.strip()[:_LONGEST_READ] if isinstance(text, str) else ""
-        return cls(server, definition["name"], text, definition)
+        return cls(server, definition["name"], prose(text)[:_LONGEST_READ], definition)
 
     @property
     def schema(self) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Child processes that do not outlive us, however we end."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -16,6 +17,7 @@ import psutil
 
 _STDERR_KEPT = 16_384
 _GRACE_SECONDS = 0.5
+_TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _SIGNALS = [getattr(signal, it) for it in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, it)]
 _PR_SET_CHILD_SUBREAPER = 36
 
@@ -67,7 +69,7 @@ class Child:
         kept = self._stderr
         if len(kept) == _STDERR_KEPT:
             kept = kept.partition(b"\n")[2]  # the cut may have gone through a secret
-        return kept.decode("utf-8", "replace")
+        return _TERMINAL_CODE.sub("", kept.decode("utf-8", "replace"))
 
     def signal_group(self, number: int) -> None:
         if sys.platform != "win32":

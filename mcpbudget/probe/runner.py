@@ -95,7 +95,7 @@ def _not_started(target: Target, error: Exception) -> Failure:
 def _redacted(failure: Failure, target: Target, child: Child | None) -> Failure:
     """Secrets are masked before any text is cut, so that no half of one is left."""
     redactor = target.redactor()
-    stderr = re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", child.stderr()) if child else ""
+    stderr = child.stderr() if child else ""
     lines = [line.strip() for line in redactor.text(stderr).splitlines() if line.strip()]
     telling = [line for line in lines if not re.match(r"at \S|Node\.js v|[}^~]+$", line)]
     return replace(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from mcpbudget.core.words import ago, count, listing
-from mcpbudget.rules.finding import Context, Finding, Rule
+from mcpbudget.rules.finding import Context, Finding, Rule, Severity
 
 OLD_AFTER_DAYS = 7
 
@@ -35,8 +35,8 @@ def _probe_failed(context: Context) -> Iterator[Finding]:
             message, fix = f"at the last probe, {message}", f"{fix}; then probe again"
         stderr = tuple(f"stderr: {line}" for line in failure.stderr)
         counted = known.catalog and not known.fresh
-        severity = "warning" if counted else None
-        yield Finding(message, fix, it.server.location, it.name, stderr, severity=severity)  # type: ignore[arg-type]
+        severity: Severity | None = "warning" if counted else None
+        yield Finding(message, fix, it.server.location, it.name, stderr, severity=severity)
 
 
 def _stale_lock(context: Context) -> Iterator[Finding]:

@@ -53,7 +53,7 @@ def first_request(
             ending = "refused" if refusals else child.ending(0)
             if ending and not api.heard.wait(0.2):
                 said = Redactor(secrets).text(refusals[0] if refusals else child.stderr())
-                last = " ".join(re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", said).split())[-300:]
+                last = " ".join(said.split())[-300:]
                 message = f"Gemini CLI {ending} before it sent a request" + (last and f": {last}")
                 raise UserError(message, "start gemini here yourself to see why")
             if time.monotonic() > deadline:
