@@ -111,6 +111,13 @@ def test_force_overrides_the_budget_only(box):
     box.run("use", "review", "--budget", "1", "--force", status=0)
 
 
+def test_an_overrun_points_at_the_budget_or_else_at_the_heaviest_server(box):
+    box.profile("all", "# everything\n[servers.wiki]\n[servers.repo]\n")
+    assert "all.toml:3:" in refused(box, "all", "--budget", "1")
+    box.profile("all", "# everything\nbudget = 1\n[servers.repo]\n")
+    assert "all.toml:2:" in refused(box, "all")
+
+
 def test_collisions_and_failed_servers_are_refused(box):
     box.servers({"a": stub("b_c"), "a_b": stub("c"), "gone": {"command": "gone"}})
     box.profile("both", "[servers.a]\n[servers.a_b]")

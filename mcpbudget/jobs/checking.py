@@ -161,6 +161,8 @@ def _on_disk(finding: Finding, project: Project, plan: Plan) -> Finding:
     pointer = planned.document.pointer_at(place.start)
     written, file = project.load().settings.layer("project"), plan.profile.file
     if "budget" in finding.rule:
+        if plan.profile.budget is None and len(pointer) > 1:
+            return replace(finding, location=plan.profile.locate(str(pointer[1])))
         return replace(finding, location=file.locate(("budget",)))
     if isinstance(file, Document) and file.find(pointer):
         return replace(finding, location=file.locate(pointer))
