@@ -73,10 +73,7 @@ def check(
     """
     project = Project(Path(path), isolated=isolated)
     limits = checking.Limits(budget, max_tokens, strict)
-    if profile:
-        report = json.report(checking.check_profile(project, profile, limits))
-    else:
-        report = json.report(checking.check(project, limits))
+    report = json.report(checking.check_as(project, profile, limits))
     return Report(
         report["ok"],
         report["totals"]["mcp_tools"],

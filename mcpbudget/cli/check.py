@@ -49,18 +49,13 @@ def check(
     if unsafe_fixes and not (fix or diff):
         raise BadParameter("--unsafe-fixes needs --fix or --diff")
     project = scope.project(path)
-    if probe and not profile:
-        prober.everything(project)
     if fix or diff:
+        if probe:
+            prober.everything(project)
         is_named = bool(path and path.is_file())
         _fix(project, limits, unsafe=unsafe_fixes, preview=diff, is_named=is_named)
-        if probe:
-            prober.everything(project)  # a fix may have brought a server to life
-    asker = prober if probe else None
-    if profile:
-        result = checking.check_profile(project, profile, limits, asker)
-    else:
-        result = checking.check(project, limits)
+    asker = prober if probe else None  # after a fix too, which may have brought a server to life
+    result = checking.check_as(project, profile, limits, asker)
     others = (
         list(checking.check_all_profiles(project, limits, result, asker)) if all_profiles else []
     )

@@ -3,7 +3,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, BadParameter, Exit, Option
 
-from mcpbudget.cli.options import AsProfile, ProbeFirst, Scope
+from mcpbudget.cli.options import AsProfile, ProbeFirst, Scope, Strict
 from mcpbudget.cli.output import show, style, tell
 from mcpbudget.cli.probing import Prober
 from mcpbudget.core.errors import UserError
@@ -25,7 +25,7 @@ def lint(
     min_score: Annotated[
         int | None, Option(min=0, max=100, metavar="N", help="Fail if a tool scores less.")
     ] = None,
-    strict: Annotated[bool, Option("--strict", help="Let warnings fail too.")] = False,
+    strict: Strict = False,
     verbose: Annotated[bool, Option("--verbose", "-v", help="Show every lost point.")] = False,
     probe: ProbeFirst = False,
     format: Annotated[

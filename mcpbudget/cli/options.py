@@ -21,6 +21,7 @@ def complete_profile(incomplete: str) -> list[str]:
 
 Format = Annotated[Literal["text", "json"], Option("--format", help="How to report.")]
 ProbeFirst = Annotated[bool, Option("--probe", help="Ask the servers for their tools first.")]
+Strict = Annotated[bool, Option("--strict", help="Let warnings fail too.")]
 AsProfile = Annotated[
     str | None,
     Option(metavar="NAME", help="As this profile would make it.", autocompletion=complete_profile),
@@ -35,7 +36,7 @@ class LimitOptions(Limits):
     max_tokens: Annotated[
         int | None, Option(min=0, metavar="N", help="The most estimated tokens.")
     ] = None
-    strict: Annotated[bool, Option("--strict", help="Let warnings fail too.")] = False
+    strict: Strict = False
 
 
 @dataclass(frozen=True)

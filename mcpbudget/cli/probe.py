@@ -1,4 +1,5 @@
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -17,6 +18,7 @@ from mcpbudget.probe.lock import LOCK_NAME
 from mcpbudget.probe.target import Target
 from mcpbudget.project import Project
 from mcpbudget.report import json, text
+from mcpbudget.rules.catalogs import failure_finding
 from mcpbudget.rules.finding import Finding
 
 
@@ -85,7 +87,7 @@ def probe(
     said, is_locked = _lock(project, was_damaged, only_check=check) if lock else ([], True)
     if lock and failures:
         said.append(f"Not compared with the lock: {listing(str(it.server) for it in failures)}.")
-    ok = is_locked and not any(it.severity == "error" for it in failures)
+    ok = is_locked and not failures
     if format == "json":
         report = json.report(checking.check(project, checking.Limits()))
         findings = [json.finding(it) for it in failures]
@@ -111,15 +113,9 @@ def _table(project: Project, servers: list[Server]) -> str:
 
 
 def _finding(name: str, failure: Failure, server: Server | None = None) -> Finding:
-    return Finding(
-        f"{name} {failure.cause}",
-        failure.fix,
-        server.location if server else None,
-        name,
-        tuple(f"stderr: {line}" for line in failure.stderr),
-        severity="error",
-        rule="unknown-tool-count" if failure.kind == "login" else "probe-failed",
-    )
+    finding = failure_finding(name, failure, server.location if server else None)
+    rule = "unknown-tool-count" if failure.kind == "login" else "probe-failed"
+    return replace(finding, severity="error", rule=rule)
 
 
 def _lock(project: Project, was_damaged: bool, *, only_check: bool) -> tuple[list[str], bool]:

@@ -19,6 +19,10 @@ from mcpbudget.probe.target import Target, launch_line
 from mcpbudget.project import Project
 from mcpbudget.report.style import Style
 
+Trust = Annotated[
+    bool, Option("--trust", help="Start servers without asking, in a folder not yet trusted.")
+]
+
 _SPINNER = cycle("|/-\\")
 
 
@@ -28,9 +32,7 @@ class NoConsentError(UserError):
 
 @dataclass(frozen=True)
 class Prober:
-    trust: Annotated[
-        bool, Option("--trust", help="Start servers without asking, in a folder not yet trusted.")
-    ] = False
+    trust: Trust = False
     timeout: Annotated[
         float, Option(min=0.01, max=3600, metavar="SECONDS", help="How long to wait for an answer.")
     ] = 30

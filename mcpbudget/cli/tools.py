@@ -8,6 +8,7 @@ from mcpbudget.cli.output import lines, show, style
 from mcpbudget.cli.probing import Prober
 from mcpbudget.core.words import did_you_mean
 from mcpbudget.jobs import checking
+from mcpbudget.profiles.selection import is_glob
 from mcpbudget.report import json, text
 from mcpbudget.report import tools as table
 from mcpbudget.rules.profiles import MISMATCH
@@ -34,12 +35,7 @@ def tools(
       mcpbudget tools github --profile review
     """
     project = scope.project()
-    if profile:
-        result = checking.check_profile(project, profile, limits, prober if probe else None)
-    else:
-        if probe:
-            prober.everything(project)
-        result = checking.check(project, limits)
+    result = checking.check_as(project, profile, limits, prober if probe else None)
     prediction, usage = result.prediction, project.usage()
     shown = []
     for server in prediction.heaviest_first():
@@ -70,5 +66,5 @@ def tools(
 
 
 def _matches(pattern: str, *names: str) -> bool:
-    glob = pattern if any(mark in pattern for mark in "*?[") else f"*{pattern}*"
+    glob = pattern if is_glob(pattern) else f"*{pattern}*"
     return any(fnmatchcase(name.lower(), glob.lower()) for name in names)

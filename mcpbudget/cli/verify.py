@@ -6,7 +6,7 @@ from typer import BadParameter, Exit, Option
 
 from mcpbudget.cli.options import Format, Scope
 from mcpbudget.cli.output import lines, show, tell
-from mcpbudget.cli.probing import Prober
+from mcpbudget.cli.probing import Prober, Trust
 from mcpbudget.core.words import count
 from mcpbudget.gemini import MODELLED_RELEASE
 from mcpbudget.jobs.launching import find_gemini
@@ -16,9 +16,7 @@ from mcpbudget.report import json
 def verify(
     *,
     format: Format = "text",
-    trust: Annotated[
-        bool, Option("--trust", help="Start servers without asking, in a folder not yet trusted.")
-    ] = False,
+    trust: Trust = False,
     timeout: Annotated[
         float, Option(min=0.01, max=3600, metavar="SECONDS", help="How long to wait for each step.")
     ] = 60,

@@ -45,10 +45,7 @@ def watch(
         try:
             if probe and _probe_new(project, prober, asked):
                 project.forget()  # so that the cache we wrote does not wake us
-            if profile:
-                result = checking.check_profile(project, profile, limits)
-            else:
-                result = checking.check(project, limits)
+            result = checking.check_as(project, profile, limits)
             _report(result, summary.change(previous, result) if previous else None, format)
             previous = result
         except UserError as error:

@@ -22,7 +22,7 @@ class Source:
         try:
             return cls(path, data.decode(encoding, "surrogateescape"), encoding)
         except UnicodeDecodeError:
-            return cls(path, data.decode("utf-8", "surrogateescape"))
+            return cls(path, decode(data))
 
     @cached_property
     def line_starts(self) -> list[int]:
@@ -54,6 +54,10 @@ class Location:
 def whole_file(path: Path) -> Location:
     """A place that names a file and quotes none of it."""
     return Source(path, "").at()
+
+
+def decode(data: bytes) -> str:
+    return data.decode("utf-8", "surrogateescape")
 
 
 def encode(text: str) -> bytes:

@@ -25,7 +25,6 @@ _REMEMBERED = 150_000
 @dataclass(frozen=True)
 class Usage:
     calls: Counter[str]  # by sent name
-    chats: int
 
 
 def chat_files(places: Places) -> list[Path]:
@@ -56,7 +55,7 @@ def read_usage(paths: list[Path]) -> Usage:
                     recent.add(key)
                 if len(recent) > _REMEMBERED:
                     older, recent = recent, set()
-    return Usage(calls, len(paths))
+    return Usage(calls)
 
 
 def _calls_in(file: BinaryIO, *, by_line: bool) -> Iterator[dict[str, Any]]:

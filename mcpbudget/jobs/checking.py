@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from mcpbudget.core.errors import UserError
-from mcpbudget.gemini.outcome import Prediction
 from mcpbudget.gemini.predict import predict
 from mcpbudget.gemini.problems import fatal
 from mcpbudget.gemini.servers import Server
@@ -62,10 +61,9 @@ def active_switch(project: Project) -> Switch | None:
 def own_data(project: Project) -> bytes | None:
     """The project's settings without the active profile."""
     path = project.places.project_settings
-    if not active_switch(project):
-        return project.files.read(path)
-    project.files.read(path)
-    return own_settings(path, Store(path).read()).data
+    switch, data = active_switch(project), project.files.read(path)
+    # Read again as a pair, since a switch may have come between the two.
+    return own_settings(path, Store(path).read()).data if switch else data
 
 
 def own_setup(project: Project) -> Setup:
@@ -75,8 +73,20 @@ def own_setup(project: Project) -> Setup:
     return setup
 
 
-def check(project: Project, limits: Limits, prediction: Prediction | None = None) -> Result:
-    prediction = prediction or project.predict()
+def check_as(
+    project: Project, profile: str | None, limits: Limits, probe: Probe | None = None
+) -> Result:
+    """As the profile would make the project, or else as it is."""
+    if profile:
+        return check_profile(project, profile, limits, probe)
+    if probe:
+        setup = project.load()
+        probe(project, setup, setup.active)
+    return check(project, limits)
+
+
+def check(project: Project, limits: Limits) -> Result:
+    prediction = project.predict()
     context = Context(prediction, limits.over(project), time.time())
     try:
         switch = active_switch(project)
@@ -159,13 +169,14 @@ def _on_disk(finding: Finding, project: Project, plan: Plan) -> Finding:
     if not place or not planned or place.source is not planned.document.source:
         return finding
     pointer = planned.document.pointer_at(place.start)
-    written, file = project.load().settings.layer("project"), plan.profile.file
+    file = plan.profile.file
     if "budget" in finding.rule:
         if plan.profile.budget is None and len(pointer) > 1:
             return replace(finding, location=plan.profile.locate(str(pointer[1])))
         return replace(finding, location=file.locate(("budget",)))
     if isinstance(file, Document) and file.find(pointer):
         return replace(finding, location=file.locate(pointer))
+    written = project.load().settings.layer("project")
     return replace(finding, location=written.document.locate(pointer) if written else None)
 
 

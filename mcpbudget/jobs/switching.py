@@ -5,7 +5,7 @@ from pathlib import Path
 
 from mcpbudget.core.errors import Refusal
 from mcpbudget.core.files import Files
-from mcpbudget.core.source import encode
+from mcpbudget.core.source import decode, encode
 from mcpbudget.gemini.outcome import Prediction
 from mcpbudget.jobs.checking import Limits, Probe, check_plan
 from mcpbudget.jsonc import Document
@@ -107,7 +107,7 @@ def _snapshot(store: Store, plan: Plan, own: bytes | None) -> Snapshot:
         profile.name,
         profile.digest,
         plan.choice.chosen,
-        None if own is None else own.decode("utf-8", "surrogateescape"),
+        None if own is None else decode(own),
         plan.text,
         isinstance(profile.file, Document),
         profile.budget,

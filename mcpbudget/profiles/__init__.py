@@ -1,1 +1,1 @@
-"""Task profiles: loading, planning, storing, undoing and drafting them."""
+"""Task profiles: loading, planning, storing, undoing and writing them."""

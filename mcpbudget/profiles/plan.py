@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from mcpbudget.core.source import encode
+from mcpbudget.core.source import decode, encode
 from mcpbudget.gemini.names import sent_name
 from mcpbudget.gemini.outcome import Prediction
 from mcpbudget.gemini.policy_files import deny_policy, paths_in_force
@@ -49,7 +49,7 @@ def plan_switch(project: Project, profile: Profile, own: bytes | None) -> Plan:
     before = project.predict(project.load({settings: own}))
     if not before.setup.starts:
         return Plan(Choice(profile), before)
-    text = EMPTY_SETTINGS if own is None else own.decode("utf-8", "surrogateescape")
+    text = EMPTY_SETTINGS if own is None else decode(own)
     if isinstance(profile.file, Document):
         return _plan_stand_in(project, profile, profile.file, before, text)
     choice = choose(profile, before)

@@ -1,11 +1,19 @@
 """What is, and is not, known about the tools that a server offers."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
+from mcpbudget.core.source import Location
 from mcpbudget.core.words import ago, count, listing
-from mcpbudget.rules.finding import Context, Finding, Rule, Severity
+from mcpbudget.gemini.catalog import Failure
+from mcpbudget.rules.finding import Context, Finding, Rule
 
 OLD_AFTER_DAYS = 7
+
+
+def failure_finding(server: str, failure: Failure, place: Location | None) -> Finding:
+    stderr = tuple(f"stderr: {line}" for line in failure.stderr)
+    return Finding(f"{server} {failure.cause}", failure.fix, place, server, stderr)
 
 
 def _unknown_tool_count(context: Context) -> Iterator[Finding]:
@@ -30,13 +38,15 @@ def _probe_failed(context: Context) -> Iterator[Finding]:
         known, failure = it.knowledge, it.knowledge.failure
         if not failure or failure.kind == "login":
             continue
-        message, fix = f"{it.name} {failure.cause}", failure.fix
+        finding = failure_finding(it.name, failure, it.server.location)
         if not known.fresh:
-            message, fix = f"at the last probe, {message}", f"{fix}; then probe again"
-        stderr = tuple(f"stderr: {line}" for line in failure.stderr)
-        counted = known.catalog and not known.fresh
-        severity: Severity | None = "warning" if counted else None
-        yield Finding(message, fix, it.server.location, it.name, stderr, severity=severity)
+            finding = replace(
+                finding,
+                message=f"at the last probe, {finding.message}",
+                fix=f"{finding.fix}; then probe again",
+                severity="warning" if known.catalog else None,
+            )
+        yield finding
 
 
 def _stale_lock(context: Context) -> Iterator[Finding]:
