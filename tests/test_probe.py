@@ -156,6 +156,34 @@ def test_no_process_outlives_us(box, name, status):
     assert not any(is_alive(int(pid)) for pid in pids)
 
 
+CTRL_C_DURING_THE_IMPORT = """
+import runpy, signal, sys
+
+class Finalised:
+    def __del__(self):
+        signal.raise_signal(signal.SIGINT)
+
+def press(event, arguments):
+    if event == "import" and arguments[0] == "mcp_types":
+        {moment}
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+sys.addaudithook(press)
+runpy.run_module("mcpbudget")
+"""
+
+
+@posix
+@pytest.mark.parametrize("moment", ["exec('signal.raise_signal(signal.SIGINT)')", "Finalised()"])
+def test_ctrl_c_is_clean_where_python_mishandles_an_exception(box, moment):
+    box.servers({"a": faulty("hang")})
+    box.write("pressing.py", CTRL_C_DURING_THE_IMPORT.format(moment=moment))
+    command = [sys.executable, "-m", "pressing", "probe", "--timeout", "600"]
+    process = box.spawn(command, stderr=subprocess.PIPE)
+    assert process.communicate(timeout=60)[1] == b""
+    assert process.returncode == 130
+
+
 def test_secrets_reach_neither_the_output_nor_the_cache(box):
     env = {"API_KEY": "$FROM_SHELL"}
     box.servers(

@@ -17,6 +17,8 @@ from support import (
     SYSTEM,
     TRACKER,
     USER,
+    eventually,
+    is_alive,
     posix,
     stub,
 )
@@ -145,6 +147,18 @@ def test_verify_explains_a_gemini_that_does_not_work(box, script, said):
     box.write("../bin/gemini", f"#!/bin/sh\n{script}\n").chmod(0o755)
     env = {"PATH": f"{box.root}/bin:{box.env['PATH']}"}
     assert said in box.run("verify", "--timeout", "2", env=env, status=2).err
+
+
+@pytest.mark.parametrize("first", ["", '[ "$1" = --version ] && echo 0.72.0 && exit'])
+def test_a_signal_ends_verify_and_its_gemini(box, first):
+    script = f"#!/bin/sh\n{first}\necho $$ > '{box.path('pid')}'\nexec sleep 600\n"
+    box.write("../bin/gemini", script).chmod(0o755)
+    env = {**box.env, "PATH": f"{box.root}/bin:{box.env['PATH']}"}
+    process = box.spawn([*MCPBUDGET, "verify", "--timeout", "600"], env=env)
+    pid = eventually(lambda: box.path("pid").exists() and box.read("pid"))
+    process.terminate()
+    assert process.wait(60) == 143
+    assert not is_alive(int(pid))
 
 
 def test_used_reads_the_history_that_gemini_writes(box, gemini):

@@ -83,13 +83,16 @@ class Child:
 
 
 class Supervisor:
-    """On leaving, ends every process that was started inside, and their descendants."""
+    """On leaving, ends every process that was started inside, and their descendants.
+
+    A signal is only noted, so whoever waits inside calls `exit_if_signalled` often. An exception
+    raised by the handler could land in an import or a finaliser, and be wrapped or dropped there.
+    """
 
     def __init__(self) -> None:
         self._children: list[Child] = []
         self._undo = ExitStack()
-        self._holding = False
-        self._held: int | None = None
+        self._signal: int | None = None
 
     def __enter__(self) -> "Supervisor":
         self._strangers = set(psutil.Process().children(recursive=True))
@@ -101,22 +104,21 @@ class Supervisor:
         return self
 
     def start(self, command: Sequence[str], cwd: str | Path, env: Mapping[str, str]) -> Child:
+        self.exit_if_signalled()
         self._children.append(Child(command, cwd, env))
         return self._children[-1]
 
     def __exit__(self, *_: object) -> None:
-        self._holding = True
         with self._undo:
             self._end_all()
-        if self._held:
-            raise SystemExit(128 + self._held)
+        self.exit_if_signalled()
+
+    def exit_if_signalled(self) -> None:
+        if self._signal:
+            raise SystemExit(128 + self._signal)
 
     def _on_signal(self, number: int, _: FrameType | None) -> None:
-        if self._holding:
-            self._held = number
-            return
-        self._holding = True
-        raise KeyboardInterrupt if number == signal.SIGINT else SystemExit(128 + number)
+        self._signal = self._signal or number
 
     def _end_all(self) -> None:
         # Listed first: where orphans are not adopted, they cannot be found afterwards.

@@ -55,6 +55,7 @@ def probe_all(
         for target in hurried:
             start(target)
 
+        supervisor.exit_if_signalled()
         waiting = [target for target in targets if target.name not in answers]
         threads = [
             threading.Thread(
@@ -68,6 +69,7 @@ def probe_all(
             thread.start()
         deadline = time.monotonic() + seconds + _CLOSING_SECONDS
         while len(answers) < len(targets) and time.monotonic() < deadline:
+            supervisor.exit_if_signalled()
             progress(answers)
             with suppress(queue.Empty):
                 target, answer = arrivals.get(timeout=0.1)

@@ -21,8 +21,11 @@ _PROMPT = "hello"
 def version_of(gemini: str, cwd: Path, env: Mapping[str, str], seconds: float) -> str:
     with Supervisor() as supervisor:
         child = supervisor.start([gemini, "--version"], cwd, env)
-        if child.ending(seconds) is None:
-            raise _too_slow("its version", seconds)
+        deadline = time.monotonic() + seconds
+        while child.ending(0.05) is None:
+            supervisor.exit_if_signalled()
+            if time.monotonic() > deadline:
+                raise _too_slow("its version", seconds)
     if version := re.search(rb"(?m)^\d+\.\d+\.\d+[\w.+-]*", child.read()):
         return version[0].decode()
     fix = "run `gemini --version` to see why; Gemini CLI needs Node.js 20 or newer"
@@ -50,6 +53,7 @@ def first_request(
         threading.Thread(target=_converse, args=(child, cwd, refusals), daemon=True).start()
         deadline = time.monotonic() + seconds
         while not api.heard.wait(0.05):
+            supervisor.exit_if_signalled()
             ending = "refused" if refusals else child.ending(0)
             if ending and not api.heard.wait(0.2):
                 said = Redactor(secrets).text(refusals[0] if refusals else child.stderr())
