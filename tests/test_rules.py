@@ -233,3 +233,14 @@ def test_the_config_sets_severities_and_flags_beat_it(box):
 def test_values_that_lose_a_server(box, settings, rule):
     box.servers({"repo": listed("a", **settings)})
     assert box.check().rules == [rule]
+
+
+def test_an_extension_that_is_not_installed_is_named(box):
+    box.servers({"repo": listed("a")})
+    box.write(
+        "~/.gemini/extensions/toolkit/gemini-extension.json", {"name": "toolkit", "version": "1"}
+    )
+    [finding] = box.check("--extensions", "tolkit", status=0).json["findings"]
+    assert (finding["rule"], finding["fix"]) == ("ignored-setting", 'did you mean "toolkit"?')
+    assert box.check("--extensions", "ToolKit").rules == []
+    assert box.check("--extensions", "none").rules == []

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import Any
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.files import Files
 from mcpbudget.core.source import whole_file
+from mcpbudget.core.words import did_you_mean
 from mcpbudget.gemini.javascript import as_object
 from mcpbudget.gemini.launch import Launch
 from mcpbudget.gemini.layers import Layer, Settings, read_object
@@ -62,7 +63,16 @@ def read_extensions(
             {key: value for key, value in stored.items() if key in wanted},
             _forbidden(origin, settings) or _switched_off(name, switches, places, launch),
         )
+    problems += _not_installed(launch.extensions or (), found)
     return tuple(found.values())
+
+
+def _not_installed(wanted: Iterable[str], installed: Collection[str]) -> Iterator[Problem]:
+    known = {"none", *map(str.lower, installed)}
+    for name in wanted:
+        if name.lower() not in known:
+            fix = did_you_mean(name, installed, "`gemini extensions list` shows the names")
+            yield Problem("ignored", f'--extensions names "{name}", which is not installed', fix)
 
 
 def _lenient(files: Files, path: Path) -> Layer | None:
