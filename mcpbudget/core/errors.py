@@ -23,3 +23,10 @@ class Refusal(UserError):
 
 class LimitError(UserError):
     """The input is larger or deeper than mcpbudget reads."""
+
+
+class NewerFormatError(UserError):
+    """A later release wrote the file, so it must not be written over."""
+
+    def __init__(self, what: str, location: Location) -> None:
+        super().__init__(f"{what} has a newer format", "upgrade mcpbudget", location)

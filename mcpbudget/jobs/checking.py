@@ -18,6 +18,7 @@ from mcpbudget.profiles.store import Store, Switch
 from mcpbudget.profiles.undo import own_settings
 from mcpbudget.project import Project
 from mcpbudget.rules import judge
+from mcpbudget.rules.budget import BUDGET_RULES
 from mcpbudget.rules.finding import Budget, Context, Finding, Result
 from mcpbudget.rules.profiles import DRIFT, MISMATCH
 
@@ -170,7 +171,7 @@ def _on_disk(finding: Finding, project: Project, plan: Plan) -> Finding:
         return finding
     pointer = planned.document.pointer_at(place.start)
     file = plan.profile.file
-    if "budget" in finding.rule:
+    if finding.rule in BUDGET_RULES:
         if plan.profile.budget is None and len(pointer) > 1:
             return replace(finding, location=plan.profile.locate(str(pointer[1])))
         return replace(finding, location=file.locate(("budget",)))

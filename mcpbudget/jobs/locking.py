@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from mcpbudget.core.errors import UserError
+from mcpbudget.core.errors import NewerFormatError, UserError
 from mcpbudget.core.storage import write_atomically
 from mcpbudget.gemini.setup import Setup
 from mcpbudget.probe.lock import Locked, differences, launch_hash, render_lock
@@ -24,9 +24,9 @@ def forget_damaged_lock(project: Project) -> bool:
     """The lock is about to be written again, so a merge conflict in it must not stop us."""
     try:
         _ = project.lock
-    except UserError as error:
-        if "newer" in error.message:
-            raise
+    except NewerFormatError:
+        raise
+    except UserError:
         project.lock = {}
         return True
     return False

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from mcpbudget.core.errors import UserError
+from mcpbudget.core.errors import NewerFormatError, UserError
 from mcpbudget.core.files import Files
 from mcpbudget.core.secrets import credentials_in, flag_secrets, names_a_credential
 from mcpbudget.core.storage import digest
@@ -66,9 +66,10 @@ def read_lock(files: Files, path: Path) -> dict[str, Locked]:
     try:
         file = TomlFile(source)
         if file.values.get("version", VERSION) != VERSION:
-            place = file.locate(("version",))
-            raise UserError("the lock has a newer format", "upgrade mcpbudget", place)
+            raise NewerFormatError("the lock", file.locate(("version",)))
         file.validate("lock")
+    except NewerFormatError:
+        raise
     except UserError as error:
         error.fix += ", or write the lock again with `mcpbudget probe --lock`"
         raise

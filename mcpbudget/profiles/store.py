@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from mcpbudget.core.errors import UserError
+from mcpbudget.core.errors import NewerFormatError, UserError
 from mcpbudget.core.files import Files
 from mcpbudget.core.schema import load_schema, plainly_valid
 from mcpbudget.core.source import display_path, encode, whole_file
@@ -154,8 +154,7 @@ class Store:
         with suppress(ValueError, RecursionError):
             state = json.loads(data)
         if isinstance(state, dict) and state.get("version", VERSION) != VERSION:
-            message = "the record of the active profile has a newer format"
-            raise UserError(message, "upgrade mcpbudget", whole_file(self.state_path))
+            raise NewerFormatError("the record of the active profile", whole_file(self.state_path))
         if not isinstance(state, dict) or not plainly_valid(state, load_schema("state")):
             fix = f"restore your settings from {display_path(self.backups)}, and delete this file"
             message = "the record of the active profile is damaged"

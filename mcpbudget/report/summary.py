@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from mcpbudget.core.words import about, count, listing
 from mcpbudget.gemini.outcome import Prediction, ServerOutcome
+from mcpbudget.rules.budget import BUDGET_RULES
 from mcpbudget.rules.finding import Finding, Result
 
 
@@ -90,7 +91,7 @@ def change(before: Result, after: Result) -> str:
     known = {(it.rule, it.server) for it in before.findings}
     fresh = (it for it in after.findings if (it.rule, it.server) not in known)
     rules = dict.fromkeys(
-        it.rule for it in fresh if it.severity != "note" and "budget" not in it.rule
+        it.rule for it in fresh if it.severity != "note" and it.rule not in BUDGET_RULES
     )
     if rules:
         parts.append(f"new: {listing(rules, 3)}")

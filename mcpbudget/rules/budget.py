@@ -74,6 +74,7 @@ OVER_TOKEN_BUDGET = Rule(
     "There is no token budget unless you set one. Tokens are Gemini CLI's own estimate, a "
     "quarter of each declaration's characters. Tools known only by name count as none.",
 )
+BUDGET_RULES = (OVER_BUDGET.id, OVER_TOKEN_BUDGET.id)
 OVER_API_LIMIT = Rule(
     "over-api-limit",
     "error",
