@@ -3,7 +3,7 @@
 python benchmarks/suggest.py CATALOG_FOLDER [--tasks FILE...] [--misses]
 
 The folder holds one SERVER.json per server, each a tools/list. The tasks are model-labelled.
-Tune on tasks/tune.json only, and do not read the misses of the two held-out sets.
+Tune on tasks/tune.json only, and do not read the misses of the other sets.
 """
 
 import argparse
@@ -20,7 +20,8 @@ from mcpbudget.gemini.outcome import ToolOutcome
 from mcpbudget.suggest.ranking import rank
 
 BUDGET = 20
-HELD_OUT = [Path(__file__).parent / "tasks" / it for it in ("held-out.json", "held-out-2.json")]
+TASKS = Path(__file__).parent / "tasks"
+HELD_OUT = [TASKS / f"held-out{it}.json" for it in ("", "-2", "-3")]
 
 
 def read_tools(folder):
@@ -29,6 +30,10 @@ def read_tools(folder):
         for path in sorted(folder.glob("*.json"))
         for it in json.loads(path.read_bytes())["tools"]
     ]
+
+
+def label(tool):
+    return f"{tool.server}/{tool.name}"
 
 
 def flat_bm25(tools, k1=1.5, b=0.75):
@@ -48,17 +53,17 @@ def flat_bm25(tools, k1=1.5, b=0.75):
     return lambda task: sorted(tools, key=lambda it: -score(terms(task), texts[it]))
 
 
-def measure(label, ranker, tasks, show_misses):
+def measure(title, ranker, tasks, show_misses):
     complete, sizes = 0, []
     for task in tasks:
-        drafted = [f"{it.server}/{it.name}" for it in ranker(task["task"])[:BUDGET]]
+        drafted = [label(it) for it in ranker(task["task"])[:BUDGET]]
         missing = set(task["needs"]) - set(drafted)
         complete += not missing
         sizes.append(len(drafted))
         if missing and show_misses:
             print(f"{task['task']}\n  lacks {sorted(missing)}\n  has {' '.join(drafted)}")
     share = f"{complete} of {len(tasks)} tasks complete ({complete / len(tasks):.1%})"
-    print(f"{label}: {share}, {mean(sizes):.1f} tools on average")
+    print(f"{title}: {share}, {mean(sizes):.1f} tools on average")
 
 
 def main():

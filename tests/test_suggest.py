@@ -26,7 +26,11 @@ CATALOGS = {
 
 @pytest.fixture
 def box(box):
-    for server, tools in CATALOGS.items():
+    return serving(box, CATALOGS)
+
+
+def serving(box, catalogs):
+    for server, tools in catalogs.items():
         listing = [
             {"name": name, "description": text, "inputSchema": {"type": "object"}}
             | (
@@ -37,7 +41,7 @@ def box(box):
             for name, text in tools.items()
         ]
         box.write(f"{server}.json", {"tools": listing})
-    box.servers({server: stub("--catalog", f"{server}.json") for server in CATALOGS})
+    box.servers({server: stub("--catalog", f"{server}.json") for server in catalogs})
     box.run("probe", status=0)
     return box
 
@@ -70,6 +74,33 @@ def test_a_task_gets_what_it_needs_and_nothing_else(box, snapshot):
 def test_japanese_tasks(box, task, server, first):
     servers = included(box.run("suggest", "p", "--task", task, status=0))
     assert (list(servers), servers[server][0]) == ([server], first)
+
+
+def drafted(box, task, **servers):
+    serving(box, {name: dict.fromkeys(tools.split(), "") for name, tools in servers.items()})
+    return included(box.run("suggest", "p", "--task", task, status=0))
+
+
+@pytest.mark.parametrize(("said", "server"), [("Mongo", "mongodb"), ("k8s", "kubernetes")])
+def test_a_server_is_known_by_its_nickname(box, said, server):
+    servers = dict.fromkeys(("mongodb", "kubernetes", "redis"), "show_logs ping")
+    assert next(iter(drafted(box, f"is {said} healthy?", **servers))) == server
+
+
+def test_a_task_that_fits_several_servers_gets_each(box):
+    trackers = dict.fromkeys(("north", "south", "east"), "list_issues update_issue get_wiki")
+    assert set(drafted(box, "triage issues", **trackers, sky="forecast")) == set(trackers)
+
+
+def test_a_step_that_the_words_only_imply_is_drafted(box):
+    tools = "list_channels post_message " + " ".join(f"get_report{it}" for it in range(30))
+    assert "list_channels" in drafted(box, "tell #ops that we shipped", chat=tools)["chat"][:3]
+
+
+def test_a_tool_that_destroys_is_drafted_only_when_asked_for(box):
+    notes = "get_recipe update_recipe delete_recipe"
+    assert "delete_recipe" not in drafted(box, "correct a recipe", notes=notes)["notes"]
+    assert "delete_recipe" in drafted(box, "throw out and erase a recipe", notes=notes)["notes"]
 
 
 def test_it_says_when_nothing_matches(box):

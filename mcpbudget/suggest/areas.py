@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
+from typing import Any
 
 from mcpbudget.core.terms import stem, terms
 from mcpbudget.gemini.javascript import as_object
@@ -14,7 +15,6 @@ _GENERIC = frozenset(map(stem, ("mcp", "server", "tool", "api")))
 
 _IN_OPENING, _IN_TEXT = 0.45, 0.2  # the strength of a term there, against 1 in a tool's name
 _RANGES = ((0.2, 0.95), (0.15, 0.6), (0, 0.35))  # for an area: in names, openings and other text
-_PART_OF_A_NAME = 0.4
 _SMOOTHING = 3  # or a server with one long description would be about everything
 _SMALLEST_PRODUCT = 5
 
@@ -29,12 +29,13 @@ class Entry:
         self.tool = tool
         definition = (tool.tool.definition if tool.tool else None) or {}
         description = tool.tool.description if tool.tool else ""
-        arguments = as_object(as_object(definition.get("inputSchema")).get("properties"))
+        schema = as_object(definition.get("inputSchema"))
+        arguments = as_object(schema.get("properties"))
         self.name = terms(tool.name)
         self._name_phrases = set(phrases(self.name))
         opening = terms(description[:160])
         self.opening = {*opening, *phrases(opening)}
-        self.text = set(terms(f"{description[:1500]} {' '.join(arguments)}"))
+        self.text = set(terms(" ".join([description[:1500], *_about_arguments(arguments)])))
         self.is_deprecated = stem("deprecated") in self.opening
 
     def strength(self, term: str) -> float:
@@ -62,14 +63,20 @@ class Area:
         # The nouns that its tools are named after, by how common they are.
         self.subjects = {term: seen / most for term, seen in nouns.items()}
 
-    def is_named_by(self, said: set[str], meant: Iterable[str] = ()) -> bool:
-        """`docs` alone does not name aws-docs, but `aws` and `guide` together do."""
-        is_whole = self._server & said and self._server <= said.union(meant)
-        return bool(self._prefixes & said or is_whole)
+    def own_name(self, entry: Entry) -> set[str]:
+        """The terms of a tool's name, without those that all of them share."""
+        return set(entry.name) - self.names - _GENERIC or set(entry.name)
+
+    def naming(self, said: set[str], meant: Iterable[str] = ()) -> float:
+        """`docs` names half of aws-docs, and `aws` with `guide` all of it."""
+        heard = {name for name in self.names if any(_stands_for(it, name) for it in said)}
+        if heard & self._prefixes:
+            return 1
+        return len(self._server & heard.union(meant)) / len(self._server) if heard else 0
 
     def strength(self, term: str) -> float:
         """How much the area is about this term, from 0 to 1."""
-        if self.is_named_by({term}):
+        if (naming := self.naming({term})) == 1:
             return 1
         counts = (self._in_names, self._in_openings, self._in_text)
         shares = (it[term] / (len(self.entries) + _SMOOTHING) for it in counts)
@@ -78,12 +85,24 @@ class Area:
             for share, (least, most) in zip(shares, _RANGES, strict=True)
             if share
         )
-        return max([*strengths, _PART_OF_A_NAME * (term in self.names)])
+        return max([*strengths, naming])
 
     def rarity(self, term: str) -> float:
         """How well the term tells this area's tools apart, from 0 to 1."""
         seen = max(1, self._in_names[term] + self._in_text[term] / 3)
         return 0 if term in self.names else float(seen**-0.4)
+
+
+def _about_arguments(arguments: dict[str, Any]) -> Iterator[str]:
+    for name, schema in arguments.items():
+        yield name
+        yield str(as_object(schema).get("description", ""))[:120]
+        yield str(as_object(schema).get("enum", ""))[:300]
+
+
+def _stands_for(term: str, name: str) -> bool:
+    """People say mongo for mongodb."""
+    return name.startswith(term) and (term == name or len(term) >= max(4, len(name) - 3))
 
 
 def areas_of(tools: Sequence[ToolOutcome]) -> Iterator[Area]:

@@ -48,6 +48,7 @@ review approve: review diff comment
 approve lgtm reviewer mergeable numbered: pull request review
 numbered: issue
 ticket ticketkey bug story epic backlog: issue
+triage groom: issue update comment label assign
 ticketkey ticket sprint: jira linear
 block depend waiting relate duplicate: link dependency
 watch subscribe follow loop notified: watcher user
@@ -150,6 +151,7 @@ _PRODUCTS = {
     "localhost": "browser",
     stem("filename"): "filesystem",
 }
+NICKNAMES = {"k8s": "kubernetes", "kube": "kubernetes", "gh": "github", "pg": "postgres"}
 _SHAPES = (
     (r"(?:https?://)?(?:localhost|127\.0\.0\.1)\S*", "localhost"),
     (r"(?i)\b(?:staging(?! area)|home ?page|landing page|web ?app|live site)\b", "localhost"),
@@ -171,6 +173,7 @@ _SHAPES = (
     (r"(?i)\b\d\d?(?::\d\d)?\s?[ap]m\b|\b\d\d?:\d\d\b|\b(?:utc|gmt|[pec][sd]t|jst)\b", "timezone"),
 )
 
+_TOOL_VERBS = "batch click patch reset search select".split()
 FINDING_VERBS = frozenset(map(stem, "search list find resolve navigate snapshot status".split()))
 READING_VERBS = frozenset(map(stem, "get read retrieve query open".split()))
 DESTROYING_VERBS = frozenset(map(stem, "delete remove drop reset".split()))
@@ -201,7 +204,8 @@ def implied(term: str) -> list[str]:
 @cache
 def actions() -> frozenset[str]:
     """Verbs say little about which server is meant."""
-    return frozenset(stem(word) for word in _ACTIONS.replace(":", "").split())
+    said = (word for line in _ACTIONS.splitlines() for word in line.partition(":")[0].split())
+    return frozenset(map(stem, (*said, *_TOOL_VERBS))) | READING_VERBS
 
 
 @cache
