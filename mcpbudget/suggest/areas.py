@@ -68,7 +68,7 @@ class Area:
         return set(entry.name) - self.names - _GENERIC or set(entry.name)
 
     def naming(self, said: set[str], meant: Iterable[str] = ()) -> float:
-        """`docs` names half of aws-docs, and `aws` with `guide` all of it."""
+        """From 0 to 1: `docs` names half of aws-docs, and `aws` with `guide` all of it."""
         heard = {name for name in self.names if any(_stands_for(it, name) for it in said)}
         if heard & self._prefixes:
             return 1

@@ -11,7 +11,7 @@ from mcpbudget.suggest.signals import area_signals, destroys_unasked, tool_fits,
 from mcpbudget.suggest.task import Task
 
 # The least chance of being needed, for a draft to be made and for what it holds.
-_LEAST_FOR_ANY_AREA, _LEAST_FOR_AREA, _LEAST_FOR_TOOL = 0.25, 0.02, 0.01
+_LEAST_FOR_ANY_AREA, _LEAST_FOR_AREA, _LEAST_FOR_TOOL = 0.1, 0.02, 0.01
 _LEAST_FOR_UNWELCOME = 0.1
 _PLAIN_MATCH = 0.2  # every noun in a tool's text, or about half in its opening
 _TOOLS_OF_A_NEEDED_AREA = 2
@@ -59,10 +59,12 @@ def _chosen_areas(task: Task, areas: list[Area]) -> dict[Area, float]:
 
 
 def _plainly_matches(task: Task, area: Area) -> bool:
-    """A task of a word or two gives little evidence, even if a tool has those very words."""
+    """A short task or an unfamiliar server gives little evidence, though the words are there."""
     nouns = set(task.terms) - vocabulary.actions()
+    if area.naming(task.said) or nouns & area.subjects.keys():
+        return True
     most = max(math.fsum(map(entry.strength, nouns)) for entry in area.entries)
-    return bool(area.naming(task.said)) or most >= _PLAIN_MATCH * max(1, len(nouns))
+    return most >= _PLAIN_MATCH * max(1, len(nouns))
 
 
 def _chances_within(task: Task, area: Area) -> Iterator[tuple[Entry, float]]:
