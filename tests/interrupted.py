@@ -85,7 +85,10 @@ if sys.argv[1] == "timed":
     use("a")
     duration, killed = time.monotonic() - began, 0
     while killed < 200:
-        killed += attempt(*rng.choice(MOVES), kill_after=rng.uniform(0.3, 1) * duration) < 0
+        in_time = attempt(*rng.choice(MOVES), kill_after=rng.uniform(0.3, 1) * duration) < 0
+        killed += in_time
+        # Follows the machine's load: after one slow measurement, no kill would come in time.
+        duration *= 1.02 if in_time else 0.9
 else:
     for move in MOVES:
         for step in count(1):
