@@ -42,6 +42,11 @@ def sent(box, command, *, headless=False):
     return {it["name"] for it in declarations if it["name"].startswith("mcp_")}
 
 
+def put_gemini_on_path(box, script):
+    box.write("../bin/gemini", f"#!/bin/sh\n{script}\n").chmod(0o755)
+    box.env["PATH"] = f"{box.root}/bin:{box.env['PATH']}"
+
+
 @pytest.fixture
 def wanted(box):
     """Servers of all four origins, a profile over them, and the names that it should send."""
@@ -144,17 +149,14 @@ def test_verify_obeys_the_trust_rule(box, gemini):
     ],
 )
 def test_verify_explains_a_gemini_that_does_not_work(box, script, said):
-    box.write("../bin/gemini", f"#!/bin/sh\n{script}\n").chmod(0o755)
-    env = {"PATH": f"{box.root}/bin:{box.env['PATH']}"}
-    assert said in box.run("verify", "--timeout", "2", env=env, status=2).err
+    put_gemini_on_path(box, script)
+    assert said in box.run("verify", "--timeout", "2", status=2).err
 
 
 @pytest.mark.parametrize("first", ["", '[ "$1" = --version ] && echo 0.72.0 && exit'])
 def test_a_signal_ends_verify_and_its_gemini(box, first):
-    script = f"#!/bin/sh\n{first}\necho $$ > '{box.path('pid')}'\nexec sleep 600\n"
-    box.write("../bin/gemini", script).chmod(0o755)
-    env = {**box.env, "PATH": f"{box.root}/bin:{box.env['PATH']}"}
-    process = box.spawn([*MCPBUDGET, "verify", "--timeout", "600"], env=env)
+    put_gemini_on_path(box, f"{first}\necho $$ > '{box.path('pid')}'\nexec sleep 600")
+    process = box.spawn([*MCPBUDGET, "verify", "--timeout", "600"])
     pid = eventually(lambda: box.path("pid").exists() and box.read("pid"))
     process.terminate()
     assert process.wait(60) == 143

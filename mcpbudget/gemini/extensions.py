@@ -63,7 +63,7 @@ def read_extensions(
             {key: value for key, value in stored.items() if key in wanted},
             _forbidden(origin, settings) or _switched_off(name, switches, places, launch),
         )
-    problems += _not_installed(launch.extensions or (), found)
+    problems += _not_installed(launch.extensions, found)
     return tuple(found.values())
 
 

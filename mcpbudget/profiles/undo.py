@@ -101,10 +101,9 @@ class _Merge:
         """Where an entry stands that the user renamed, and left as it was otherwise."""
         _, applied, current = self.nodes(pointer[:-1])
         if pointer[:-1] == ("mcpServers",) and applied and current:
+            written = _value(self.applied.find(pointer))
             for key, entry in current.children.items():
-                if key not in applied.children and _value(entry) == _value(
-                    self.applied.find(pointer)
-                ):
+                if key not in applied.children and _value(entry) == written:
                     return (*pointer[:-1], key)
         return None
 

@@ -30,8 +30,10 @@ def servers(prediction: Prediction, style: Style) -> str:
         row = [style.cut(name, 26), origin, tools]
         bar = style.bar(server.tokens / ordered[0].tokens) if server.tokens else ""
         rows.append([*row, tokens, bar] if tokens else row)
-    if ordered or not prediction.setup.starts:
-        return style.table(rows, right=[3]) if ordered else ""
+    if ordered:
+        return style.table(rows, right=[3])
+    if not prediction.setup.starts:
+        return ""
     path = display_path(prediction.setup.places.project_settings)
     lack = "" if prediction.setup.settings.layer("project") else f", and there is no {path}"
     return style.wrap(f"No MCP server is configured{lack}.")

@@ -80,9 +80,9 @@ def _chances_within(task: Task, area: Area) -> Iterator[tuple[Entry, float]]:
 
 def _why(task: Task, area: Area, entry: Entry) -> str:
     _, for_tools = weights.fitted()
+    ideas, name = task.single_words, area.own_name(entry)
     fits = tool_fits(task, area, entry)
-    ideas = [idea for idea in task.ideas if idea.term in task.terms]
-    pulls = {idea: for_tools.pull(idea.term, area.own_name(entry)) for idea in ideas}
+    pulls = {idea: for_tools.pull(idea.term, name) for idea in ideas}
     for lead, strengths, least in (
         ("matches", fits, _TELLING_FIT),
         ("often needed for", pulls, _TELLING_PULL),

@@ -14,10 +14,7 @@ _VERB = 0.5  # against 1 for a noun, in telling which area is meant
 def area_signals(task: Task, areas: list[Area]) -> dict[Area, Signals]:
     shares = _shares(task, areas)
     evidence = {area: sum(shares[area].values()) for area in areas}
-    best_tool = {
-        area: max(sum(idea.fit(it.strength) for idea in task.ideas) for it in area.entries)
-        for area in areas
-    }
+    most_evidence = max(evidence.values(), default=0) or 1
     named = {area: area.naming(task.said, task.meant) for area in areas}
     signals = {}
     for area in areas:
@@ -25,14 +22,15 @@ def area_signals(task: Task, areas: list[Area]) -> dict[Area, Signals]:
         rival = max(others, key=lambda it: (named[it], evidence[it]), default=None)
         taken = shares[rival] if rival else {}
         beyond = sum(max(0, it - taken.get(idea, 0)) for idea, it in shares[area].items())
+        best_tool = max(sum(idea.fit(it.strength) for idea in task.ideas) for it in area.entries)
         signals[area] = {
             "named": named[area] == 1,
             "partly named": 0 < named[area] < 1,
             "evidence": math.sqrt(evidence[area]),
-            "evidence against the best": evidence[area] / (max(evidence.values()) or 1),
+            "evidence against the best": evidence[area] / most_evidence,
             "evidence beyond its rival": math.sqrt(beyond),
             "subject said": max((area.subjects.get(it, 0) for it in task.said), default=0),
-            "best tool": math.sqrt(best_tool[area]),
+            "best tool": math.sqrt(best_tool),
             "strongest word": max(shares[area].values(), default=0),
             "size": math.log(len(area.entries)),
             "base": 1,

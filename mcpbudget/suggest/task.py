@@ -37,7 +37,8 @@ class Task:
             Idea(word, term, sorted(vocabulary.related(term) - {term}))
             for term, word in by_term.items()
         ]
-        self.terms = [term for term in by_term if " " not in term]
+        self.single_words = [idea for idea in self.ideas if " " not in idea.term]
+        self.terms = [idea.term for idea in self.single_words]
         self.said = {it for term in by_term for it in (term, *vocabulary.implied(term))}
         self.meant = self.said.union(*(idea.related for idea in self.ideas))
 
