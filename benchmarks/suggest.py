@@ -38,7 +38,7 @@ def label(tool):
 
 def flat_bm25(tools, k1=1.5, b=0.75):
     """Over server name, tool name and description, with the product's own tokeniser."""
-    texts = {it: Counter(terms(f"{it.server} {it.name} {it.tool.description}")) for it in tools}
+    texts = {it: Counter(terms(f"{it.server} {it.name} {it.offered.description}")) for it in tools}
     holding = Counter(term for text in texts.values() for term in text)
     average = mean(text.total() for text in texts.values())
 

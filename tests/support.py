@@ -10,6 +10,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+from forked import run_in_fork, run_in_new_python
 
 ROOT = Path(__file__).resolve().parent.parent
 STUB = ROOT / "tests" / "conformance" / "stub_server.py"
@@ -127,15 +128,11 @@ class Sandbox:
         files = (it for it in (folder or self.root).rglob("*") if it.is_file())
         return {it: (it.read_bytes(), it.stat().st_mtime_ns) for it in files}
 
-    def run(self, *args, status=None, env=None, cwd=None, stdin=b""):
-        done = subprocess.run(
-            [*MCPBUDGET, *map(str, args)],
-            cwd=cwd or self.work,
-            env={**self.env, **(env or {})},
-            input=stdin,
-            capture_output=True,
-            timeout=180,
-        )
+    def run(self, *args, status=None, env=None, cwd=None, stdin=b"", new_python=False):
+        """`new_python` is for what Python settles as it starts, such as its streams' encoding."""
+        runner = run_in_new_python if new_python else run_in_fork
+        words = [str(arg) for arg in args]
+        done = runner(words, cwd or self.work, {**self.env, **(env or {})}, stdin)
         out, err = (it.decode().replace("\r\n", "\n") for it in (done.stdout, done.stderr))
         assert "Traceback" not in err, err
         assert status in (None, done.returncode), out + err

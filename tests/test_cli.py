@@ -117,7 +117,9 @@ def test_wide_characters_align_within_80_columns(box):
 
 def test_a_console_without_utf8_gets_ascii(box):
     box.servers({"検索": stub(*REPO)})
-    out = box.run("check", "--probe", env={"PYTHONIOENCODING": "ascii"}, status=0).out
+    out = box.run(
+        "check", "--probe", env={"PYTHONIOENCODING": "ascii"}, status=0, new_python=True
+    ).out
     assert out.isascii()
     assert "##########" in out
 

@@ -1,11 +1,11 @@
 """The prediction against what the real Gemini CLI sent. `conformance/record.py` records again."""
 
 import json
-import subprocess
 
 import pytest
+from forked import run_in_fork
 from record import RECORDED, case_named
-from support import IS_ROOT, MCPBUDGET, Done, posix
+from support import IS_ROOT, Done, posix
 from workspace import laid_out
 
 RECORDINGS = json.loads(RECORDED.read_bytes())
@@ -18,8 +18,8 @@ def test_prediction_agrees_with_the_recording(name):
     if not IS_ROOT and any(path.startswith("system/") for path in case.files):
         pytest.skip("only root's system settings are read")
     with laid_out(case) as space:
-        command = [*MCPBUDGET, "check", "--probe", "--format", "json", *case.args]
-        run = subprocess.run(command, cwd=space.cwd, env=space.env, capture_output=True, text=True)
+        command = ["check", "--probe", "--format", "json", *case.args]
+        run = run_in_fork(command, space.cwd, space.env, b"")
     done = Done(run.returncode, run.stdout, run.stderr)
     if "failure" in expected:
         assert (done.status, set(done.rules)) == (1, {"invalid-settings"})

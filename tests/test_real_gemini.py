@@ -24,8 +24,8 @@ from support import (
 )
 
 from mcpbudget.gemini.names import sent_name
-from mcpbudget.verify.session import first_request
-from mcpbudget.verify.stand_in import StandIn
+from mcpbudget.gemini.real.fake_api import FakeApi
+from mcpbudget.gemini.real.session import first_request
 
 pytestmark = posix
 
@@ -168,7 +168,7 @@ def test_used_reads_the_history_that_gemini_writes(box, gemini):
     box.write(USER, QUIET)
     calls = [sent_name(LONG, CUT[0]), "mcp_repo_read_file", sent_name(LONG, CUT[0])]
     turns = [{"functionCall": {"name": it, "args": {"id": str(at)}}} for at, it in enumerate(calls)]
-    with StandIn([*turns, {"text": "Done."}]) as api:
+    with FakeApi([*turns, {"text": "Done."}]) as api:
         command = [gemini, "-p", "hello", "--model", "gemini-2.5-flash"]
         process = box.spawn(command, env={**box.env, **api.env}, stdout=subprocess.PIPE)
         assert b"Done." in process.communicate(timeout=120)[0]

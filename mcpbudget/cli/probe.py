@@ -12,10 +12,10 @@ from mcpbudget.core.errors import Refusal
 from mcpbudget.core.words import count, listing
 from mcpbudget.gemini.catalog import Failure
 from mcpbudget.gemini.servers import Server
+from mcpbudget.gemini.target import Target
 from mcpbudget.jobs import checking, locking
 from mcpbudget.probe import dumps
 from mcpbudget.probe.lock import LOCK_NAME
-from mcpbudget.probe.target import Target
 from mcpbudget.project import Project
 from mcpbudget.report import json, text
 from mcpbudget.rules.catalogs import failure_finding

@@ -15,7 +15,7 @@ from mcpbudget.core.words import listing
 from mcpbudget.gemini.catalog import Catalog, Failure
 from mcpbudget.gemini.servers import Server
 from mcpbudget.gemini.setup import Setup
-from mcpbudget.probe.target import Target, launch_line
+from mcpbudget.gemini.target import Target, launch_line
 from mcpbudget.project import Project
 from mcpbudget.report.style import Style
 

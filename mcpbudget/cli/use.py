@@ -8,7 +8,7 @@ from mcpbudget.cli.probing import Prober
 from mcpbudget.core.source import display_path
 from mcpbudget.core.words import listing
 from mcpbudget.jobs.checking import named_profile
-from mcpbudget.jobs.switching import BUDGET_RULES, Change, Switcher
+from mcpbudget.jobs.switching import FORCEABLE_RULES, Change, Switcher
 from mcpbudget.profiles.store import Store
 from mcpbudget.project import Project
 from mcpbudget.report import json, quoting, text
@@ -60,7 +60,7 @@ def use(
         }
         show(json.dumps(fields))
     elif change.objections:
-        can_force = all(it.rule in BUDGET_RULES for it in change.objections)
+        can_force = all(it.rule in FORCEABLE_RULES for it in change.objections)
         closing = (
             f"Not switched to {name}; nothing was written." + " --force overrides." * can_force
         )

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from mcpbudget.gemini.javascript import as_object, stringified_length
+from mcpbudget.core.values import as_object
+from mcpbudget.gemini.javascript import stringified_length
 from mcpbudget.gemini.schema_risks import risks_in
 
 HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")

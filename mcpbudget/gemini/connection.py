@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from mcpbudget.gemini.javascript import as_object, to_string
+from mcpbudget.core.values import as_object
+from mcpbudget.gemini.javascript import to_string
 from mcpbudget.gemini.layers import Settings
 from mcpbudget.gemini.variables import expand
 
 CLIENT_NAME = "gemini-cli-mcp-client"
-LAUNCH_KEYS = ("command", "args", "env", "cwd", "url", "httpUrl", "headers", "type")
 
 _ALWAYS_INHERITED = """
     PATH SYSTEMROOT COMSPEC PATHEXT WINDIR TEMP TMP USERPROFILE SYSTEMDRIVE HOME LANG SHELL TMPDIR

@@ -11,8 +11,8 @@ from typing import Any
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.files import Files
 from mcpbudget.core.source import whole_file
+from mcpbudget.core.values import as_object
 from mcpbudget.core.words import did_you_mean
-from mcpbudget.gemini.javascript import as_object
 from mcpbudget.gemini.launch import Launch
 from mcpbudget.gemini.layers import Layer, Settings, read_object
 from mcpbudget.gemini.places import Places

@@ -2,7 +2,8 @@
 
 from itertools import takewhile
 
-from mcpbudget.gemini.javascript import strings, truthy
+from mcpbudget.core.values import strings
+from mcpbudget.gemini.javascript import truthy
 from mcpbudget.gemini.problems import Reason
 from mcpbudget.gemini.servers import Server
 

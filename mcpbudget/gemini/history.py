@@ -12,7 +12,7 @@ from typing import Any, BinaryIO
 
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.files import Files, same_file
-from mcpbudget.gemini.javascript import as_object
+from mcpbudget.core.values import as_object
 from mcpbudget.gemini.layers import read_object
 from mcpbudget.gemini.places import Places
 from mcpbudget.jsonc.stream import CHUNK, objects_at

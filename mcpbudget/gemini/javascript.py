@@ -12,14 +12,6 @@ def truthy(value: Any) -> bool:
     return isinstance(value, list | dict) or bool(value)
 
 
-def as_object(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
-
-
-def strings(value: Any) -> list[str]:
-    return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
-
-
 def to_string(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value)
 

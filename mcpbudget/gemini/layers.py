@@ -10,7 +10,7 @@ from mcpbudget.core.errors import LimitError, UserError
 from mcpbudget.core.files import Files, same_file
 from mcpbudget.core.schema import Pointer, dotted
 from mcpbudget.core.source import Location, whole_file
-from mcpbudget.gemini.javascript import as_object
+from mcpbudget.core.values import as_object
 from mcpbudget.gemini.places import Places, only_root_can_write
 from mcpbudget.gemini.problems import Problem, fatal
 from mcpbudget.gemini.variables import expand

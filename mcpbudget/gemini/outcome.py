@@ -19,7 +19,7 @@ class ToolOutcome:
     server: str
     name: str
     gemini_name: str
-    tool: Tool | None  # None when only its name is known
+    offered: Tool | None  # None when only its name is known
     reason: Reason | None = None  # why it is not sent
     rule: PolicyRule | None = None  # the rule that decides, if the tool gets that far
 
@@ -34,7 +34,7 @@ class ToolOutcome:
 
     @property
     def chars(self) -> int:
-        return self.tool.size + len(self.gemini_name) if self.tool else 0
+        return self.offered.size + len(self.gemini_name) if self.offered else 0
 
     @property
     def tokens(self) -> int:
@@ -43,14 +43,14 @@ class ToolOutcome:
 
 @dataclass(frozen=True, eq=False)
 class ServerOutcome:
-    server: Server
+    configured: Server
     status: Status
     knowledge: Knowledge
     tools: list[ToolOutcome]
 
     @property
     def name(self) -> str:
-        return self.server.name
+        return self.configured.name
 
     @property
     def loaded(self) -> list[ToolOutcome]:

@@ -32,7 +32,7 @@ def predict(setup: Setup, knowledge: Mapping[str, Knowledge]) -> Prediction:
     hidden |= {ALIASES[name]: why for name, why in hidden.items() if name in ALIASES}
     by_sent_name: dict[str, list[ToolOutcome]] = {}
     for tool in offered:
-        tool.rule = _deciding_rule(policy, tool.server, tool.gemini_name, tool.tool)
+        tool.rule = _deciding_rule(policy, tool.server, tool.gemini_name, tool.offered)
         names = (tool.gemini_name, "DiscoveredMCPTool", bare_name(tool.server, tool.gemini_name))
         if tool.rule.decision == "deny":
             tool.reason = _denial(tool.rule, setup)

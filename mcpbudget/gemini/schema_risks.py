@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from mcpbudget.gemini.javascript import as_object, strings
+from mcpbudget.core.values import as_object, strings
 
 MAX_NESTING = 32
 

@@ -12,9 +12,10 @@ from mcpbudget.core.errors import UserError
 from mcpbudget.core.files import Files
 from mcpbudget.core.schema import Pointer
 from mcpbudget.core.source import Location
+from mcpbudget.core.values import as_object, strings
 from mcpbudget.gemini.connection import Connection, connection_of
 from mcpbudget.gemini.extensions import Extension
-from mcpbudget.gemini.javascript import as_object, strings, truthy
+from mcpbudget.gemini.javascript import truthy
 from mcpbudget.gemini.launch import Launch
 from mcpbudget.gemini.layers import SYSTEM_ORIGINS, Layer, Settings, as_flag, read_object
 from mcpbudget.gemini.places import Places, only_root_can_write

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from mcpbudget.core.errors import Refusal, UserError
 from mcpbudget.core.source import whole_file
+from mcpbudget.core.values import as_object
 from mcpbudget.core.words import listing
-from mcpbudget.gemini.javascript import as_object
 from mcpbudget.jobs import checking
 from mcpbudget.lint.subject import Places, Subject
 from mcpbudget.probe.dumps import read_dump
@@ -50,10 +50,12 @@ def from_project(
     for it in chosen or prediction.servers:
         # A server that is asked for by name is scored even while it is off.
         tools = it.tools if names and it.status == "off" else it.loaded
-        if found := [Subject.of(it.name, d) for t in tools if (d := t.tool and t.tool.definition)]:
+        if found := [
+            Subject.of(it.name, d) for t in tools if (d := t.offered and t.offered.definition)
+        ]:
             servers[it.name] = found
         elif names or tools or it.status in ("unknown", "failed"):
             unread.append(it.name)
     if unread and not servers:
         raise UserError(f"the descriptions of {listing(unread)} are not known", "add --probe")
-    return Gathered(servers, {it.name: it.server.location for it in prediction.servers}, unread)
+    return Gathered(servers, {it.name: it.configured.location for it in prediction.servers}, unread)

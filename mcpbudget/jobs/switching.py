@@ -16,7 +16,7 @@ from mcpbudget.profiles.undo import own_settings
 from mcpbudget.project import Project
 from mcpbudget.rules.finding import Finding, Result
 
-BUDGET_RULES = ("over-budget", "over-token-budget", "over-api-limit")
+FORCEABLE_RULES = ("over-budget", "over-token-budget", "over-api-limit")
 _REFUSING_RULES = ("invalid-settings", "unknown-tool-count", "probe-failed", "name-collision")
 
 
@@ -90,7 +90,7 @@ class Switcher:
 
 def objections(plan: Plan, result: Result, *, force: bool) -> tuple[Finding, ...]:
     """Why the profile may not be applied. No setting switches a mismatch off."""
-    rules = _REFUSING_RULES if force else (*_REFUSING_RULES, *BUDGET_RULES)
+    rules = _REFUSING_RULES if force else (*_REFUSING_RULES, *FORCEABLE_RULES)
     found = [replace(it, severity="error") for it in plan.choice.mismatches]
     found += (it for it in result.findings if it.rule in rules and it.severity == "error")
     found += (it for it in result.findings if result.strict and it.severity == "warning")

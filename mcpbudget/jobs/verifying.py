@@ -6,11 +6,11 @@ from tempfile import TemporaryDirectory
 
 from mcpbudget.core.errors import UserError
 from mcpbudget.gemini import OLDEST_VERIFIABLE
+from mcpbudget.gemini.real import compare, session, staging
 from mcpbudget.gemini.setup import Setup
+from mcpbudget.gemini.target import Target
 from mcpbudget.jobs.checking import Probe
-from mcpbudget.probe.target import Target
 from mcpbudget.project import Project
-from mcpbudget.verify import compare, session, staging
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def verify(project: Project, setup: Setup, gemini: str, probe: Probe, seconds: f
         )
     learned = {}
     for server, catalog in compare.catalogs_seen(project.predict(setup), sent):
-        project.learn(server.server, catalog)
+        project.learn(server.configured, catalog)
         learned[server.name] = len(catalog.tools)
     prediction = project.predict(setup)
     differences = list(compare.differences(prediction, sent))

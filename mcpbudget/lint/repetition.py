@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from mcpbudget.gemini.javascript import as_object
+from mcpbudget.core.values import as_object
 from mcpbudget.lint.subject import Subject
 from mcpbudget.lint.wording import sentences
 

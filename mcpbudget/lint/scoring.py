@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from mcpbudget.core.terms import terms
+from mcpbudget.core.values import as_object
 from mcpbudget.core.words import listing
-from mcpbudget.gemini.javascript import as_object
 from mcpbudget.lint import wording
 from mcpbudget.lint.subject import Subject, prose
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from mcpbudget.core.source import Location
-from mcpbudget.gemini.javascript import as_object
+from mcpbudget.core.values import as_object
 
 Places = Mapping[str, Location]  # where each server is defined
 

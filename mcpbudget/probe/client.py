@@ -8,15 +8,15 @@ from typing import Any
 
 import anyio
 
+from mcpbudget.core.processes import Child
+from mcpbudget.core.values import as_object
 from mcpbudget.gemini import MODELLED_RELEASE
 from mcpbudget.gemini.catalog import Catalog, Failure
 from mcpbudget.gemini.connection import CLIENT_NAME
-from mcpbudget.gemini.javascript import as_object
+from mcpbudget.gemini.target import Target
 from mcpbudget.probe.listing import ProbeError, catalog_from
-from mcpbudget.probe.processes import Child
 from mcpbudget.probe.sdk import ClientSession, JSONRPCDispatcher, MCPError, types
 from mcpbudget.probe.stdio import stdio_streams
-from mcpbudget.probe.target import Target
 
 # Gemini CLI reads one page. We read a few more, only to name the tools that it misses.
 _EXTRA_PAGES = 10

@@ -11,8 +11,9 @@ from mcpbudget.core.errors import LimitError, UserError
 from mcpbudget.core.files import Files
 from mcpbudget.core.source import Source, whole_file
 from mcpbudget.core.storage import write_atomically
+from mcpbudget.core.values import as_object
 from mcpbudget.gemini.catalog import Catalog
-from mcpbudget.gemini.javascript import as_object
+from mcpbudget.gemini.target import Target
 from mcpbudget.probe.listing import (
     MAX_REPLY_BYTES,
     MAX_REPLY_DEPTH,
@@ -20,7 +21,6 @@ from mcpbudget.probe.listing import (
     catalog_from,
     is_too_deep,
 )
-from mcpbudget.probe.target import Target
 
 
 def read_catalog(path: Path, target: Target) -> Catalog:

@@ -4,8 +4,8 @@ import time
 from typing import Any
 
 from mcpbudget.core.secrets import Redactor
+from mcpbudget.core.values import as_object
 from mcpbudget.gemini.catalog import Catalog, Failure, malformation, tool_from
-from mcpbudget.gemini.javascript import as_object
 
 MAX_REPLY_BYTES = 16 * 2**20
 MAX_REPLY_DEPTH = 180

@@ -10,10 +10,10 @@ from mcpbudget.core.files import Files
 from mcpbudget.core.secrets import credentials_in, flag_secrets, names_a_credential
 from mcpbudget.core.storage import digest
 from mcpbudget.core.tomlfile import TomlFile, toml_key, toml_value
+from mcpbudget.core.values import as_object, strings
 from mcpbudget.core.words import listing
 from mcpbudget.gemini.catalog import HINTS, Catalog, Tool
-from mcpbudget.gemini.connection import LAUNCH_KEYS
-from mcpbudget.gemini.javascript import as_object, strings
+from mcpbudget.gemini.keys import LAUNCH_KEYS
 from mcpbudget.gemini.servers import Server
 
 LOCK_NAME = "mcpbudget.lock"

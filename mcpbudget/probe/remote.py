@@ -9,8 +9,8 @@ from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 
 from mcpbudget.gemini.catalog import Failure
+from mcpbudget.gemini.target import Target
 from mcpbudget.probe.listing import MAX_REPLY_BYTES, too_large
-from mcpbudget.probe.target import Target
 
 
 class Remote:

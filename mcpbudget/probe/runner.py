@@ -10,10 +10,10 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+from mcpbudget.core.processes import Child, Supervisor
 from mcpbudget.core.secrets import masked_arguments
 from mcpbudget.gemini.catalog import Catalog, Failure
-from mcpbudget.probe.processes import Child, Supervisor
-from mcpbudget.probe.target import Target
+from mcpbudget.gemini.target import Target
 
 Answers = dict[str, Catalog | Failure]
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import anyio
 
+from mcpbudget.core.processes import Child
 from mcpbudget.gemini.catalog import Failure
 from mcpbudget.probe.listing import MAX_REPLY_BYTES, ProbeError, too_deep, too_large
-from mcpbudget.probe.processes import Child
 from mcpbudget.probe.sdk import SessionMessage, types
 
 

@@ -29,4 +29,4 @@ def drift(switch: Switch, profile: Profile | None, prediction: Prediction) -> It
         beyond = listing((tool.name for tool in it.loaded if tool.name not in names), 3)
         if beyond or it.status == "unknown":
             message = f"{it.name} loads tools beyond profile {name}" + (beyond and f": {beyond}")
-            yield finding(message, it.server.location, it.name)
+            yield finding(message, it.configured.location, it.name)

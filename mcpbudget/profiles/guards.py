@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
+from mcpbudget.core.values import strings
 from mcpbudget.core.words import listing
 from mcpbudget.gemini.filters import Filters
-from mcpbudget.gemini.javascript import strings
 from mcpbudget.gemini.outcome import Prediction, ServerOutcome
 from mcpbudget.gemini.predict import predict
 from mcpbudget.profiles.selection import Choice
@@ -39,24 +39,24 @@ def require_nothing_loosened(choice: Choice, before: Prediction, after: Predicti
         old = before.by_name.get(server.name)
         if not old or server.status == "off":
             continue
-        filters = Filters(server.server)
+        filters = Filters(server.configured)
         freed = {
-            name: old.server.locate("excludeTools", name)
-            for name in strings(old.server.config.get("excludeTools"))
+            name: old.configured.locate("excludeTools", name)
+            for name in strings(old.configured.config.get("excludeTools"))
             if not filters.reason(name)
         }
         for tool in server.loaded:
             if (reason := forbidden.get((tool.server, tool.name))) and reason.code in _PROHIBITIONS:
-                freed[tool.name] = reason.location or old.server.location
+                freed[tool.name] = reason.location or old.configured.location
         if freed:
             message = f"the profile would let {listing(freed, 3)} of {server.name} load again"
             fix = "exclude them in the profile too"
-            choice.object(message, fix, next(iter(freed.values())), server.name)
+            choice.add_mismatch(message, fix, next(iter(freed.values())), server.name)
 
 
 def require_nothing_approved(choice: Choice, before: Prediction, after: Prediction) -> None:
     for server, names in newly_approved(before, after).items():
-        choice.object(
+        choice.add_mismatch(
             f"the profile would let {listing(names, 3)} of {server} run without confirmation",
             "add them to the server's own includeTools if you mean that",
             choice.profile.locate(server, "include"),
@@ -93,10 +93,10 @@ def _as_launched(prediction: Prediction, *, headless: bool) -> Prediction:
 def _require_no_more(choice: Choice, server: ServerOutcome, wanted: set[str]) -> None:
     if extra := [tool for tool in server.loaded if tool.name not in wanted]:
         rule = extra[0].rule
-        choice.object(
+        choice.add_mismatch(
             f"{listing((tool.name for tool in extra), 3)} of {server.name} would still load",
             "a stronger setting wins over the profile; change that one",
-            rule.location if rule and rule.location else server.server.location,
+            rule.location if rule and rule.location else server.configured.location,
             server.name,
         )
 
@@ -114,12 +114,12 @@ def _require_no_less(choice: Choice, server: ServerOutcome, wanted: set[str]) ->
     if len(blocked) < len(wanted):
         blocked = [(name, reason) for name, reason in blocked if name in named]
     blocked += [
-        (name, why) for name in sorted(missed) if (why := Filters(server.server).reason(name))
+        (name, why) for name in sorted(missed) if (why := Filters(server.configured).reason(name))
     ]
     if blocked:
         reason = blocked[0][1]
         names = listing((name for name, why in blocked if why.code == reason.code), 3)
-        choice.object(
+        choice.add_mismatch(
             f"the profile asks for {names} of {server.name}, which cannot load: {reason.text}",
             "change that setting, or take the tool out of the profile",
             reason.location or choice.profile.locate(server.name),

@@ -4,13 +4,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mcpbudget.core.source import decode, encode
+from mcpbudget.gemini import narrowing
 from mcpbudget.gemini.names import sent_name
 from mcpbudget.gemini.outcome import Prediction
 from mcpbudget.gemini.policy_files import deny_policy, paths_in_force
 from mcpbudget.gemini.problems import Reason
 from mcpbudget.gemini.servers import Server
 from mcpbudget.jsonc import Document
-from mcpbudget.profiles import edits, guards
+from mcpbudget.profiles import guards
 from mcpbudget.profiles.load import Profile
 from mcpbudget.profiles.selection import Choice, choose
 from mcpbudget.profiles.store import Store
@@ -35,7 +36,7 @@ class Plan:
     def uncatalogued(self) -> list[Server]:
         """The servers that a probe should ask before the plan is trusted."""
         return [
-            it.server
+            it.configured
             for it in self.prediction.servers
             if it.status != "off"
             and not it.knowledge.catalog
@@ -51,14 +52,14 @@ def plan_switch(project: Project, profile: Profile, own: bytes | None) -> Plan:
         return Plan(Choice(profile), before)
     text = EMPTY_SETTINGS if own is None else decode(own)
     if isinstance(profile.file, Document):
-        return _plan_stand_in(project, profile, profile.file, before, text)
+        return _plan_json_profile(project, profile, profile.file, before, text)
     choice = choose(profile, before)
-    text, denied = edits.narrow(text, before, choice.chosen)
+    text, denied = narrowing.narrow(text, before, choice.chosen)
     policy = deny_policy(denied) if denied else None
     overlay: dict[Path, bytes | None] = {}
     if policy:
         path = Store(project.folder / ".gemini" / "settings.json").policy_path(policy)
-        text = edits.add_policy(text, before.setup, path.relative_to(project.folder).as_posix())
+        text = narrowing.add_policy(text, before.setup, path.relative_to(project.folder).as_posix())
         overlay[path] = policy
     after = project.predict(project.load({**overlay, settings: encode(text)}))
     return Plan(choice, _guarded(choice, before, after), text, policy)
@@ -77,7 +78,7 @@ def plan_launch(project: Project, profile: Profile, policy_path: Path) -> Plan:
     for server in before.servers:
         wanted = choice.chosen.get(server.name, [])
         if wanted is not None and server.status != "off":
-            denied += edits.unwanted(server, wanted)
+            denied += narrowing.unwanted(server, wanted)
             # The wildcard misses names that are cut or rewritten, hence the exact ones above.
             denied += [] if wanted else [sent_name(server.name, "") + "*"]
     if not denied:
@@ -105,23 +106,23 @@ def _guarded(choice: Choice, before: Prediction, after: Prediction) -> Predictio
     return after
 
 
-def _plan_stand_in(
+def _plan_json_profile(
     project: Project, profile: Profile, document: Document, before: Prediction, text: str
 ) -> Plan:
-    text = edits.stand_in(text, document)
+    text = narrowing.replace_servers(text, document)
     after = project.predict(project.load({project.places.project_settings: encode(text)}))
     choice = Choice(profile, {it.name: None for it in after.servers if it.status != "off"})
     guards.require_nothing_loosened(choice, before, after)
     servers = document.find(("mcpServers",))
     for name, entry in servers.children.items() if servers else ():
         server = after.by_name.get(str(name))
-        if server and server.server.origin == "system":
+        if server and server.configured.origin == "system":
             fix = "the system settings win; take it out of the profile"
             message = f"the profile's {name} would not be used"
-            choice.object(message, fix, server.server.location, server.name)
+            choice.add_mismatch(message, fix, server.configured.location, server.name)
         if not profile.path.is_relative_to(project.folder) and any(credentials_of(entry)):
             message = f"the profile would copy a credential of {name} into the project"
-            choice.object(message, "write $NAME in its place", profile.locate(str(name)))
+            choice.add_mismatch(message, "write $NAME in its place", profile.locate(str(name)))
     return Plan(choice, after, text)
 
 
@@ -135,12 +136,12 @@ def _within_reach(project: Project, profile: Profile, now: Prediction) -> Choice
             continue
         if (
             not current
-            or current.server.off
-            or current.server.connection != server.server.connection
+            or current.configured.off
+            or current.configured.connection != server.configured.connection
         ):
             message = f"the profile starts {server.name} in a way that the settings do not"
             fix = f"one launch can only narrow; run `mcpbudget use {profile.name}`"
-            choice.object(message, fix, profile.locate(server.name), server.name)
+            choice.add_mismatch(message, fix, profile.locate(server.name), server.name)
         elif server.status == "unknown":
             choice.chosen[server.name] = None
         else:

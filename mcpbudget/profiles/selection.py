@@ -6,12 +6,11 @@ from fnmatch import fnmatchcase
 from mcpbudget.core.source import Location
 from mcpbudget.core.words import did_you_mean, listing
 from mcpbudget.gemini.filters import Filters
+from mcpbudget.gemini.narrowing import Chosen
 from mcpbudget.gemini.outcome import Prediction, ServerOutcome
 from mcpbudget.profiles.load import Profile, Selection
 from mcpbudget.rules.finding import Finding
 from mcpbudget.rules.profiles import MISMATCH
-
-Chosen = dict[str, list[str] | None]  # the servers that stay on; None is "as configured"
 
 
 @dataclass
@@ -20,7 +19,7 @@ class Choice:
     chosen: Chosen = field(default_factory=dict)
     mismatches: list[Finding] = field(default_factory=list)
 
-    def object(
+    def add_mismatch(
         self, message: str, fix: str, location: Location | None, server: str | None = None
     ) -> None:
         self.mismatches.append(Finding(message, fix, location, server, rule=MISMATCH))
@@ -34,11 +33,13 @@ def choose(profile: Profile, base: Prediction) -> Choice:
             message = (
                 f'there is no server "{name}"' + " in the project" * base.setup.places.isolated
             )
-            choice.object(message, did_you_mean(name, base.by_name, known), profile.locate(name))
-        elif off := server.server.off:
+            choice.add_mismatch(
+                message, did_you_mean(name, base.by_name, known), profile.locate(name)
+            )
+        elif off := server.configured.off:
             message = f"the profile names {name}, which is off: {off.text}"
             fix = "switch it on there, or take it out of the profile"
-            choice.object(message, fix, off.location or profile.locate(name), name)
+            choice.add_mismatch(message, fix, off.location or profile.locate(name), name)
         elif selection == Selection():
             choice.chosen[name] = None
         else:
@@ -51,15 +52,15 @@ def is_glob(pattern: str) -> bool:
 
 
 def _tools(choice: Choice, server: ServerOutcome, selection: Selection) -> list[str] | None:
-    filters, include = Filters(server.server), selection.include
-    offered = {tool.name: tool.tool for tool in server.tools}
+    filters, include = Filters(server.configured), selection.include
+    offered = {tool.name: tool.offered for tool in server.tools}
     if not server.knowledge.catalog:
         names = filters.included if include is None else include
         if names is None or selection.read_only or any(map(is_glob, names)):
             if server.status != "unknown" and not server.knowledge.failure:
                 message = f"the tools of {server.name} must be known to choose among them"
                 fix = "run `mcpbudget probe`, or list whole names in include"
-                choice.object(message, fix, choice.profile.locate(server.name), server.name)
+                choice.add_mismatch(message, fix, choice.profile.locate(server.name), server.name)
             return None
         offered = dict.fromkeys(names)
     else:
@@ -71,7 +72,7 @@ def _tools(choice: Choice, server: ServerOutcome, selection: Selection) -> list[
     if selection.read_only and names:
         names = [name for name in names if (tool := offered[name]) and tool.read_only]
         if not names:
-            choice.object(
+            choice.add_mismatch(
                 f"{server.name} marks none of these tools as read-only",
                 "list the tools that you need in include instead",
                 choice.profile.locate(server.name, "read_only"),
@@ -95,4 +96,4 @@ def _check_patterns(choice: Choice, server: str, selection: Selection, names: li
         if not _matching(pattern, names):
             fix = did_you_mean(pattern, names, "`mcpbudget tools` lists them")
             place = choice.profile.locate(server, key, pattern)
-            choice.object(f'{server} has no tool "{pattern}"', fix, place, server)
+            choice.add_mismatch(f'{server} has no tool "{pattern}"', fix, place, server)

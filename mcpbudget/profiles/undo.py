@@ -8,10 +8,10 @@ from mcpbudget import jsonc
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.schema import Pointer, dotted
 from mcpbudget.core.source import Source, encode
-from mcpbudget.gemini.connection import LAUNCH_KEYS
+from mcpbudget.gemini.keys import LAUNCH_KEYS
+from mcpbudget.gemini.narrowing import REPLACED_KEYS
 from mcpbudget.gemini.places import USER_POLICIES
 from mcpbudget.jsonc import Node, edit
-from mcpbudget.profiles.edits import STAND_INS
 from mcpbudget.profiles.plan import EMPTY_SETTINGS
 from mcpbudget.profiles.store import Snapshot, Switch
 
@@ -70,7 +70,7 @@ class _Merge:
             return
         if (current and self.current.raw(current)) == ours:
             self.restore(pointer)
-        elif self.replaces_whole and len(pointer) == 1 and pointer[0] in STAND_INS:
+        elif self.replaces_whole and len(pointer) == 1 and pointer[0] in REPLACED_KEYS:
             self.restore(pointer)
             self.replay(pointer)
         elif applied and current and _is_object(applied) and _is_object(current):

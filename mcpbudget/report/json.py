@@ -56,10 +56,10 @@ def totals(prediction: Prediction) -> dict[str, Any]:
 
 def server(it: ServerOutcome) -> dict[str, Any]:
     exact = it.status not in ("bounded", "unknown")
-    catalog, failure, off = it.knowledge.catalog, it.knowledge.failure, it.server.off
+    catalog, failure, off = it.knowledge.catalog, it.knowledge.failure, it.configured.off
     return {
         "name": it.name,
-        "origin": it.server.origin,
+        "origin": it.configured.origin,
         "status": "loaded" if it.status == "bounded" else it.status,
         "exact": exact,
         "tool_count": None if it.status == "unknown" else len(it.loaded),
@@ -79,9 +79,9 @@ def tool(it: ToolOutcome) -> dict[str, Any]:
         "reason": it.reason and it.reason.text,
         "reason_code": it.reason and it.reason.code,
         **place(it.reason.location if it.reason else None),
-        "declaration_chars": it.chars if it.tool else None,
-        "estimated_tokens": it.tokens if it.tool else None,
-        "read_only": it.tool and it.tool.read_only,
+        "declaration_chars": it.chars if it.offered else None,
+        "estimated_tokens": it.tokens if it.offered else None,
+        "read_only": it.offered and it.offered.read_only,
     }
 
 

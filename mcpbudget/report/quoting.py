@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mcpbudget.core.secrets import MASK, hide_tokens, masked_arguments
 from mcpbudget.core.source import Location, Source, display_path
-from mcpbudget.jsonc.masking import hidden_spans
+from mcpbudget.gemini.masking import hidden_spans
 from mcpbudget.report.style import Style, cells
 
 _WIDEST = 100

@@ -12,13 +12,13 @@ from mcpbudget.rules.finding import Finding, Result
 def server_cells(it: ServerOutcome) -> tuple[str, str, str, str]:
     """Its name, origin, tools and tokens."""
     tools = {
-        "off": f"off: {it.server.off and it.server.off.text}",
+        "off": f"off: {it.configured.off and it.configured.off.text}",
         "failed": "failed",
         "unknown": "unknown",
         "bounded": f"at most {len(it.loaded)}",
         "loaded": f"{len(it.loaded)} of {len(it.tools)}" if it.knowledge.catalog else "0",
     }[it.status]
-    return it.name, it.server.origin, tools, about(it.tokens) if it.tokens else ""
+    return it.name, it.configured.origin, tools, about(it.tokens) if it.tokens else ""
 
 
 def amount(prediction: Prediction, budget: int | None = None) -> str:

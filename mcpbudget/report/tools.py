@@ -17,7 +17,7 @@ def render(
     blocks = []
     for server, tools in shown:
         name, origin, amount, tokens = server_cells(server)
-        amount = f"off: {_why(server.server.off)}" if server.server.off else amount
+        amount = f"off: {_why(server.configured.off)}" if server.configured.off else amount
         if server.status == "unknown":
             amount += "; `mcpbudget probe` asks for its tools"
         heading = style.wrap(f"{name} ({origin}): {amount}" + (tokens and f", {tokens} tokens"))
@@ -26,7 +26,7 @@ def render(
         for tool in sorted(tools, key=lambda tool: (not tool.loaded, -tool.tokens)):
             used = [] if calls is None else [f"{calls.get(tool.gemini_name, 0):,}"]
             fate = f"not sent: {_why(tool.reason)}" if tool.reason else tool.gemini_name
-            size = f"~{tool.tokens:,}" if tool.tool else "?"
+            size = f"~{tool.tokens:,}" if tool.offered else "?"
             rows.append([f"  {style.cut(tool.name, 56)}", size, *used, fate])
         if tools:
             blocks[-1] += "\n" + style.table(rows, right=range(1, len(rows[0]) - 1))

@@ -52,7 +52,7 @@ def _way_out(context: Context, message: str) -> Finding:
         fix = f"`mcpbudget use {name}` fits, with {count(tools, 'tool')}"
     elif context.profile:
         fix = f"narrow the profile {context.profile}, or raise its budget"
-    return Finding(message, fix, heaviest[0].server.location, details=tuple(details))
+    return Finding(message, fix, heaviest[0].configured.location, details=tuple(details))
 
 
 OVER_BUDGET = Rule(

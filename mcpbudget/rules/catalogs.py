@@ -18,7 +18,7 @@ def failure_finding(server: str, failure: Failure, place: Location | None) -> Fi
 
 def _unknown_tool_count(context: Context) -> Iterator[Finding]:
     for it in context.prediction.having("unknown"):
-        failure, place = it.knowledge.failure, it.server.location
+        failure, place = it.knowledge.failure, it.configured.location
         if failure and failure.kind == "login":
             message = f"{it.name} {failure.cause}, so its tools are not known"
             yield Finding(message, failure.fix, place, it.name)
@@ -38,7 +38,7 @@ def _probe_failed(context: Context) -> Iterator[Finding]:
         known, failure = it.knowledge, it.knowledge.failure
         if not failure or failure.kind == "login":
             continue
-        finding = failure_finding(it.name, failure, it.server.location)
+        finding = failure_finding(it.name, failure, it.configured.location)
         if not known.fresh:
             finding = replace(
                 finding,
@@ -57,7 +57,7 @@ def _stale_lock(context: Context) -> Iterator[Finding]:
                 f"{it.name} starts differently than when the lock was written"
                 + ", so its tools are not known" * unknown,
                 "run `mcpbudget probe --lock`, and commit mcpbudget.lock",
-                it.server.location,
+                it.configured.location,
                 it.name,
                 severity="error" if unknown else None,
             )
@@ -83,7 +83,7 @@ def _paged_tool_list(context: Context) -> Iterator[Finding]:
                 f"{it.name} pages its list, and Gemini CLI reads only the first "
                 + count(len(catalog.tools), "tool"),
                 "set the server to offer fewer tools, or all on one page",
-                it.server.location,
+                it.configured.location,
                 it.name,
                 (f"never loaded: {listing(missed)}",) if missed else (),
             )
@@ -91,12 +91,16 @@ def _paged_tool_list(context: Context) -> Iterator[Finding]:
 
 def _risky_schema(context: Context) -> Iterator[Finding]:
     for it in context.active:
-        risky = {tool.name: tool.tool.risks for tool in it.loaded if tool.tool and tool.tool.risks}
+        risky = {
+            tool.name: tool.offered.risks
+            for tool in it.loaded
+            if tool.offered and tool.offered.risks
+        }
         if risky:
             yield Finding(
                 f"the API may answer HTTP 400 to {listing(risky, 3)} of {it.name}",
                 f"add {'it' if len(risky) == 1 else 'them'} to excludeTools, and tell the author",
-                it.server.location,
+                it.configured.location,
                 it.name,
                 tuple(f"{name}: {listing(risks)}" for name, risks in risky.items())[:5],
             )

@@ -23,7 +23,7 @@ _VERBS = frozenset(
 
 def _unknown_tool(context: Context) -> Iterator[Finding]:
     for server in context.active:
-        for entry in server.server.entries:
+        for entry in server.configured.entries:
             for key in ("includeTools", "excludeTools"):
                 yield from _unknown_entries(server, entry, key)
 
@@ -90,15 +90,17 @@ def _diagnosis(name: str, server: str, offered: dict[str, str]) -> tuple[str, li
 
 def _unbounded_server(context: Context) -> Iterator[Finding]:
     for it in context.prediction.having("loaded"):
-        filters = Filters(it.server)
+        filters = Filters(it.configured)
         if filters.included is None and it.loaded and it.name not in context.narrowed:
-            names = [tool.name for tool in it.tools if tool.tool and not filters.reason(tool.name)]
-            pointer = (*it.server.entries[0].pointer, "includeTools")
+            names = [
+                tool.name for tool in it.tools if tool.offered and not filters.reason(tool.name)
+            ]
+            pointer = (*it.configured.entries[0].pointer, "includeTools")
             summary = f"pin includeTools of {it.name} to today's {count(len(names), 'tool')}"
             yield Finding(
                 f"{it.name} has no includeTools, so it can grow unnoticed",
                 "list what you need in includeTools",
-                it.server.location,
+                it.configured.location,
                 it.name,
                 autofix=Autofix(summary, partial(edit.set_value, pointer=pointer, value=names)),
                 plural="have no includeTools, so they can grow unnoticed",

@@ -28,10 +28,10 @@ def _ignored_setting(context: Context) -> Iterator[Finding]:
         if not it.connection or (it.off and it.off.code == "unusable")
     }
     for it in context.active:
-        if (timeout := it.server.timeout_ms) and timeout < 1000 and not it.knowledge.failure:
+        if (timeout := it.configured.timeout_ms) and timeout < 1000 and not it.knowledge.failure:
             message = f"timeout is in milliseconds, so {it.name} is lost after {timeout:g} ms"
             fix = f"for {timeout:g} seconds, write {timeout * 1000:g}"
-            yield Finding(message, fix, it.server.locate("timeout"), it.name)
+            yield Finding(message, fix, it.configured.locate("timeout"), it.name)
     for layer in context.setup.settings.layers:
         yield from _duplicates(layer)
         yield from _top_level(layer)

@@ -18,9 +18,9 @@ def _name_collision(context: Context) -> Iterator[Finding]:
         by_servers.setdefault(tuple(dict.fromkeys(it.server for it in tools)), []).append(tools)
     for involved, (first, *others) in by_servers.items():
         servers = [prediction.by_name[name] for name in involved]
-        servers.sort(key=lambda it: (it.server.origin != "project", "_" not in it.name))
-        renames = ((it.server, new) for it in servers if (new := _better_name(it, prediction)))
-        server, new = next(renames, (servers[0].server, None))
+        servers.sort(key=lambda it: (it.configured.origin != "project", "_" not in it.name))
+        renames = ((it.configured, new) for it in servers if (new := _better_name(it, prediction)))
+        server, new = next(renames, (servers[0].configured, None))
         both = " and ".join(f"{tool.name} of {tool.server}" for tool in first[-2:])
         yield Finding(
             f"{both} are both sent as {first[0].gemini_name}, so one is lost",
@@ -42,7 +42,7 @@ def _truncated_name(context: Context) -> Iterator[Finding]:
                 f"{it.name} has {count(len(cut), 'name')} cut to {MAX_LENGTH} characters, "
                 f"such as {cut[0].gemini_name}",
                 fix if room > 0 else "use the cut names in policies",
-                it.server.location,
+                it.configured.location,
                 it.name,
             )
 
@@ -54,9 +54,9 @@ def _underscore_server_name(context: Context) -> Iterator[Finding]:
             yield Finding(
                 f"{it.name} has an underscore, where policies may split its tools' names",
                 f'rename it to "{new or it.name.replace("_", "-")}"',
-                it.server.location,
+                it.configured.location,
                 it.name,
-                autofix=_rename(it.server, new),
+                autofix=_rename(it.configured, new),
             )
 
 

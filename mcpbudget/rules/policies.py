@@ -19,7 +19,7 @@ def _hidden_by_core_tools(context: Context) -> Iterator[Finding]:
     asked_for, hidden = [], []
     for it in context.active:
         lost = [tool.name for tool in it.tools if tool.reason and tool.reason.code == "tools.core"]
-        if Filters(it.server).included is not None:
+        if Filters(it.configured).included is not None:
             asked_for += lost
         elif lost or (it.status in ("loaded", "bounded") and not it.knowledge.catalog):
             hidden.append(it.name)
@@ -46,7 +46,7 @@ def _ineffective_policy(context: Context) -> Iterator[Finding]:
     for rule in denials:
         missed, beaten = [], []
         for tool in _meant_for(rule, by_spelling):
-            hints = tool.tool.annotations if tool.tool else {}
+            hints = tool.offered.annotations if tool.offered else {}
             if not rule.annotations.items() <= hints.items():
                 continue
             if not rule.matches(tool.gemini_name, tool.server, hints):

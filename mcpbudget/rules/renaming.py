@@ -1,6 +1,6 @@
 """Renames a server in a settings file, with the lists that refer to it."""
 
-from mcpbudget.gemini.javascript import as_object
+from mcpbudget.core.values import as_object
 from mcpbudget.jsonc import edit, parse_text
 
 _SERVER_LISTS = (("mcp", "allowed"), ("mcp", "excluded"))

@@ -49,7 +49,7 @@ def _misses(context: Context, layer: Layer, key: str) -> Iterator[Finding]:
 
 def _allow_list_approves(context: Context) -> Iterator[Finding]:
     rules = [rule for rule in context.prediction.policy.rules if rule.source == "mcp.allowed"]
-    on = {server.name for server in context.active if not server.server.trusted}
+    on = {server.name for server in context.active if not server.configured.trusted}
     if approved := [rule.server for rule in rules if rule.location and rule.server in on]:
         yield Finding(
             f"mcp.allowed also approves every call to {listing(approved)} without asking",

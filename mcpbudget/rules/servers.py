@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from functools import partial
 
 from mcpbudget.core.source import display_place
+from mcpbudget.core.values import strings
 from mcpbudget.core.words import close_matches, listing
 from mcpbudget.gemini import foreign_keys
 from mcpbudget.gemini.filters import Filters
-from mcpbudget.gemini.javascript import strings
 from mcpbudget.gemini.servers import Entry, Server
 from mcpbudget.jsonc import edit
 from mcpbudget.rules.finding import Autofix, Context, Finding, Rule
@@ -43,13 +43,13 @@ def _starts(entry: Entry) -> bool:
 
 def _shadowed_server(context: Context) -> Iterator[Finding]:
     for it in context.active:
-        for weaker in it.server.shadowed:
-            if dropped := _dropped_filters(it.server, weaker):
+        for weaker in it.configured.shadowed:
+            if dropped := _dropped_filters(it.configured, weaker):
                 yield Finding(
                     f"{it.name} replaces the {weaker.layer.origin} entry of that name, "
                     f"and drops its {listing(dropped)}",
                     "repeat the filter here, or remove one of the entries",
-                    it.server.location,
+                    it.configured.location,
                     it.name,
                     (f"replaced: {display_place(weaker.locate(dropped[0]))}",),
                 )

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from mcpbudget.core.schema import Pointer, dotted
 from mcpbudget.core.secrets import credentials_in, flag_secrets, names_a_credential
+from mcpbudget.core.values import as_object
 from mcpbudget.core.words import listing
-from mcpbudget.gemini.javascript import as_object
 from mcpbudget.gemini.servers import Entry
 from mcpbudget.gemini.variables import VARIABLE
 from mcpbudget.jsonc import Node
@@ -30,7 +30,7 @@ def _unset_variable(context: Context) -> Iterator[Finding]:
         catalog = it.knowledge.catalog
         if context.setup.places.isolated and catalog and catalog.source == "lock":
             continue  # a gate in CI has no variables, and needs none
-        for entry in it.server.entries:
+        for entry in it.configured.entries:
             if unset := dict(_unset_in(entry)):
                 foreign = any(re.search("[:.]|workspace", name) for name in unset)
                 yield Finding(

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 from mcpbudget.core.terms import stem, terms
-from mcpbudget.gemini.javascript import as_object
+from mcpbudget.core.values import as_object
 from mcpbudget.gemini.outcome import ToolOutcome
 from mcpbudget.suggest import vocabulary
 
@@ -27,8 +27,8 @@ def phrases(run: Iterable[str]) -> list[str]:
 class Entry:
     def __init__(self, tool: ToolOutcome) -> None:
         self.tool = tool
-        definition = (tool.tool.definition if tool.tool else None) or {}
-        description = tool.tool.description if tool.tool else ""
+        definition = (tool.offered.definition if tool.offered else None) or {}
+        description = tool.offered.description if tool.offered else ""
         schema = as_object(definition.get("inputSchema"))
         arguments = as_object(schema.get("properties"))
         self.name = terms(tool.name)

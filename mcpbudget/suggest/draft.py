@@ -43,11 +43,13 @@ def draft(
     if read_only:
         result.notes += _unannotated(prediction, {tool.server for tool in wanted})
         wanted = {
-            it: [*why, "read-only"] for it, why in wanted.items() if it.tool and it.tool.read_only
+            it: [*why, "read-only"]
+            for it, why in wanted.items()
+            if it.offered and it.offered.read_only
         }
     left_out, tokens = [], 0
     for tool, reasons in wanted.items():
-        has_room = budget.tokens is None or (tool.tool and tokens + tool.tokens <= budget.tokens)
+        has_room = budget.tokens is None or (tool.offered and tokens + tool.tokens <= budget.tokens)
         if has_room and len(result.reasons) < budget.tools:
             result.reasons[tool] = "; ".join(reasons)
             tokens += tool.tokens
@@ -58,7 +60,7 @@ def draft(
     if unknown := [server.name for server in prediction.having("unknown")]:
         result.notes.append(f"The tools of {listing(unknown)} are not known; add --probe.")
     if task and (
-        bare := Counter(it.server for it in tools if not (it.tool and it.tool.definition))
+        bare := Counter(it.server for it in tools if not (it.offered and it.offered.definition))
     ):
         result.notes.append(f"Only tool names are known for {listing(bare)}; --probe ranks better.")
     return result
@@ -88,7 +90,9 @@ def _unannotated(prediction: Prediction, wanted: set[str]) -> Iterator[str]:
         it.name
         for it in prediction.servers
         if it.name in wanted
-        and not any(tool.tool and "readOnlyHint" in tool.tool.annotations for tool in it.tools)
+        and not any(
+            tool.offered and "readOnlyHint" in tool.offered.annotations for tool in it.tools
+        )
     ]
     if silent:
         yield f"Left out, as no tool says whether it is read-only: {listing(silent, 20)}."

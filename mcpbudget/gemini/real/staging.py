@@ -13,7 +13,7 @@ from typing import Any
 
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.secrets import is_secret_name, possible_secrets_in
-from mcpbudget.gemini.javascript import as_object
+from mcpbudget.core.values import as_object
 from mcpbudget.gemini.launch import Launch
 from mcpbudget.gemini.layers import SYSTEM_ORIGINS, Layer, as_flag
 from mcpbudget.gemini.setup import Setup

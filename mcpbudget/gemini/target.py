@@ -13,8 +13,8 @@ from mcpbudget.core.secrets import (
     masked_arguments,
     possible_secrets_in,
 )
+from mcpbudget.core.values import strings
 from mcpbudget.gemini.connection import Connection, inherited_environment, passed_values
-from mcpbudget.gemini.javascript import strings
 from mcpbudget.gemini.servers import Server
 from mcpbudget.gemini.setup import Setup
 from mcpbudget.gemini.variables import VARIABLE

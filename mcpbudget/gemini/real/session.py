@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from mcpbudget.core.errors import UserError
+from mcpbudget.core.processes import Child, Supervisor
 from mcpbudget.core.secrets import Redactor
-from mcpbudget.gemini.javascript import as_object
-from mcpbudget.probe.processes import Child, Supervisor
-from mcpbudget.verify.stand_in import StandIn
+from mcpbudget.core.values import as_object
+from mcpbudget.gemini.real.fake_api import FakeApi
 
 _PROMPT = "hello"
 
@@ -43,7 +43,7 @@ def first_request(
 ) -> list[dict[str, Any]]:
     """Without `headless` it is an editor's session (ACP), which needs no terminal."""
     refusals: list[str] = []
-    with StandIn() as api, Supervisor() as supervisor:
+    with FakeApi() as api, Supervisor() as supervisor:
         opening = ["-p", _PROMPT] if headless else ["--acp"]
         no_proxy = ",".join(filter(None, (env.get("NO_PROXY") or env.get("no_proxy"), "127.0.0.1")))
         env = {**env, **api.env, "NO_PROXY": no_proxy, "no_proxy": no_proxy}

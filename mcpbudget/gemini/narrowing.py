@@ -2,15 +2,17 @@
 
 from collections.abc import Iterable
 
-from mcpbudget.gemini.javascript import as_object, strings
+from mcpbudget.core.values import as_object, strings
 from mcpbudget.gemini.outcome import Prediction, ServerOutcome
 from mcpbudget.gemini.places import USER_POLICIES
 from mcpbudget.gemini.policy_files import paths_in_settings
 from mcpbudget.gemini.setup import Setup
 from mcpbudget.jsonc import Document, edit, parse_text
-from mcpbudget.profiles.selection import Chosen
 
-STAND_INS = ("mcpServers", "mcp")  # what a JSON profile replaces
+# The servers that stay on, each with its tools. None means "as configured".
+Chosen = dict[str, list[str] | None]
+
+REPLACED_KEYS = ("mcpServers", "mcp")  # what a JSON profile replaces
 
 
 def narrow(text: str, base: Prediction, chosen: Chosen) -> tuple[str, list[str]]:
@@ -44,11 +46,11 @@ def add_policy(text: str, setup: Setup, path: str) -> str:
     return edit.extend(text, ("policyPaths",), [*single, *paths])
 
 
-def stand_in(text: str, profile: Document) -> str:
+def replace_servers(text: str, profile: Document) -> str:
     """The settings with a JSON profile's servers. The project's excludeTools stay in force."""
     own = as_object(parse_text(text).root.value.get("mcpServers"))
     newline = "\r\n" if "\r\n" in text else "\n"
-    for key in STAND_INS:
+    for key in REPLACED_KEYS:
         if node := profile.find((key,)):
             raw = profile.raw(node).replace("\r\n", "\n").replace("\n", newline)
             text = edit.set_value(text, (key,), edit.Raw(raw))
@@ -63,7 +65,7 @@ def stand_in(text: str, profile: Document) -> str:
 
 
 def _takes_filter(server: ServerOutcome, setup: Setup) -> bool:
-    origin = server.server.entries[0].layer.origin
+    origin = server.configured.entries[0].layer.origin
     # With this setting, merely having an entry approves a server in headless runs.
     approves = setup.settings.flag("mcp", "autoAllowInHeadless")
     return origin == "project" or (origin == "extension" and not approves)

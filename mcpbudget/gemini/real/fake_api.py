@@ -10,7 +10,7 @@ from typing import Any
 _REFUSAL = b'{"error": {"code": 400, "message": "mcpbudget only records this request"}}'
 
 
-class StandIn(ThreadingMixIn, TCPServer):
+class FakeApi(ThreadingMixIn, TCPServer):
     daemon_threads = True
 
     def __init__(self, turns: Iterable[dict[str, Any]] = ()) -> None:
@@ -47,7 +47,7 @@ class StandIn(ThreadingMixIn, TCPServer):
 
 
 class _Handler(BaseHTTPRequestHandler):
-    server: StandIn
+    server: FakeApi
 
     def do_POST(self) -> None:
         body = self.rfile.read(int(self.headers.get("content-length", 0)))

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+from mcpbudget.core.values import as_object
 from mcpbudget.gemini.catalog import ADDED_ARGUMENT, Catalog, Tool, tool_from
-from mcpbudget.gemini.javascript import as_object, stringified_length
+from mcpbudget.gemini.javascript import stringified_length
 from mcpbudget.gemini.names import sent_name
 from mcpbudget.gemini.outcome import Prediction, ServerOutcome
-from mcpbudget.probe.target import Target
+from mcpbudget.gemini.target import Target
 
 Declarations = list[dict[str, Any]]
 
@@ -33,7 +34,7 @@ def differences(prediction: Prediction, declarations: Declarations) -> Iterator[
         elif name not in loaded and name not in prediction.builtins:
             why = f" ({reasons[name]})" if name in reasons else ""
             yield Difference(name, "unexpected", f"{kind}sent, but not predicted{why}")
-        elif name in loaded and loaded[name].tool and name not in racing:
+        elif name in loaded and loaded[name].offered and name not in racing:
             real, predicted = stringified_length(sent[name]), loaded[name].chars
             if real != predicted:
                 yield Difference(name, "size", f"{real:,} characters sent, {predicted:,} predicted")
@@ -53,7 +54,7 @@ def catalogs_seen(
     for server in sorted(unreached, key=lambda it: -len(it.name)):
         prefix = sent_name(server.name, "")
         listed = {tool.gemini_name: tool.name for tool in server.tools}
-        scrub = Target.of(server.server, prediction.setup).redactor(for_catalog=True).json
+        scrub = Target.of(server.configured, prediction.setup).redactor(for_catalog=True).json
         names = {
             sent: own
             for sent in unclaimed

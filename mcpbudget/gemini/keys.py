@@ -1,0 +1,15 @@
+"""The names of Gemini CLI's files and settings, for the packages that edit or quote them."""
+
+FOLDER = ".gemini"
+SETTINGS_FILE = "settings.json"
+PROJECT_SETTINGS = f"{FOLDER}/{SETTINGS_FILE}"
+
+SERVERS = "mcpServers"
+INCLUDE_TOOLS = "includeTools"
+EXCLUDE_TOOLS = "excludeTools"
+MCP = "mcp"
+EXCLUDED_SERVERS = (MCP, "excluded")
+POLICY_PATHS = "policyPaths"
+
+# The keys of a server's entry that decide what is started or contacted.
+LAUNCH_KEYS = ("command", "args", "env", "cwd", "url", "httpUrl", "headers", "type")
