@@ -6,7 +6,7 @@ from pathlib import Path
 from mcpbudget.core.source import decode, encode
 from mcpbudget.gemini import narrowing
 from mcpbudget.gemini.names import sent_name
-from mcpbudget.gemini.outcome import Prediction
+from mcpbudget.gemini.outcome import Prediction, ToolOutcome
 from mcpbudget.gemini.policy_files import deny_policy, paths_in_force
 from mcpbudget.gemini.problems import Reason
 from mcpbudget.gemini.servers import Server
@@ -93,17 +93,33 @@ def _guarded(choice: Choice, before: Prediction, after: Prediction) -> Predictio
     guards.require_as_asked(choice, after)
     guards.require_nothing_loosened(choice, before, after)
     guards.require_nothing_approved(choice, before, after)
-    # The lines that would hide these tools are not on disk, so the profile is named instead.
+    return _with_profile_as_reason(choice, after)
+
+
+def _with_profile_as_reason(choice: Choice, prediction: Prediction) -> Prediction:
+    """Name the profile as the reason for the tools it hides, since its edits are not on disk."""
     profile = choice.profile
-    for server in after.servers:
-        if (wanted := choice.chosen.get(server.name, [])) is not None:
-            reason = Reason(
-                "profile", f"not in profile {profile.name}", profile.locate(server.name)
-            )
-            names = set(wanted)
-            for tool in server.tools:
-                tool.reason = reason if tool.reason and tool.name not in names else tool.reason
-    return after
+    replacements: dict[ToolOutcome, ToolOutcome] = {}
+    servers = []
+    for server in prediction.servers:
+        wanted = choice.chosen.get(server.name, [])
+        if wanted is None:
+            servers.append(server)
+            continue
+        wanted_names = set(wanted)
+        reason = Reason("profile", f"not in profile {profile.name}", profile.locate(server.name))
+        for tool in server.tools:
+            if tool.reason and tool.name not in wanted_names:
+                replacements[tool] = replace(tool, reason=reason)
+        servers.append(replace(server, tools=_replaced(server.tools, replacements)))
+    collisions = [_replaced(group, replacements) for group in prediction.collisions]
+    return replace(prediction, servers=servers, collisions=collisions)
+
+
+def _replaced(
+    tools: list[ToolOutcome], replacements: dict[ToolOutcome, ToolOutcome]
+) -> list[ToolOutcome]:
+    return [replacements.get(tool, tool) for tool in tools]
 
 
 def _plan_json_profile(
