@@ -1,4 +1,4 @@
-"""The real Gemini CLI, against the same stand-in for the API that `verify` uses."""
+"""The real Gemini CLI, against the same fake API that `verify` uses."""
 
 import json
 import subprocess

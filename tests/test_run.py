@@ -72,7 +72,7 @@ def test_a_json_profile_runs_if_it_only_narrows(box):
         "profiles/few.json", {"mcpServers": {"repo": stub(*REPO, includeTools=["read_file"])}}
     )
     box.write("profiles/new.json", {"mcpServers": {"other": listed("a")}})
-    assert "1 of 40 tools" in box.run("run", "few", "--", "-i", "hi", status=7).err
+    assert "1 tool (budget 40)" in box.run("run", "few", "--", "-i", "hi", status=7).err
     assert "mcpbudget use new" in box.run("run", "new", status=1).err
 
 

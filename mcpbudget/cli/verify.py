@@ -24,7 +24,7 @@ def verify(
 ) -> None:
     """Compare the prediction with what the installed Gemini CLI really sends.
 
-    It runs against a stand-in for the API on this machine: no quota is spent, no hook runs, and
+    It runs against a fake API on this machine: no quota is spent, no hook runs, and
     your settings and chats stay untouched.
 
     \b

@@ -8,93 +8,173 @@ from mcpbudget.gemini.outcome import Prediction, ServerOutcome
 from mcpbudget.rules.budget import BUDGET_RULES
 from mcpbudget.rules.finding import Finding, Result
 
+_TOOLS_NAMED = 6
+_RULES_NAMED = 3
 
-def server_cells(it: ServerOutcome) -> tuple[str, str, str, str]:
-    """Its name, origin, tools and tokens."""
-    tools = {
-        "off": f"off: {it.configured.off and it.configured.off.text}",
-        "failed": "failed",
-        "unknown": "unknown",
-        "bounded": f"at most {len(it.loaded)}",
-        "loaded": f"{len(it.loaded)} of {len(it.tools)}" if it.knowledge.catalog else "0",
-    }[it.status]
-    return it.name, it.configured.origin, tools, about(it.tokens) if it.tokens else ""
+
+def server_cells(server: ServerOutcome) -> tuple[str, str, str, str]:
+    """A server's row in a table: its name, origin, tools and tokens."""
+    tokens = about(server.tokens) if server.tokens else ""
+    return server.name, server.configured.origin, _tools_cell(server), tokens
+
+
+def _tools_cell(server: ServerOutcome) -> str:
+    if server.configured.off:
+        return f"off: {server.configured.off.text}"
+    if server.status in ("failed", "unknown"):
+        return server.status
+    if server.status == "bounded":
+        return f"at most {len(server.loaded)}"
+    if not server.knowledge.catalog:
+        return "0"
+    return f"{len(server.loaded)} of {len(server.tools)}"
 
 
 def amount(prediction: Prediction, budget: int | None = None) -> str:
-    """`at least 27 of 40 tools, ~21,100 tokens`."""
-    total = len(prediction.loaded)
-    tools = count(total, "tool") if budget is None else f"{total:,} of {count(budget, 'tool')}"
-    unknown, bounded = prediction.having("unknown"), prediction.having("bounded")
-    if unknown and not total and budget is None:
+    """How much is sent, such as `at least 27 tools (budget 40), ~21,100 tokens`."""
+    unknown = prediction.having("unknown")
+    bounded = prediction.having("bounded")
+    if unknown and not prediction.loaded and budget is None:
         return "an unknown number of tools"
+
+    tools = count(len(prediction.loaded), "tool")
+    if budget is not None:
+        tools += f" (budget {budget:,})"
     if bounded and unknown:
         tools = f"up to {tools}, and more from {count(len(unknown), 'unknown server')}"
-    elif bounded or unknown:
-        tools = f"at {'most' if bounded else 'least'} {tools}"
+    elif bounded:
+        tools = f"at most {tools}"
+    elif unknown:
+        tools = f"at least {tools}"
+
     if not prediction.tokens:
         return tools
-    return f"{tools}, {'at least ' if bounded else ''}{about(prediction.tokens)} tokens"
+    if bounded:
+        return f"{tools}, at least {about(prediction.tokens)} tokens"
+    return f"{tools}, {about(prediction.tokens)} tokens"
 
 
 def verdict(result: Result) -> str:
-    prediction = result.prediction
-    load = f"{amount(prediction, result.budget.tools)}, plus {len(prediction.builtins)} built-in"
-    if hidden := sum(bool(it.reason and it.reason.code == "mode") for it in prediction.tools):
-        where = "a headless run" if prediction.setup.launch.headless else "plan mode"
-        load += f"; {where} hides {hidden:,} more"
-    if not prediction.setup.starts:
-        load = "nothing is counted until this is mended"
+    """The closing line of a report: what is sent, and how many problems were found."""
+    sentence = _what_is_sent(result)
     if result.profile:
-        load = f"Profile {result.profile}: {load}"
-    return f"{load[0].upper()}{load[1:]}. {tally(result.findings)}"
+        sentence = f"Profile {result.profile}: {sentence}"
+    return f"{sentence[0].upper()}{sentence[1:]}. {tally(result.findings)}"
+
+
+def _what_is_sent(result: Result) -> str:
+    prediction = result.prediction
+    if not prediction.setup.starts:
+        return "nothing is counted until this is mended"
+    sent = f"{amount(prediction, result.budget.tools)}, plus {len(prediction.builtins)} built-in"
+    hidden = [tool for tool in prediction.tools if tool.reason and tool.reason.code == "mode"]
+    if not hidden:
+        return sent
+    if prediction.setup.launch.headless:
+        return f"{sent}; a headless run hides {len(hidden):,} more"
+    return f"{sent}; plan mode hides {len(hidden):,} more"
 
 
 def tally(findings: Iterable[Finding]) -> str:
-    found = Counter(finding.severity for finding in findings)
-    parts = [count(found[kind], kind) for kind in ("error", "warning") if found[kind]]
-    return f"{', '.join(parts) or 'No problems'}."
+    """A sentence such as `1 error, 2 warnings.` Notes are not counted."""
+    by_severity = Counter(finding.severity for finding in findings)
+    parts = []
+    for severity in ("error", "warning"):
+        if by_severity[severity]:
+            parts.append(count(by_severity[severity], severity))
+    if not parts:
+        return "No problems."
+    return ", ".join(parts) + "."
 
 
 def came_and_went(before: Prediction, after: Prediction) -> Iterator[str]:
-    """A line for each server that gains or loses tools."""
-    for name in {**before.by_name, **after.by_name}:
-        old, new = (side.by_name.get(name) for side in (before, after))
-        was, now = ({tool.name: None for tool in it.loaded} if it else {} for it in (old, new))
-        if old and old.status == "failed" and new and new.status == "off":
-            yield f"- {name}: it was failing, and is off now"
-        if old and old.status == "unknown":
-            if not new or new.status != "unknown":
-                yield f"- {name}: {'all but ' + listing(now, 6) if now else 'all its tools'}"
-            continue
-        if came := [tool for tool in now if tool not in was]:
-            yield f"+ {name}: {listing(came, 6)}"
-        if new and new.status == "unknown":
-            yield f"+ {name}: an unknown number of tools"
-        elif went := [tool for tool in was if tool not in now]:
-            is_all = len(went) > 2 and not now
-            yield f"- {name}: {f'all {len(went)} tools' if is_all else listing(went, 6)}"
+    """A `+` line for each server that gains tools, and a `-` line for each that loses some."""
+    for name in before.by_name | after.by_name:
+        yield from _server_changes(name, before.by_name.get(name), after.by_name.get(name))
+
+
+def _server_changes(
+    name: str, old: ServerOutcome | None, new: ServerOutcome | None
+) -> Iterator[str]:
+    old_tools = _loaded_names(old)
+    new_tools = _loaded_names(new)
+    was_unknown = old is not None and old.status == "unknown"
+    is_unknown = new is not None and new.status == "unknown"
+
+    if old and new and old.status == "failed" and new.status == "off":
+        yield f"- {name}: it was failing, and is off now"
+    if was_unknown and is_unknown:
+        return
+    if was_unknown:
+        if new_tools:
+            yield f"- {name}: all but {listing(new_tools, _TOOLS_NAMED)}"
+        else:
+            yield f"- {name}: all its tools"
+        return
+
+    gained = [tool for tool in new_tools if tool not in old_tools]
+    lost = [tool for tool in old_tools if tool not in new_tools]
+    if gained:
+        yield f"+ {name}: {listing(gained, _TOOLS_NAMED)}"
+    if is_unknown:
+        yield f"+ {name}: an unknown number of tools"
+    elif len(lost) > 2 and not new_tools:
+        yield f"- {name}: all {len(lost)} tools"
+    elif lost:
+        yield f"- {name}: {listing(lost, _TOOLS_NAMED)}"
+
+
+def _loaded_names(server: ServerOutcome | None) -> dict[str, None]:
+    """The names of the tools that load, as an ordered set."""
+    if server is None:
+        return {}
+    return dict.fromkeys(tool.name for tool in server.loaded)
 
 
 def change(before: Result, after: Result) -> str:
-    """`+12 tools, now over budget`."""
+    """What differs between two checks, such as `+12 tools, now over budget`."""
     if not after.prediction.setup.starts:
         return "the settings are not valid"
-    old, new = ({it.gemini_name for it in side.prediction.loaded} for side in (before, after))
-    moves = (("+", new - old), ("-", old - new))
-    parts = [sign + count(len(names), "tool") for sign, names in moves if names] or ["same tools"]
-    if not before.prediction.setup.starts:
+    if before.prediction.setup.starts:
+        parts = [_change_in_tools(before.prediction, after.prediction)]
+    else:
         parts = ["the settings are valid again"]
-    was_within, is_within = (side.budget.holds(side.prediction) for side in (before, after))
-    if was_within != is_within:
-        parts.append("now within budget" if is_within else "now over budget")
-    known = {(it.rule, it.server) for it in before.findings}
-    fresh = (it for it in after.findings if (it.rule, it.server) not in known)
-    rules = dict.fromkeys(
-        it.rule for it in fresh if it.severity != "note" and it.rule not in BUDGET_RULES
-    )
-    if rules:
-        parts.append(f"new: {listing(rules, 3)}")
+
+    was_within_budget = before.budget.holds(before.prediction)
+    is_within_budget = after.budget.holds(after.prediction)
+    if is_within_budget and not was_within_budget:
+        parts.append("now within budget")
+    if was_within_budget and not is_within_budget:
+        parts.append("now over budget")
+
+    new_rules = _newly_broken_rules(before, after)
+    if new_rules:
+        parts.append(f"new: {listing(new_rules, _RULES_NAMED)}")
     if before.profile != after.profile:
         parts.append(f"profile {after.profile or 'off'}")
     return ", ".join(parts)
+
+
+def _change_in_tools(before: Prediction, after: Prediction) -> str:
+    old_names = {tool.gemini_name for tool in before.loaded}
+    new_names = {tool.gemini_name for tool in after.loaded}
+    gained = new_names - old_names
+    lost = old_names - new_names
+    parts = []
+    if gained:
+        parts.append("+" + count(len(gained), "tool"))
+    if lost:
+        parts.append("-" + count(len(lost), "tool"))
+    return ", ".join(parts) or "same tools"
+
+
+def _newly_broken_rules(before: Result, after: Result) -> list[str]:
+    """The ids of new errors and warnings, apart from the budget, which has its own phrase."""
+    known = {(finding.rule, finding.server) for finding in before.findings}
+    rules = []
+    for finding in after.findings:
+        if finding.severity == "note" or finding.rule in BUDGET_RULES:
+            continue
+        if (finding.rule, finding.server) not in known and finding.rule not in rules:
+            rules.append(finding.rule)
+    return rules

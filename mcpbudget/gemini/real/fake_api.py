@@ -1,4 +1,4 @@
-"""A stand-in for the Gemini API on loopback. It keeps the tools of the first chat request."""
+"""The fake Gemini API, on loopback. It keeps the tools of the first chat request."""
 
 import json
 import threading
