@@ -1,31 +1,106 @@
-"""Seeded properties of the parser, the splicing edits and the quick schema check."""
+"""Decoding files, and seeded properties of the parser, the edits and the quick schema check."""
 
+import codecs
 import json
 import random
+from pathlib import Path
 
 import pytest
 from jsonschema import Draft202012Validator
-from random_json import commented, random_value
+from random_json import change_one_place, commented, random_value, valid_value
 
 from mcpbudget.core.schema import SCHEMAS, load_schema, plainly_valid
-from mcpbudget.jsonc import JsoncError, edit, parse_text
+from mcpbudget.core.source import Source, encode
+from mcpbudget.jsonc import JsoncError, edit, parse, parse_text
+
+INVALID = object()
+SCHEMA_NAMES = [path.name.removesuffix(".schema.json") for path in sorted(SCHEMAS.iterdir())]
+
+TEXT = '{"name": "é日本😀"}'
+OTHER_ENCODINGS = [
+    (codecs.BOM_UTF8, "utf-8", "starts with a byte order mark (BOM)"),
+    (codecs.BOM_UTF16_LE, "utf-16-le", "is saved as UTF-16"),
+    (codecs.BOM_UTF16_BE, "utf-16-be", "is saved as UTF-16"),
+    (codecs.BOM_UTF32_LE, "utf-32-le", "is saved as UTF-32"),
+    (codecs.BOM_UTF32_BE, "utf-32-be", "is saved as UTF-32"),
+    (b"", "utf-16-le", "is saved as UTF-16"),
+    (b"", "utf-16-be", "is saved as UTF-16"),
+    (b"", "utf-32-le", "is saved as UTF-32"),
+    (b"", "utf-32-be", "is saved as UTF-32"),
+]
 
 
-def standard(text):
+def decoded(data):
+    return Source.decode(Path("settings.json"), data)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        b"",
+        b"1",
+        TEXT.encode(),
+        '{"name": "café"}'.encode("cp1252"),
+        "// 日本語\r\n{}".encode("shift_jis"),
+        TEXT.encode()[:-3],
+        TEXT.encode("utf-16")[:-1],
+        TEXT.encode("utf-16-be")[:-1],
+        TEXT.encode("utf-32")[:-1],
+        '{"name": "\ud83d"}'.encode("utf-16", "surrogatepass"),
+    ],
+)
+def test_utf8_and_undecodable_files_are_kept_byte_for_byte(data):
+    source = decoded(data)
+    assert source.encoding == "utf-8"
+    assert encode(source.text) == data
+
+
+def test_a_stray_byte_after_a_bom_is_kept():
+    data = b'{"name": "caf\xe9"}'
+    assert encode(decoded(codecs.BOM_UTF8 + data).text) == data
+
+
+@pytest.mark.parametrize(("bom", "encoding", "cause"), OTHER_ENCODINGS)
+def test_other_encodings_are_read_but_are_an_error_in_settings(bom, encoding, cause):
+    source = decoded(bom + TEXT.encode(encoding))
+    assert source.text == TEXT
+    assert parse(source, any_encoding=True).root.value == json.loads(TEXT)
+    with pytest.raises(JsoncError) as raised:
+        parse(source)
+    assert raised.value.message == f"the file {cause}"
+
+
+@pytest.mark.parametrize(("bom", "encoding", "cause"), OTHER_ENCODINGS)
+def test_a_file_cut_at_any_byte_is_a_syntax_error(bom, encoding, cause):
+    data = bom + TEXT.encode(encoding)
+    for length in range(len(data)):
+        with pytest.raises(JsoncError):
+            parse(decoded(data[:length]), any_encoding=True)
+
+
+def read_by_standard_module(text):
     def refuse(constant):
         raise ValueError(constant)
 
     try:
-        return [json.loads(text, parse_constant=refuse)]
+        return json.loads(text, parse_constant=refuse)
     except ValueError:
-        return None
+        return INVALID
 
 
-def ours(text):
+def read_by_us(text):
     try:
-        return [parse_text(text).root.value]
+        return parse_text(text).root.value
     except JsoncError:
-        return None
+        return INVALID
+
+
+def damaged(rng, text):
+    """The text with one character inserted, removed or replaced."""
+    start = rng.randrange(len(text) + 1)
+    end = start + rng.randint(0, 1)
+    replacement = rng.choice(["", *',:"\\{}[]0-.e \n\tx'])
+    return text[:start] + replacement + text[end:]
 
 
 def test_comments_change_nothing_and_every_node_knows_its_place():
@@ -34,54 +109,63 @@ def test_comments_change_nothing_and_every_node_knows_its_place():
         value = random_value(rng)
         document = parse_text(commented(rng, value))
         assert document.root.value == value
-        assert all(ours(document.raw(node)) == [node.value] for _, node in document.root.walk())
+        for _pointer, node in document.root.walk():
+            assert read_by_us(document.raw(node)) == node.value
 
 
 def test_damaged_text_is_judged_as_the_standard_module_judges_it():
-    rng, refused = random.Random(2), 0
+    rng = random.Random(2)
+    refused = 0
     for _ in range(3000):
-        text = json.dumps(random_value(rng), ensure_ascii=rng.random() < 0.5).replace("/", "|")
-        at = rng.randrange(len(text) + 1)
-        text = text[:at] + rng.choice(["", *',:"\\{}[]0-.e \n\tx']) + text[at + rng.randint(0, 1) :]
-        assert ours(text) == standard(text), text
-        refused += standard(text) is None
+        text = json.dumps(random_value(rng), ensure_ascii=rng.random() < 0.5)
+        # Without slashes, the damage cannot start a comment, which only our parser accepts.
+        text = damaged(rng, text.replace("/", "|"))
+        expected = read_by_standard_module(text)
+        assert read_by_us(text) == expected, text
+        if expected is INVALID:
+            refused += 1
     assert 1000 < refused < 2900
 
 
 def test_edits_change_one_value_and_keep_every_comment():
     rng = random.Random(3)
     for _ in range(500):
-        value = {f"k{it}": rng.choice([it, "x", [1, 2]]) for it in range(rng.randint(0, 4))}
+        value = {}
+        for number in range(rng.randint(0, 4)):
+            value[f"k{number}"] = rng.choice([number, "x", [1, 2]])
         text = commented(rng, value)
-        comments, added = edit.comments_in(text), random_value(rng)
-        text = edit.extend(edit.set_value(text, ("new", "inner"), added), ("list",), ["a"])
-        assert ours(text) == [{**value, "new": {"inner": added}, "list": ["a"]}]
+        comments = edit.comments_in(text)
+
+        added = random_value(rng)
+        text = edit.set_value(text, ("new", "inner"), added)
+        text = edit.extend(text, ("list",), ["a"])
+        assert read_by_us(text) == {**value, "new": {"inner": added}, "list": ["a"]}
+
         for key in rng.sample(["new", "list"], 2):
             text = edit.remove(text, (key,))
-        assert ours(text) == [value]
+        assert read_by_us(text) == value
         assert edit.comments_in(text) == comments
 
 
-@pytest.mark.parametrize("name", [it.name.partition(".")[0] for it in sorted(SCHEMAS.iterdir())])
+@pytest.mark.parametrize("name", SCHEMA_NAMES)
 def test_the_quick_check_passes_only_what_jsonschema_passes(name):
-    schema, rng = load_schema(name), random.Random(4)
+    schema = load_schema(name)
     Draft202012Validator.check_schema(schema)
-
-    def near(schema):
-        if not isinstance(schema, dict) or rng.random() < 0.05:
-            return random_value(rng)
-        if "enum" in schema:
-            return rng.choice(schema["enum"])
-        if "items" in schema:
-            return [near(schema["items"])]
-        if "properties" in schema:
-            return {key: near(it) for key, it in schema["properties"].items() if rng.random() < 0.9}
-        if "additionalProperties" in schema:
-            return {"x": near(schema["additionalProperties"])}
-        return {"string": "x", "integer": 1, "number": 1.5, "boolean": True}.get(
-            str(schema.get("type"))
-        )
-
     validator = Draft202012Validator(schema)
-    for value in (near(schema) for _ in range(200)):
-        assert not plainly_valid(value, schema) or validator.is_valid(value)
+    rng = random.Random(4)
+    passed = 0
+    invalid = 0
+    for _ in range(300):
+        value = valid_value(rng, schema)
+        assert plainly_valid(value, schema), value
+        if rng.random() < 0.7:
+            change_one_place(rng, value)
+        is_valid = validator.is_valid(value)
+        if plainly_valid(value, schema):
+            assert is_valid, value
+            passed += 1
+        if not is_valid:
+            invalid += 1
+    # The comparison shows something only if many values fall on each side of it.
+    assert passed >= 75
+    assert invalid >= 75

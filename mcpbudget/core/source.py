@@ -1,6 +1,6 @@
 """The text of a file, and places in it."""
 
-import codecs
+import json
 import re
 from bisect import bisect_right
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from pathlib import Path
 
 
 class Source:
-    """Decoded text. Bytes that are not UTF-8 survive as surrogates, so writing loses none."""
+    """A file's text. Bytes that are not UTF-8 are kept as surrogates, so writing loses none."""
 
     def __init__(self, path: Path, text: str, encoding: str = "utf-8") -> None:
         self.path = path
@@ -18,15 +18,21 @@ class Source:
 
     @classmethod
     def decode(cls, path: Path, data: bytes) -> "Source":
-        encoding = _encoding_of(data)
+        """Reads UTF-8, UTF-16 or UTF-32, with or without a byte order mark."""
+        encoding = json.detect_encoding(data)
         try:
             return cls(path, data.decode(encoding, "surrogateescape"), encoding)
         except UnicodeDecodeError:
+            # Damaged UTF-16 or UTF-32 is kept byte for byte, so that no fix converts it lossily.
             return cls(path, decode(data))
 
     @cached_property
     def line_starts(self) -> list[int]:
-        return [0, *(match.end() for match in re.finditer("\n", self.text))]
+        """The offset at which each line begins."""
+        starts = [0]
+        for line_break in re.finditer("\n", self.text):
+            starts.append(line_break.end())
+        return starts
 
     def at(self, start: int = 0, end: int = 0) -> "Location":
         return Location(self, start, max(start, end))
@@ -34,6 +40,8 @@ class Source:
 
 @dataclass(frozen=True)
 class Location:
+    """A range of characters in a file. Lines and columns count from 1."""
+
     source: Source
     start: int
     end: int
@@ -48,7 +56,8 @@ class Location:
 
     @property
     def column(self) -> int:
-        return self.start - self.source.line_starts[self.line - 1] + 1
+        line_start = self.source.line_starts[self.line - 1]
+        return self.start - line_start + 1
 
 
 def whole_file(path: Path) -> Location:
@@ -57,6 +66,7 @@ def whole_file(path: Path) -> Location:
 
 
 def decode(data: bytes) -> str:
+    """Reads UTF-8 in such a way that `encode` gives the same bytes back, even invalid ones."""
     return data.decode("utf-8", "surrogateescape")
 
 
@@ -67,23 +77,15 @@ def encode(text: str) -> bytes:
 def display_path(path: Path) -> str:
     """The path as a person would type it from the current folder."""
     for base, prefix in ((Path.cwd(), ""), (Path.home(), "~/")):
-        if path.is_relative_to(base) and base != base.parent:
+        is_root = base == base.parent
+        if path.is_relative_to(base) and not is_root:
             return prefix + path.relative_to(base).as_posix()
     return str(path)
 
 
 def display_place(location: Location) -> str:
+    """`path:line:column`, or only the path where there is no text to point into."""
     path = display_path(location.path)
-    return f"{path}:{location.line}:{location.column}" if location.source.text else path
-
-
-def _encoding_of(data: bytes) -> str:
-    if data.startswith(codecs.BOM_UTF8):
-        return "utf-8-sig"
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    if len(data) > 1 and data[:2].count(0) == 1:
-        return "utf-16-be" if data[0] == 0 else "utf-16-le"
-    return "utf-8"
+    if not location.source.text:
+        return path
+    return f"{path}:{location.line}:{location.column}"
