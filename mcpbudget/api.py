@@ -1,4 +1,4 @@
-"""The Python API. Its types are apart from the internal ones, so that they can stay stable."""
+"""The Python API. Its types are separate from the internal ones, so that they can stay stable."""
 
 import os
 from dataclasses import dataclass, field, fields
@@ -17,6 +17,8 @@ _Record = TypeVar("_Record", "Server", "Tool", "Finding")
 
 @dataclass(frozen=True)
 class Server:
+    """An MCP server that is configured in settings or in an extension."""
+
     name: str
     origin: str
     status: Literal["loaded", "unknown", "failed", "off"]
@@ -25,6 +27,8 @@ class Server:
 
 @dataclass(frozen=True)
 class Tool:
+    """A tool of an MCP server. If Gemini CLI does not load it, `reason` says why."""
+
     server: str
     name: str
     gemini_name: str
@@ -35,6 +39,8 @@ class Tool:
 
 @dataclass(frozen=True)
 class Finding:
+    """A problem that a rule found, with its place and its fix."""
+
     rule: str
     severity: Literal["error", "warning", "note"]
     message: str
@@ -47,6 +53,8 @@ class Finding:
 
 @dataclass(frozen=True)
 class Report:
+    """The result of `check`. `ok` is true where the command would exit with status 0."""
+
     ok: bool
     mcp_tools: int
     exact: bool
@@ -72,20 +80,27 @@ def check(
     Raises `UserError` where the command would exit with status 2.
     """
     project = Project(Path(path), isolated=isolated)
-    limits = checking.Limits(budget, max_tokens, strict)
-    report = json.report(checking.check_as(project, profile, limits))
+    limits = checking.Limits(budget=budget, max_tokens=max_tokens, strict=strict)
+    result = checking.check_as(project, profile, limits)
+    report = json.report(result)
+    totals = report["totals"]
     return Report(
-        report["ok"],
-        report["totals"]["mcp_tools"],
-        report["totals"]["exact"],
-        report["totals"]["estimated_tokens"],
-        _records(Server, report["servers"]),
-        _records(Tool, report["tools"]),
-        tuple(report["builtin_tools"]),
-        _records(Finding, report["findings"]),
-        report,
+        ok=report["ok"],
+        mcp_tools=totals["mcp_tools"],
+        exact=totals["exact"],
+        estimated_tokens=totals["estimated_tokens"],
+        servers=_records(Server, report["servers"]),
+        tools=_records(Tool, report["tools"]),
+        builtin_tools=tuple(report["builtin_tools"]),
+        findings=_records(Finding, report["findings"]),
+        json=report,
     )
 
 
-def _records(kind: type[_Record], rows: list[dict[str, Any]]) -> tuple[_Record, ...]:
-    return tuple(kind(*(row[it.name] for it in fields(kind))) for row in rows)
+def _records(record_type: type[_Record], rows: list[dict[str, Any]]) -> tuple[_Record, ...]:
+    """Makes a record of each row of the JSON report, from the keys that it has fields for."""
+    records = []
+    for row in rows:
+        values = {member.name: row[member.name] for member in fields(record_type)}
+        records.append(record_type(**values))
+    return tuple(records)

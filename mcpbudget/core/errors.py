@@ -4,7 +4,7 @@ from mcpbudget.core.source import Location
 
 
 class UserError(Exception):
-    """The job could not be done."""
+    """A problem that stops a command: what is wrong, how to fix it, and where it is."""
 
     exit_status = 2
 
@@ -16,7 +16,7 @@ class UserError(Exception):
 
 
 class Refusal(UserError):
-    """The job could be done, but its outcome is not the one asked for."""
+    """The input is valid, but going on would not give the result that the user asked for."""
 
     exit_status = 1
 
@@ -26,7 +26,7 @@ class LimitError(UserError):
 
 
 class NewerFormatError(UserError):
-    """A later release wrote the file, so it must not be written over."""
+    """A later release of mcpbudget wrote the file, so it must not be overwritten."""
 
     def __init__(self, what: str, location: Location) -> None:
         super().__init__(f"{what} has a newer format", "upgrade mcpbudget", location)

@@ -15,10 +15,11 @@ MAX_FILE_BYTES = 4 * 2**20
 
 @dataclass
 class Record:
-    """How the disk looked when it was first asked."""
+    """The first answer that the disk gave to each question, kept to notice later changes."""
 
     present: dict[Path, bool] = field(default_factory=dict)
-    contents: dict[tuple[Path, int], int | None] = field(default_factory=dict)  # by path and limit
+    # The hash of what was read, by path and size limit. It is None if the read failed.
+    contents: dict[tuple[Path, int], int | None] = field(default_factory=dict)
     listings: dict[Path, list[Path]] = field(default_factory=dict)
 
     @property
@@ -26,19 +27,20 @@ class Record:
         return {*self.present, *self.listings}
 
     def is_outdated(self) -> bool:
-        now = Files()
+        """Whether the disk now gives a different answer to any of the same questions."""
+        current = Files()
         for path in self.present:
-            now.exists(path)
+            current.exists(path)
         for path, limit in self.contents:
             with suppress(UserError):
-                now.read(path, limit)
+                current.read(path, limit)
         for folder in self.listings:
-            now.children(folder)
-        return now.record != self
+            current.children(folder)
+        return current.record != self
 
 
 class Files:
-    """The disk, under an overlay of edits that have not been written. `None` hides a file."""
+    """The disk as it would be after the edits in `overlay`, where `None` deletes a file."""
 
     def __init__(
         self, overlay: Mapping[Path, bytes | None] | None = None, record: Record | None = None
@@ -61,7 +63,7 @@ class Files:
         """The file's bytes, or None if there is no such file."""
         if not self.exists(path):
             return None
-        data = self.overlay[path] if path in self.overlay else self._from_disk(path, limit)
+        data = self.overlay[path] if path in self.overlay else self._read_and_record(path, limit)
         if data is not None and len(data) > limit:
             raise LimitError(
                 f"the file is larger than {limit // 2**20} MB, the most that mcpbudget reads",
@@ -71,28 +73,37 @@ class Files:
         return data
 
     def source(self, path: Path, limit: int = MAX_FILE_BYTES) -> Source | None:
+        """The file's text, or None if there is no such file."""
         data = self.read(path, limit)
-        return None if data is None else Source.decode(path, data)
+        if data is None:
+            return None
+        return Source.decode(path, data)
 
     def children(self, folder: Path) -> list[Path]:
+        """The sorted entries of a folder. A folder that cannot be listed has none."""
         try:
-            # Editors' swap and backup files come and go without changing anything.
-            found = sorted(it for it in folder.iterdir() if not it.name.endswith((".swp", "~")))
+            entries = sorted(folder.iterdir())
         except (OSError, ValueError):
-            found = []
-        self.record.listings.setdefault(folder, found)
-        return found
+            entries = []
+        # Editors' swap and backup files come and go without changing anything.
+        children = [entry for entry in entries if not entry.name.endswith((".swp", "~"))]
+        self.record.listings.setdefault(folder, children)
+        return children
 
-    def _from_disk(self, path: Path, limit: int) -> bytes | None:
-        data = None
+    def _read_and_record(self, path: Path, limit: int) -> bytes | None:
+        content_hash = None
         try:
-            return (data := _read_regular_file(path, limit + 1))
+            # One byte more than the limit is enough to tell that the file is too large.
+            data = _read_regular_file(path, limit + 1)
+            if data is not None:
+                content_hash = hash(data)
+            return data
         finally:
-            self.record.contents.setdefault((path, limit), None if data is None else hash(data))
+            self.record.contents.setdefault((path, limit), content_hash)
 
 
 def same_file(one: Path, other: Path) -> bool:
-    """Whether two paths lead to one place, whether or not a file is there yet."""
+    """Whether two paths lead to the same place, even if no file is there yet."""
     return os.path.normcase(os.path.realpath(one)) == os.path.normcase(os.path.realpath(other))
 
 

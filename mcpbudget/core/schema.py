@@ -6,109 +6,158 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from mcpbudget.core.values import as_list, as_object
+
+# The keys and list indexes that lead from the top of a document to one value.
 Pointer = tuple[str | int, ...]
 
 SCHEMAS = Path(__file__).parent.parent / "schemas"
 
-_TYPES: dict[str, tuple[tuple[type, ...], str]] = {
-    "object": ((dict,), "an object"),
-    "array": ((list,), "a list"),
-    "string": ((str,), "text in quotes"),
-    "integer": ((int,), "a whole number"),
-    "number": ((int, float), "a number"),
-    "boolean": ((bool,), "true or false"),
-    "null": ((type(None),), "null"),
+_PYTHON_TYPES: dict[str, tuple[type, ...]] = {
+    "object": (dict,),
+    "array": (list,),
+    "string": (str,),
+    "integer": (int,),
+    "number": (int, float),
+    "boolean": (bool,),
+    "null": (type(None),),
+}
+_TYPE_WORDING = {
+    "object": "an object",
+    "array": "a list",
+    "string": "text in quotes",
+    "integer": "a whole number",
+    "number": "a number",
+    "boolean": "true or false",
+    "null": "null",
 }
 _ANNOTATIONS = {"$schema", "title", "description", "default"}
 
 
 @dataclass(frozen=True)
 class Violation:
-    """Worded without the offending value, which may be a secret."""
+    """A value that does not fit its schema. It is never quoted, because it may be a secret."""
 
     pointer: Pointer
     message: str
-    expected: str = ""
+    expected: str = ""  # what the value should be, such as "a whole number"
     known_keys: tuple[str, ...] = ()  # set when the last key of the pointer is unknown
 
 
 @cache
 def load_schema(name: str) -> dict[str, Any]:
-    schema: dict[str, Any] = json.loads((SCHEMAS / f"{name}.schema.json").read_bytes())
+    path = SCHEMAS / f"{name}.schema.json"
+    schema: dict[str, Any] = json.loads(path.read_bytes())
     return schema
 
 
 def dotted(pointer: Pointer) -> str:
-    return "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in pointer)[1:]
+    """A pointer as people write it, such as `servers.repo.args[0]`."""
+    text = ""
+    for key in pointer:
+        if isinstance(key, int):
+            text += f"[{key}]"
+        else:
+            text += f".{key}"
+    return text.removeprefix(".")
 
 
 def violations(value: object, schema_name: str) -> list[Violation]:
+    """Everything in `value` that does not fit the schema, with one violation for each place."""
     schema = load_schema(schema_name)
     if plainly_valid(value, schema):
         return []
     from jsonschema import Draft202012Validator
 
-    found: dict[Pointer, Violation] = {}
+    by_pointer: dict[Pointer, Violation] = {}
     for error in Draft202012Validator(schema).iter_errors(value):
         for violation in _explain(error):
-            found.setdefault(violation.pointer, violation)
-    return list(found.values())
+            by_pointer.setdefault(violation.pointer, violation)
+    return list(by_pointer.values())
 
 
 def plainly_valid(value: Any, schema: Any) -> bool:
-    """True only for valid values. It spares the common case jsonschema's slow import."""
+    """A quick check that avoids the slow import of jsonschema for most valid values.
+
+    True means that the value is valid. False means only that jsonschema has to decide.
+    """
     if isinstance(schema, bool):
         return schema
-    return all(_holds(keyword, value, schema) for keyword in schema.keys() - _ANNOTATIONS)
+    for keyword in schema:
+        if keyword in _ANNOTATIONS:
+            continue
+        if not _satisfies(value, keyword, schema):
+            return False
+    return True
 
 
-def _holds(keyword: str, value: Any, schema: dict[str, Any]) -> bool:
-    wanted, is_object = schema[keyword], isinstance(value, dict)
+def _satisfies(value: Any, keyword: str, schema: dict[str, Any]) -> bool:
+    """Checks one keyword of a schema. No value satisfies a keyword that is not handled here."""
+    constraint = schema[keyword]
     match keyword:
         case "type":
-            names = [wanted] if isinstance(wanted, str) else wanted
-            return any(type(value) in _TYPES[name][0] for name in names)
+            return any(type(value) in _PYTHON_TYPES[name] for name in _type_names(constraint))
         case "enum":
-            return any(type(value) is type(choice) and value == choice for choice in wanted)
+            # The types are compared too, because True == 1 in Python.
+            return any(type(value) is type(choice) and value == choice for choice in constraint)
         case "minimum":
-            return isinstance(value, int | float) and value >= wanted
+            return isinstance(value, int | float) and value >= constraint
         case "maximum":
-            return isinstance(value, int | float) and value <= wanted
+            return isinstance(value, int | float) and value <= constraint
         case "items":
-            return not isinstance(value, list) or all(plainly_valid(v, wanted) for v in value)
+            return all(plainly_valid(item, constraint) for item in as_list(value))
         case "required":
-            return not is_object or all(key in value for key in wanted)
+            return not isinstance(value, dict) or value.keys() >= set(constraint)
         case "properties":
-            return not is_object or all(plainly_valid(value[k], wanted.get(k, True)) for k in value)
+            for key, member in as_object(value).items():
+                if key in constraint and not plainly_valid(member, constraint[key]):
+                    return False
+            return True
         case "additionalProperties":
-            known = schema.get("properties", {})
-            return not is_object or all(
-                k in known or plainly_valid(value[k], wanted) for k in value
-            )
+            known_keys = schema.get("properties", {})
+            for key, member in as_object(value).items():
+                if key not in known_keys and not plainly_valid(member, constraint):
+                    return False
+            return True
     return False
 
 
+def _type_names(constraint: str | list[str]) -> list[str]:
+    """The `type` keyword holds either one name or a list of names."""
+    if isinstance(constraint, str):
+        return [constraint]
+    return constraint
+
+
 def _explain(error: Any) -> list[Violation]:
-    pointer, wanted = tuple(error.absolute_path), error.validator_value
+    """Rewords an error from jsonschema, whose own messages quote the value."""
+    pointer = tuple(error.absolute_path)
+    if error.validator == "additionalProperties":
+        return _unknown_keys(pointer, error.instance, tuple(error.schema["properties"]))
     name = dotted(pointer) or "the top level"
-    match error.validator:
-        case "additionalProperties":
-            known = tuple(error.schema["properties"])
-            return [
-                Violation((*pointer, key), f'unknown key "{key}"', known_keys=known)
-                for key in error.instance
-                if key not in known
-            ]
-        case "required":
-            missing = next(key for key in wanted if key not in error.instance)
-            return [Violation(pointer, f"{name} has no {missing}")]
-        case "type":
-            names = [wanted] if isinstance(wanted, str) else wanted
-            expected = " or ".join(_TYPES[name][1] for name in names)
-        case "enum":
-            expected = " or ".join(json.dumps(choice) for choice in wanted)
-        case "minimum":
-            expected = f"at least {wanted}"
-        case _:
-            expected = f"at most {wanted}"
-    return [Violation(pointer, f"{name} must be {expected}", expected)]
+    if error.validator == "required":
+        missing = [key for key in error.validator_value if key not in error.instance]
+        return [Violation(pointer, f"{name} has no {missing[0]}")]
+    expected = _expectation(error.validator, error.validator_value)
+    return [Violation(pointer, f"{name} must be {expected}", expected=expected)]
+
+
+def _unknown_keys(
+    pointer: Pointer, members: dict[str, Any], known_keys: tuple[str, ...]
+) -> list[Violation]:
+    found = []
+    for key in members:
+        if key not in known_keys:
+            found.append(Violation((*pointer, key), f'unknown key "{key}"', known_keys=known_keys))
+    return found
+
+
+def _expectation(keyword: str, constraint: Any) -> str:
+    """The words that complete "it must be ..."."""
+    if keyword == "type":
+        return " or ".join(_TYPE_WORDING[name] for name in _type_names(constraint))
+    if keyword == "enum":
+        return " or ".join(json.dumps(choice) for choice in constraint)
+    if keyword == "minimum":
+        return f"at least {constraint}"
+    return f"at most {constraint}"

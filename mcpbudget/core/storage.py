@@ -1,4 +1,4 @@
-"""Where mcpbudget keeps things, and writing a file so that it is never half there."""
+"""Where mcpbudget keeps things, and how it writes files without leaving them half written."""
 
 import hashlib
 import json
@@ -13,21 +13,23 @@ PRIVATE = 0o600
 
 
 def config_folder(env: Mapping[str, str]) -> Path:
-    return _user_folder(env, "XDG_CONFIG_HOME", "APPDATA", ".config")
+    return _user_folder(env, xdg="XDG_CONFIG_HOME", windows="APPDATA", default=".config")
 
 
 def cache_folder(env: Mapping[str, str]) -> Path:
-    return _user_folder(env, "XDG_CACHE_HOME", "LOCALAPPDATA", ".cache")
+    return _user_folder(env, xdg="XDG_CACHE_HOME", windows="LOCALAPPDATA", default=".cache")
 
 
 def home_folder(env: Mapping[str, str]) -> Path:
-    return Path(env.get("USERPROFILE" if sys.platform == "win32" else "HOME") or Path.home())
+    variable = "USERPROFILE" if sys.platform == "win32" else "HOME"
+    return Path(env.get(variable) or Path.home())
 
 
 def digest(value: object) -> str:
     """A short, stable hash of bytes or of a JSON value."""
-    data = value if isinstance(value, bytes) else json.dumps(value, sort_keys=True).encode()
-    return hashlib.sha256(data).hexdigest()[:24]
+    if not isinstance(value, bytes):
+        value = json.dumps(value, sort_keys=True).encode()
+    return hashlib.sha256(value).hexdigest()[:24]
 
 
 def write_atomically(path: Path, data: bytes, mode: int = 0o666) -> None:
@@ -43,7 +45,7 @@ def write_atomically(path: Path, data: bytes, mode: int = 0o666) -> None:
 
 
 def write_new(path: Path, data: bytes) -> bool:
-    """False if something is there already, which is then left alone."""
+    """Creates a file. If the path is already taken, writes nothing and returns False."""
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
         path.touch(exist_ok=False)
@@ -58,23 +60,38 @@ def write_new(path: Path, data: bytes) -> bool:
 
 
 def stage(staged: Path, data: bytes, *, like: Path, mode: int = 0o666) -> None:
-    """Writes a complete new file with the owner and mode of `like`, or else with `mode`."""
+    """Writes the file that is to replace `like`, with the same owner and mode.
+
+    If `like` does not exist, the new file gets `mode`.
+    """
     staged.parent.mkdir(parents=True, exist_ok=True)
     staged.unlink(missing_ok=True)
-    model = like.stat() if like.exists() else None
-    with open(
-        staged, "xb", opener=lambda name, flags: os.open(name, flags, PRIVATE if model else mode)
-    ) as file:
+    if not like.exists():
+        _create(staged, data, mode)
+        return
+    original = like.stat()
+    # The file stays private until it has the original's owner.
+    _create(staged, data, PRIVATE)
+    if sys.platform != "win32":
+        with suppress(PermissionError):
+            os.chown(staged, original.st_uid, original.st_gid)
+    os.chmod(staged, stat.S_IMODE(original.st_mode))
+
+
+def _create(path: Path, data: bytes, mode: int) -> None:
+    """Writes a new file that has `mode` from the start, and waits until it is on the disk."""
+    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
         file.write(data)
         file.flush()
         os.fsync(file.fileno())
-    if model:
-        if sys.platform != "win32":
-            with suppress(PermissionError):
-                os.chown(staged, model.st_uid, model.st_gid)
-        os.chmod(staged, stat.S_IMODE(model.st_mode))
 
 
-def _user_folder(env: Mapping[str, str], xdg: str, windows: str, fallback: str) -> Path:
-    base = env.get(xdg) or (env.get(windows) if sys.platform == "win32" else None)
-    return (Path(base) if base else home_folder(env) / fallback) / "mcpbudget"
+def _user_folder(env: Mapping[str, str], *, xdg: str, windows: str, default: str) -> Path:
+    """mcpbudget's folder under the first of two variables that is set, or else under home."""
+    if env.get(xdg):
+        base = Path(env[xdg])
+    elif sys.platform == "win32" and env.get(windows):
+        base = Path(env[windows])
+    else:
+        base = home_folder(env) / default
+    return base / "mcpbudget"

@@ -5,16 +5,20 @@ from functools import cached_property
 from typing import Any
 
 from mcpbudget.core.errors import LimitError, UserError
-from mcpbudget.core.schema import Pointer, violations
+from mcpbudget.core.schema import Pointer, Violation, violations
 from mcpbudget.core.source import Location, Source
 from mcpbudget.core.words import did_you_mean, listing
 
 _KEY_PART = r"""[\w-]+|"(?:[^"\\\n]|\\.)*"|'[^'\n]*'"""
 _KEY = rf"(?:{_KEY_PART})(?:[ \t]*\.[ \t]*(?:{_KEY_PART}))*"
-_STATEMENT = rf"(?m)^[ \t]*(?:(\[\[?)[ \t]*({_KEY})[ \t]*\]|({_KEY})[ \t]*=)"
+_HEADER = rf"(?P<bracket>\[\[?)[ \t]*(?P<table>{_KEY})[ \t]*\]"
+_ASSIGNMENT = rf"(?P<key>{_KEY})[ \t]*="
+_STATEMENT = rf"(?m)^[ \t]*(?:{_HEADER}|{_ASSIGNMENT})"
 
 
 class TomlFile:
+    """A parsed TOML file. tomllib keeps no positions, so keys are looked up in the text."""
+
     def __init__(self, source: Source) -> None:
         import tomllib
 
@@ -28,84 +32,132 @@ class TomlFile:
 
     def validate(self, schema_name: str) -> None:
         """Raises an error for the first value that does not fit the schema."""
-        for violation in violations(self.values, schema_name):
-            if known := violation.known_keys:
-                choices = f"remove it; the keys here are {listing(known, 9)}"
-                fix = did_you_mean(str(violation.pointer[-1]), known, choices)
-            else:
-                fix = f"make it {violation.expected}" if violation.expected else "add it"
-            raise UserError(violation.message, fix, self.locate(violation.pointer))
+        found = violations(self.values, schema_name)
+        if found:
+            first = found[0]
+            raise UserError(first.message, _fix_for(first), self.locate(first.pointer))
 
     def locate(self, pointer: Pointer) -> Location:
         """The place of a key, or of its nearest parent that has a line of its own."""
-        for length in range(len(pointer), 0, -1):
-            if location := self.places.get(pointer[:length]):
-                return location
+        while pointer:
+            if pointer in self.places:
+                return self.places[pointer]
+            pointer = pointer[:-1]
         return self.source.at()
 
     def locate_text(self, pointer: Pointer, text: str) -> Location:
-        """The place of a string in the list at `pointer`."""
+        """The place of a string in the list at `pointer`, or else of the list's key."""
         key = self.locate(pointer)
-        match = re.compile(f"([\"']){re.escape(text)}\\1").search(self.source.text, key.end)
-        return self.source.at(*match.span()) if match else key
+        quoted_text = re.compile(f"([\"']){re.escape(text)}\\1")
+        match = quoted_text.search(self.source.text, key.end)
+        if match is None:
+            return key
+        return self.source.at(*match.span())
 
     @cached_property
     def places(self) -> dict[Pointer, Location]:
+        """Where each table header and each key that starts a line is first written."""
         places: dict[Pointer, Location] = {}
+        array_lengths: dict[Pointer, int] = {}
         table: Pointer = ()
-        lengths: dict[Pointer, int] = {}
-        for match in re.finditer(_STATEMENT, self.source.text):
-            bracket, group = match[1], 2 if match[1] else 3
-            parts = list(re.compile(_KEY_PART).finditer(self.source.text, *match.span(group)))
-            pointer = () if bracket else table
-            for part in parts:
-                pointer = (*pointer, part[0].strip("\"'"))
-                places.setdefault(pointer, self.source.at(*part.span()))
-            if bracket == "[[":
-                lengths[pointer] = lengths.get(pointer, 0) + 1
-                pointer = (*pointer, lengths[pointer] - 1)
-                places[pointer] = self.source.at(*match.span(group))
-            if bracket:
-                table = pointer
+        for statement in re.finditer(_STATEMENT, self.source.text):
+            if statement["key"]:
+                self._add_dotted_key(places, table, statement.span("key"))
+                continue
+            table = self._add_dotted_key(places, (), statement.span("table"))
+            if statement["bracket"] == "[[":
+                # Each [[header]] starts the next item in an array of tables.
+                index = array_lengths.get(table, 0)
+                array_lengths[table] = index + 1
+                table = (*table, index)
+                places[table] = self.source.at(*statement.span("table"))
         return places
+
+    def _add_dotted_key(
+        self, places: dict[Pointer, Location], parent: Pointer, span: tuple[int, int]
+    ) -> Pointer:
+        """Records the place of each part of a key such as `a.b.c`, and returns its pointer."""
+        pointer = parent
+        for part in re.compile(_KEY_PART).finditer(self.source.text, *span):
+            name = part[0].strip("\"'")
+            pointer = (*pointer, name)
+            places.setdefault(pointer, self.source.at(*part.span()))
+        return pointer
 
 
 def toml_value(value: object) -> str:
-    """On one line."""
+    """A value written as TOML on one line."""
     import tomli_w
 
     text = tomli_w.dumps({"x": value}).removeprefix("x = ")
-    return _printable("".join(line.strip(" ") for line in text.split("\n")))
+    lines = [line.strip(" ") for line in text.split("\n")]
+    return _printable("".join(lines))
 
 
 def toml_key(name: str) -> str:
-    return name if re.fullmatch("[A-Za-z0-9_-]+", name) else toml_value(name)
+    """A name written as a TOML key, in quotes only if it needs them."""
+    if re.fullmatch("[A-Za-z0-9_-]+", name):
+        return name
+    return toml_value(name)
 
 
 def toml_comment(text: str) -> str:
-    return f"# {_printable(' '.join(text.split()))}"
+    """Any text written as a comment on one line."""
+    one_line = " ".join(text.split())
+    return f"# {_printable(one_line)}"
 
 
 def _printable(text: str) -> str:
-    """TOML allows some characters that a terminal would act on, and no lone surrogate."""
-    text = re.sub("[\ud800-\udfff]", "\ufffd", text)
-    return "".join(it if it.isprintable() else f"\\U{ord(it):08x}" for it in text)
+    """Escapes what a terminal would act on, and replaces lone surrogates, which TOML forbids."""
+    characters = []
+    for character in re.sub("[\ud800-\udfff]", "\ufffd", text):
+        if character.isprintable():
+            characters.append(character)
+        else:
+            characters.append(f"\\U{ord(character):08x}")
+    return "".join(characters)
+
+
+def _fix_for(violation: Violation) -> str:
+    if violation.known_keys:
+        unknown_key = str(violation.pointer[-1])
+        otherwise = f"remove it; the keys here are {listing(violation.known_keys, most=9)}"
+        return did_you_mean(unknown_key, violation.known_keys, otherwise)
+    if violation.expected:
+        return f"make it {violation.expected}"
+    return "add it"
 
 
 def _syntax_error(source: Source, message: str) -> UserError:
-    offset = len(source.text)
-    if place := re.search(r"\(at line (\d+), column (\d+)\)", message):
-        offset = source.line_starts[int(place[1]) - 1] + int(place[2]) - 1
-    line = source.text[source.text.rfind("\n", 0, offset) + 1 :].partition("\n")[0]
-    cause, fix = message.partition(" (at ")[0], "correct the TOML here"
-    if line.startswith(("<<<<<<<", "=======", ">>>>>>>")):
-        cause, fix = "a merge conflict marker", "resolve the conflict"
-    elif re.search("[“”‘’]", line):
-        cause, fix = "smart quotes", 'use straight quotes (")'
-    elif re.search("[\u00a0\u3000\u200b\ufeff]", line):
-        cause, fix = "an invisible or wide space", "retype the spaces on this line"
-    elif "\\" in line:
-        fix = "double each backslash, or use 'single quotes'"
-    elif "\r" in line.rstrip("\r"):
-        cause, fix = "lines end in a bare carriage return", "save the file with LF or CRLF"
+    """Turns a message from tomllib into an error with a place, a likely cause and a fix."""
+    offset = _error_offset(source, message)
+    line_start = source.text.rfind("\n", 0, offset) + 1
+    line = source.text[line_start:].partition("\n")[0]
+    reason = message.partition(" (at ")[0]
+    cause, fix = _cause_and_fix(line, reason)
     return UserError(f"not valid TOML: {cause}", fix, source.at(offset, offset + 1))
+
+
+def _error_offset(source: Source, message: str) -> int:
+    """tomllib gives the position only in its message, and none at the end of the file."""
+    position = re.search(r"\(at line (\d+), column (\d+)\)", message)
+    if position is None:
+        return len(source.text)
+    line = int(position[1])
+    column = int(position[2])
+    return source.line_starts[line - 1] + column - 1
+
+
+def _cause_and_fix(line: str, reason: str) -> tuple[str, str]:
+    """Looks for a common mistake in the line. Otherwise the cause is tomllib's own `reason`."""
+    if line.startswith(("<<<<<<<", "=======", ">>>>>>>")):
+        return "a merge conflict marker", "resolve the conflict"
+    if re.search("[“”‘’]", line):
+        return "smart quotes", 'use straight quotes (")'
+    if re.search("[\u00a0\u3000\u200b\ufeff]", line):
+        return "an invisible or wide space", "retype the spaces on this line"
+    if "\\" in line:
+        return reason, "double each backslash, or use 'single quotes'"
+    if "\r" in line.rstrip("\r"):
+        return "lines end in a bare carriage return", "save the file with LF or CRLF"
+    return reason, "correct the TOML here"

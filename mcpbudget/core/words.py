@@ -1,29 +1,47 @@
-"""Small pieces of wording."""
+"""Wording that messages share: counts, lists, estimates, ages and suggestions."""
 
 from collections.abc import Iterable
 
+_LONGEST_COMPARED = 200
+
 
 def count(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+    """`1 tool` or `1,200 tools`. Give `plural` where adding an s would be wrong."""
+    if number == 1:
+        return f"{number} {noun}"
+    plural = plural or f"{noun}s"
+    return f"{number:,} {plural}"
 
 
 def listing(names: Iterable[str], most: int = 5) -> str:
     """`a, b and c`, or `a, b and 7 more`."""
     items = list(names)
-    if len(items) > most + 1:
-        items = [*items[:most], f"{len(items) - most:,} more"]
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+    left_out = len(items) - most
+    # "1 more" would take as much room as the name that it hides.
+    if left_out > 1:
+        items = [*items[:most], f"{left_out:,} more"]
+    if not items:
+        return ""
+    last = items.pop()
+    others = ", ".join(items)
+    if others and last:
+        return f"{others} and {last}"
+    return others or last
 
 
 def about(tokens: int) -> str:
     """An estimate, rounded so that it does not look measured."""
-    return f"~{round(tokens, -2 if tokens >= 1000 else -1):,}"
+    if tokens >= 1000:
+        return f"~{round(tokens, -2):,}"
+    return f"~{round(tokens, -1):,}"
 
 
 def ago(seconds: float) -> str:
-    for unit, length in (("day", 86400), ("hour", 3600), ("minute", 60)):
-        if seconds >= length:
-            return f"{count(int(seconds // length), unit)} ago"
+    """An age in its largest whole unit, such as `3 hours ago`."""
+    for unit, unit_seconds in (("day", 86400), ("hour", 3600), ("minute", 60)):
+        if seconds >= unit_seconds:
+            number = int(seconds // unit_seconds)
+            return f"{count(number, unit)} ago"
     return "just now"
 
 
@@ -31,16 +49,20 @@ def close_matches(word: str, choices: Iterable[str], cutoff: float = 0.75) -> li
     """The choices that look like `word`, best first, ignoring case and separators."""
     from difflib import get_close_matches
 
-    by_form = {_plain_form(choice): choice for choice in choices}
+    choices_by_form = {_plain_form(choice): choice for choice in choices}
     form = _plain_form(word)
-    if form in by_form:
-        return [by_form[form]]
-    return [by_form[match] for match in get_close_matches(form[:200], by_form, 3, cutoff)]
+    if form in choices_by_form:
+        return [choices_by_form[form]]
+    matches = get_close_matches(form[:_LONGEST_COMPARED], choices_by_form, n=3, cutoff=cutoff)
+    return [choices_by_form[match] for match in matches]
 
 
 def did_you_mean(word: str, choices: Iterable[str], otherwise: str) -> str:
+    """A fix that suggests the closest choice, or `otherwise` if none is close."""
     matches = close_matches(word, choices)
-    return f'did you mean "{matches[0]}"?' if matches else otherwise
+    if not matches:
+        return otherwise
+    return f'did you mean "{matches[0]}"?'
 
 
 def _plain_form(word: str) -> str:

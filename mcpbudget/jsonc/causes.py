@@ -1,10 +1,11 @@
-"""Names the likely cause of a syntax error, in the words of the person who made it."""
+"""Names the likely cause of a syntax error, and says how to fix it."""
 
 import re
 import unicodedata
 
 SMART_QUOTES = "“”‘’„‟«»＂"
-_BY_PREFIX = (
+# Each row has the texts that may be found at the error, then the cause and the fix.
+_MISTAKES_BY_PREFIX = (
     (("#",), "a # comment, which JSON does not have", "start the comment with // instead"),
     (("'",), "single quotes", 'use double quotes (")'),
     (("<<<<<<<", "=======", ">>>>>>>"), "a merge conflict marker", "resolve the conflict"),
@@ -15,6 +16,7 @@ _BY_PREFIX = (
 
 
 def character_name(character: str) -> str:
+    """For example, `U+00A0 no-break space`."""
     name = unicodedata.name(character, "control character").lower()
     return f"U+{ord(character):04X} {name}"
 
@@ -24,7 +26,7 @@ def unexpected(text: str, offset: int, expected: str) -> tuple[str, str]:
     if offset >= len(text):
         return f"the file ends where {expected} should follow", "close every { and ["
     character = text[offset]
-    for prefixes, cause, fix in _BY_PREFIX:
+    for prefixes, cause, fix in _MISTAKES_BY_PREFIX:
         if text.startswith(prefixes, offset):
             return cause, fix
     if character in SMART_QUOTES:
@@ -33,13 +35,14 @@ def unexpected(text: str, offset: int, expected: str) -> tuple[str, str]:
         return "a byte that is not UTF-8", "save the file as UTF-8, and retype this character"
     if character.isspace() or not character.isprintable():
         return f"an invisible character ({character_name(character)})", "use a plain space"
-    if unicodedata.east_asian_width(character) in "FW" and not character.isalnum():
+    is_wide = unicodedata.east_asian_width(character) in ("F", "W")
+    if is_wide and not character.isalnum():
         return f"a full-width character ({character_name(character)})", "retype it in ASCII"
     if "comma" in expected and character in '"{[':
         return "a missing comma", "add a comma before this"
     if expected == "a key" and character.isalpha():
         return "a key without quotes", "put the key in double quotes"
-    return f"{expected} should stand here", "correct the JSON at this place"
+    return f"{expected} is expected here", "correct the JSON at this place"
 
 
 def broken_string(text: str, start: int, offset: int) -> tuple[str, str]:

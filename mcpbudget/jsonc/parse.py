@@ -1,8 +1,9 @@
-"""Accepts exactly what Gemini CLI does: strict JSON once comments are blanked."""
+"""A parser that accepts exactly what Gemini CLI accepts: strict JSON with comments."""
 
 import json
 import re
 from pathlib import Path
+from typing import Any
 
 from mcpbudget.core.errors import LimitError, UserError
 from mcpbudget.core.schema import Pointer
@@ -11,29 +12,28 @@ from mcpbudget.jsonc import causes
 from mcpbudget.jsonc.tree import Document, Node
 
 MAX_DEPTH = 100
+_LONGEST_EXACT_NUMBER = 300  # in characters
 
 COMMENT = r"//[^\n]*|/\*.*?(?:\*/|\Z)"
 _TRIVIA = re.compile(rf"(?:[ \t\r\n]+|{COMMENT})*+", re.DOTALL)
 _WHITESPACE = re.compile(r"[ \t\r\n]*")
-# Comments are blanked except for their whitespace, and JSON allows only four kinds of that.
+# Gemini CLI blanks out comments but keeps their whitespace, and JSON forbids these kinds of it.
 _ODD_SPACE = re.compile("[\v\f\u00a0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff]")
+# A string from its opening quote for as long as it is valid, without the closing quote.
 _STRING_BODY = re.compile(r'"(?:[^"\\\x00-\x1f]+|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+')
 _SCALAR = re.compile(r"true|false|null|-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?")
 
 
 class JsoncError(UserError):
-    """A syntax error. With a `replacement`, putting that at the location mends it."""
+    """A syntax error. If `replacement` is set, writing it at the location fixes the error."""
 
     replacement: str | None = None
 
 
 def parse(source: Source, *, comments: bool = True, any_encoding: bool = False) -> Document:
+    """Parses a file. Like Gemini CLI, it takes only UTF-8 without a BOM, unless told otherwise."""
     if source.encoding != "utf-8" and not any_encoding:
-        what = source.encoding[:6].upper()
-        cause = "starts with a byte order mark (BOM)" if what == "UTF-8-" else f"is saved as {what}"
-        error = JsoncError(f"the file {cause}", "save it as UTF-8 without a BOM", source.at())
-        error.replacement = ""
-        raise error
+        raise _encoding_error(source)
     return _Parser(source, comments).document()
 
 
@@ -48,10 +48,27 @@ def skip_trivia(text: str, offset: int) -> int:
 
 def _end_of(pattern: re.Pattern[str], text: str, offset: int) -> int:
     match = pattern.match(text, offset)
-    return match.end() if match else offset
+    if match is None:
+        return offset
+    return match.end()
+
+
+def _encoding_error(source: Source) -> JsoncError:
+    if source.encoding == "utf-8-sig":
+        cause = "the file starts with a byte order mark (BOM)"
+    elif source.encoding.startswith("utf-16"):
+        cause = "the file is saved as UTF-16"
+    else:
+        cause = "the file is saved as UTF-32"
+    error = JsoncError(cause, "save it as UTF-8 without a BOM", source.at())
+    # The text needs no change: every fix is written as UTF-8 without a BOM.
+    error.replacement = ""
+    return error
 
 
 class _Parser:
+    """A recursive descent parser. Each method reads from `offset` and moves it forward."""
+
     def __init__(self, source: Source, comments: bool) -> None:
         self.source = source
         self.text = source.text
@@ -68,66 +85,101 @@ class _Parser:
         return Document(self.source, root, self.overridden)
 
     def peek(self) -> str:
+        """Skips whitespace and comments, and returns the next character, or "" at the end."""
         end = _end_of(self.trivia, self.text, self.offset)
-        if odd := _ODD_SPACE.search(self.text, self.offset, end):
-            cause = f"an odd space in a comment ({causes.character_name(odd[0])})"
-            raise self.error(cause, "use a plain space", odd.start(), replacement=" ")
+        odd_space = _ODD_SPACE.search(self.text, self.offset, end)
+        if odd_space:
+            cause = f"an odd space in a comment ({causes.character_name(odd_space[0])})"
+            raise self.error(cause, "use a plain space", odd_space.start(), replacement=" ")
         self.offset = end
         return self.text[end : end + 1]
 
     def value(self, pointer: Pointer) -> Node:
-        first, start = self.peek(), self.offset
-        if first in ("{", "["):
-            return self.container(pointer, is_object=first == "{")
+        first = self.peek()
+        if first == "{":
+            return self.object(pointer)
+        if first == "[":
+            return self.array(pointer)
+        start = self.offset
         if first == '"':
-            return Node(self.string(), start, self.offset)
-        scalar = _SCALAR.match(self.text, start)
-        if not scalar:
+            string = self.string()
+            return Node(string, start, self.offset)
+        scalar = self.scalar()
+        return Node(scalar, start, self.offset)
+
+    def scalar(self) -> Any:
+        """Reads a number, true, false or null."""
+        match = _SCALAR.match(self.text, self.offset)
+        if match is None:
             raise self.unexpected("a value")
-        self.offset = scalar.end()
+        self.offset = match.end()
+        literal = match[0]
         # Python refuses to parse very long integers; JavaScript rounds them.
-        value = float(scalar[0]) if len(scalar[0]) > 300 else json.loads(scalar[0])
-        return Node(value, start, self.offset)
+        if len(literal) > _LONGEST_EXACT_NUMBER:
+            return float(literal)
+        return json.loads(literal)
 
     def string(self) -> str:
         start = self.offset
         end = _end_of(_STRING_BODY, self.text, start)
         if not self.text.startswith('"', end):
-            raise self.error(*causes.broken_string(self.text, start, end), end)
+            cause, fix = causes.broken_string(self.text, start, end)
+            raise self.error(cause, fix, end)
         self.offset = end + 1
         body = self.text[start + 1 : end]
-        return json.loads(f'"{body}"') if "\\" in body else body
+        if "\\" not in body:
+            return body
+        unescaped: str = json.loads(f'"{body}"')
+        return unescaped
 
-    def container(self, pointer: Pointer, is_object: bool) -> Node:
-        start, closer = self.offset, "}" if is_object else "]"
+    def object(self, pointer: Pointer) -> Node:
+        start = self.opening_bracket(pointer)
+        members: dict[str | int, Node] = {}
+        while self.peek() != "}":
+            if members:
+                self.comma("}")
+            key, node = self.member(pointer)
+            if key in members:
+                self.overridden.append(((*pointer, key), members[key]))
+            members[key] = node
+        self.offset += 1
+        value = {key: node.value for key, node in members.items()}
+        return Node(value, start, self.offset, members)
+
+    def array(self, pointer: Pointer) -> Node:
+        start = self.opening_bracket(pointer)
+        items: dict[str | int, Node] = {}
+        while self.peek() != "]":
+            if items:
+                self.comma("]")
+            index = len(items)
+            items[index] = self.value((*pointer, index))
+        self.offset += 1
+        value = [node.value for node in items.values()]
+        return Node(value, start, self.offset, items)
+
+    def opening_bracket(self, pointer: Pointer) -> int:
+        """Steps into an object or a list, and returns the offset of its bracket."""
+        start = self.offset
         if len(pointer) >= MAX_DEPTH:
             raise LimitError(
                 f"the file is nested deeper than {MAX_DEPTH} levels, the most that mcpbudget reads",
                 "flatten this value",
                 self.source.at(start, start + 1),
             )
-        children: dict[str | int, Node] = {}
         self.offset += 1
-        while self.peek() != closer:
-            if children:
-                self.comma(closer)
-            if is_object:
-                self.member(pointer, children)
-            else:
-                children[len(children)] = self.value((*pointer, len(children)))
-        self.offset += 1
-        values = {key: child.value for key, child in children.items()}
-        return Node(values if is_object else list(values.values()), start, self.offset, children)
+        return start
 
     def comma(self, closer: str) -> None:
-        place = self.offset
+        start = self.offset
         if self.peek() != ",":
             raise self.unexpected(f"a comma or {closer}")
         self.offset += 1
         if self.peek() == closer:
-            raise self.error("a trailing comma", "remove the comma", place, replacement="")
+            raise self.error("a trailing comma", "remove the comma", start, replacement="")
 
-    def member(self, pointer: Pointer, children: dict[str | int, Node]) -> None:
+    def member(self, parent: Pointer) -> tuple[str, Node]:
+        """Reads `"key": value`."""
         if self.peek() != '"':
             raise self.unexpected("a key")
         start = self.offset
@@ -136,18 +188,19 @@ class _Parser:
         if self.peek() != ":":
             raise self.unexpected("a colon")
         self.offset += 1
-        node = self.value((*pointer, key))
+        node = self.value((*parent, key))
         node.key_span = key_span
-        if key in children:
-            self.overridden.append(((*pointer, key), children[key]))
-        children[key] = node
+        return key, node
 
     def unexpected(self, expected: str) -> JsoncError:
         if self.text.startswith(("//", "/*"), self.offset):
             return self.error("a comment, which this file may not have", "remove it", self.offset)
-        return self.error(*causes.unexpected(self.text, self.offset, expected), self.offset)
+        cause, fix = causes.unexpected(self.text, self.offset, expected)
+        return self.error(cause, fix, self.offset)
 
-    def error(self, cause: str, fix: str, at: int, replacement: str | None = None) -> JsoncError:
-        error = JsoncError(cause, fix, self.source.at(at, at + 1))
+    def error(
+        self, cause: str, fix: str, offset: int, replacement: str | None = None
+    ) -> JsoncError:
+        error = JsoncError(cause, fix, self.source.at(offset, offset + 1))
         error.replacement = replacement
         return error

@@ -10,18 +10,23 @@ from mcpbudget.core.source import Location, Source
 
 @dataclass(slots=True, eq=False)
 class Node:
+    """A value and its offsets in the text. Its children are found by key or by list index."""
+
     value: Any
     start: int
     end: int
     children: dict[str | int, "Node"] = field(default_factory=dict)
-    key_span: tuple[int, int] | None = None
+    key_span: tuple[int, int] | None = None  # set for a member of an object
 
     @property
     def head(self) -> int:
         """Where the member begins: at its key, if it has one."""
-        return self.key_span[0] if self.key_span else self.start
+        if self.key_span:
+            return self.key_span[0]
+        return self.start
 
     def walk(self, pointer: Pointer = ()) -> Iterator[tuple[Pointer, "Node"]]:
+        """This node and all the nodes in it, each with its pointer, parents first."""
         yield pointer, self
         for key, child in self.children.items():
             yield from child.walk((*pointer, key))
@@ -29,6 +34,8 @@ class Node:
 
 @dataclass(frozen=True, eq=False)
 class Document:
+    """A parsed file: its text and the tree of its values."""
+
     source: Source
     root: Node
     overridden: list[tuple[Pointer, Node]]  # members that a later duplicate key replaces
@@ -46,12 +53,18 @@ class Document:
         node = self.find(pointer)
         if node is None:
             return self.locate(pointer[:-1])
-        return self.source.at(*(node.key_span or (node.start, node.end)))
+        if node.key_span:
+            return self.source.at(*node.key_span)
+        return self.source.at(node.start, node.end)
 
     def pointer_at(self, offset: int) -> Pointer:
-        """The innermost member that holds this place."""
-        holding = (at for at, node in self.root.walk() if node.head <= offset < node.end)
-        return max(holding, key=len, default=())
+        """The innermost member that contains this offset."""
+        innermost: Pointer = ()
+        for pointer, node in self.root.walk():
+            if node.head <= offset < node.end and len(pointer) > len(innermost):
+                innermost = pointer
+        return innermost
 
     def raw(self, node: Node) -> str:
+        """The value as it is written, with any comments inside it."""
         return self.source.text[node.start : node.end]
