@@ -5,8 +5,26 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+INITIALIZE_PARAMS = {
+    "protocolVersion": "2025-11-25",
+    "capabilities": {},
+    "clientInfo": {"name": "bare", "version": "1"},
+}
 
-def tools_of(entry):
+
+def send(server, **message):
+    print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin, flush=True)
+
+
+def next_result(server):
+    for line in server.stdout:
+        message = json.loads(line)
+        if "result" in message:
+            return message["result"]
+    raise EOFError(f"{server.args} ended without a result")
+
+
+def count_tools(entry):
     server = subprocess.Popen(
         [entry["command"], *entry.get("args", ())],
         stdin=subprocess.PIPE,
@@ -14,25 +32,17 @@ def tools_of(entry):
         stderr=subprocess.DEVNULL,
         text=True,
     )
-
-    def send(**message):
-        print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin, flush=True)
-
-    def result():
-        return next(it["result"] for it in map(json.loads, server.stdout) if "result" in it)
-
-    client = {"name": "bare", "version": "1"}
-    greeting = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client}
-    send(id=1, method="initialize", params=greeting)
-    result()
-    send(method="notifications/initialized")
-    send(id=2, method="tools/list")
-    tools = result()["tools"]
+    send(server, id=1, method="initialize", params=INITIALIZE_PARAMS)
+    next_result(server)
+    send(server, method="notifications/initialized")
+    send(server, id=2, method="tools/list")
+    tools = next_result(server)["tools"]
     server.kill()
     server.wait()
-    return tools
+    return len(tools)
 
 
-entries = json.loads(Path(".gemini/settings.json").read_bytes())["mcpServers"].values()
+settings = json.loads(Path(".gemini/settings.json").read_bytes())
+entries = settings["mcpServers"].values()
 with ThreadPoolExecutor(len(entries)) as pool:
-    print(sum(map(len, pool.map(tools_of, entries))))
+    print(sum(pool.map(count_tools, entries)))

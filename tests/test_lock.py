@@ -9,9 +9,9 @@ LOCK = "mcpbudget.lock"
 
 
 def from_file(box, *names):
-    tools = [
-        {"name": it, "description": "Prose.", "inputSchema": {"type": "object"}} for it in names
-    ]
+    tools = []
+    for name in names:
+        tools.append({"name": name, "description": "Prose.", "inputSchema": {"type": "object"}})
     box.write("tools.json", {"tools": tools})
     box.servers({"a.b": stub("--catalog", "tools.json")})
 

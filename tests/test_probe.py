@@ -2,6 +2,7 @@
 
 import json
 import signal
+import socket
 import subprocess
 import sys
 
@@ -10,16 +11,16 @@ from support import MCPBUDGET, REPO, SECRET, eventually, faulty, is_alive, posix
 
 
 def statuses(done):
-    return {
-        server["name"]: (server["status"], server["tool_count"]) for server in done.json["servers"]
-    }
+    by_name = {}
+    for server in done.json["servers"]:
+        by_name[server["name"]] = (server["status"], server["tool_count"])
+    return by_name
 
 
 def test_real_stdio_servers(box):
-    modules = {"git": "mcp_server_git", "time": "mcp_server_time"}
-    box.servers(
-        {name: {"command": sys.executable, "args": ["-m", it]} for name, it in modules.items()}
-    )
+    git = {"command": sys.executable, "args": ["-m", "mcp_server_git"]}
+    time = {"command": sys.executable, "args": ["-m", "mcp_server_time"]}
+    box.servers({"git": git, "time": time})
     done = box.check("--probe", status=0)
     assert statuses(done) == {"git": ("loaded", 12), "time": ("loaded", 2)}
     assert "mcp_git_git_status" in done.loaded
@@ -130,8 +131,10 @@ def test_each_fault_has_its_cause_and_the_rest_are_counted(box):
         "pages": "pages its list",
     }
     box.servers({name: faulty(name) for name in (*causes, "flood")} | {"gone": {"command": "gone"}})
-    done = box.check("--probe", "--timeout", "8", status=1)
-    messages = {it["server"]: it["message"] for it in reversed(done.json["findings"])}
+    done = box.check("--probe", "--timeout", "4", status=1)
+    messages = {
+        finding["server"]: finding["message"] for finding in reversed(done.json["findings"])
+    }
     for name, cause in {**causes, "gone": "not found"}.items():
         assert cause in messages[name]
     assert done.loaded == ["mcp_flood_only", "mcp_pages_tool2"]
@@ -143,7 +146,7 @@ def test_each_fault_has_its_cause_and_the_rest_are_counted(box):
 @pytest.mark.parametrize(("name", "status"), [(None, 1), ("SIGINT", 130), ("SIGTERM", 143)])
 def test_no_process_outlives_us(box, name, status):
     box.servers({"a": faulty("stubborn", "pids")})
-    command = [*MCPBUDGET, "probe", "--timeout", "60" if name else "3"]
+    command = [*MCPBUDGET, "probe", "--timeout", "60" if name else "2"]
     process = box.spawn(
         command,
         stdout=subprocess.DEVNULL,
@@ -176,11 +179,13 @@ runpy.run_module("mcpbudget")
 @posix
 @pytest.mark.parametrize("moment", ["exec('signal.raise_signal(signal.SIGINT)')", "Finalised()"])
 def test_ctrl_c_is_clean_where_python_mishandles_an_exception(box, moment):
-    box.servers({"a": faulty("hang")})
     box.write("pressing.py", CTRL_C_DURING_THE_IMPORT.format(moment=moment))
     command = [sys.executable, "-m", "pressing", "probe", "--timeout", "600"]
-    process = box.spawn(command, stderr=subprocess.PIPE)
-    assert process.communicate(timeout=60)[1] == b""
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        url = f"http://127.0.0.1:{silent.getsockname()[1]}"
+        box.servers({"a": faulty("hang"), "b": {"httpUrl": url}})
+        process = box.spawn(command, stderr=subprocess.PIPE)
+        assert process.communicate(timeout=60)[1] == b""
     assert process.returncode == 130
 
 
@@ -213,11 +218,19 @@ def test_a_secret_is_masked_when_it_is_printed_escaped(box):
     assert "horse" not in box.run("probe", status=1).text
 
 
-def test_the_sparing_import_leaves_the_sdk_and_pydantic_whole():
-    program = (
-        "import sys, mcpbudget.probe.client, mcp, pydantic\n"
-        "print('mcp.server' in sys.modules, mcp.Client is mcp.client.Client)\n"
-        "print(pydantic.BaseModel.model_config)"
-    )
-    printed = subprocess.check_output([sys.executable, "-c", program], text=True)
-    assert printed.split() == ["False", "True", "{}"]
+PRINT_IMPORTS_AT_EXIT = """
+import atexit, runpy, sys
+
+atexit.register(lambda: print(*sys.modules, file=sys.stderr))
+runpy.run_module("mcpbudget")
+"""
+
+
+def test_a_stdio_probe_imports_no_heavy_library(box):
+    box.servers({"repo": stub(*REPO)})
+    command = [sys.executable, "-c", PRINT_IMPORTS_AT_EXIT, "probe"]
+    process = box.spawn(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    imported = set(process.communicate(timeout=60)[1].decode().split())
+    assert process.returncode == 0
+    assert "mcpbudget.probe.stdio" in imported
+    assert not imported & {"mcp", "pydantic", "anyio", "asyncio", "httpx2"}

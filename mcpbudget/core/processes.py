@@ -15,21 +15,25 @@ from types import FrameType
 
 import psutil
 
-_STDERR_KEPT = 16_384
+_CHUNK_BYTES = 2**16
+_STDERR_BYTES_KEPT = 16_384
 _GRACE_SECONDS = 0.5
+_KILL_ROUNDS = 5
+_KILL_ROUND_SECONDS = 0.3
 _TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
-_SIGNALS = [getattr(signal, it) for it in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, it)]
 _PR_SET_CHILD_SUBREAPER = 36
 
 
 class Child:
-    """A process in a group of its own, whose last words on stderr are kept."""
+    """A process in a group of its own. The end of its error output is kept."""
 
     def __init__(self, command: Sequence[str], cwd: str | Path, env: Mapping[str, str]) -> None:
-        # Windows finds `npx.cmd` only by its full name.
-        found = shutil.which(command[0], path=env.get("PATH")) if sys.platform == "win32" else None
+        program, *args = command
+        if sys.platform == "win32":
+            # Windows finds `npx.cmd` only by its full name.
+            program = shutil.which(program, path=env.get("PATH")) or program
         self.process = subprocess.Popen(
-            [found or command[0], *command[1:]],
+            [program, *args],
             cwd=cwd,
             env=env,
             bufsize=0,
@@ -39,15 +43,16 @@ class Child:
             start_new_session=True,
         )
         self._stderr = b""
-        self._drainer = threading.Thread(target=self._drain, daemon=True)
-        self._drainer.start()
+        self._stderr_reader = threading.Thread(target=self._read_stderr, daemon=True)
+        self._stderr_reader.start()
 
     def read(self) -> bytes:
+        """Waits for the next piece of output. It is empty when the output has ended."""
         assert self.process.stdout
-        return self.process.stdout.read(2**16) or b""
+        return self.process.stdout.read(_CHUNK_BYTES) or b""
 
     def write(self, data: bytes) -> None:
-        """A process that has closed its input shows that by ending its output."""
+        """Ignores a closed input: the caller learns that the process is gone from `read`."""
         assert self.process.stdin
         with suppress(OSError, ValueError):
             self.process.stdin.write(data)
@@ -57,18 +62,22 @@ class Child:
         self.process.stdin.close()
 
     def ending(self, patience: float = 0.5) -> str | None:
-        """How the process ended, or None if it is still running."""
+        """How the process ended, or None if it still runs after `patience` seconds."""
         try:
             status = self.process.wait(patience)
         except subprocess.TimeoutExpired:
             return None
-        self._drainer.join(patience)
-        return f"exited with status {status}" if status >= 0 else f"was killed by signal {-status}"
+        self._stderr_reader.join(patience)
+        if status < 0:
+            return f"was killed by signal {-status}"
+        return f"exited with status {status}"
 
     def stderr(self) -> str:
+        """The last error output, without terminal codes."""
         kept = self._stderr
-        if len(kept) == _STDERR_KEPT:
-            kept = kept.partition(b"\n")[2]  # the cut may have gone through a secret
+        if len(kept) == _STDERR_BYTES_KEPT:
+            # The first line is cut, and a part of a secret would not be recognised and masked.
+            _, _, kept = kept.partition(b"\n")
         return _TERMINAL_CODE.sub("", kept.decode("utf-8", "replace"))
 
     def signal_group(self, number: int) -> None:
@@ -76,10 +85,13 @@ class Child:
             with suppress(OSError):
                 os.killpg(self.process.pid, number)
 
-    def _drain(self) -> None:
+    def _read_stderr(self) -> None:
         assert self.process.stderr
-        while chunk := self.process.stderr.read(2**16):
-            self._stderr = (self._stderr + chunk)[-_STDERR_KEPT:]
+        while True:
+            chunk = self.process.stderr.read(_CHUNK_BYTES)
+            if not chunk:
+                return
+            self._stderr = (self._stderr + chunk)[-_STDERR_BYTES_KEPT:]
 
 
 class Supervisor:
@@ -91,58 +103,77 @@ class Supervisor:
 
     def __init__(self) -> None:
         self._children: list[Child] = []
+        self._earlier_processes: set[psutil.Process] = set()
         self._undo = ExitStack()
         self._signal: int | None = None
 
     def __enter__(self) -> "Supervisor":
-        self._strangers = set(psutil.Process().children(recursive=True))
+        self._earlier_processes = _all_descendants()
         _adopt_orphans(True)
         self._undo.callback(_adopt_orphans, False)
-        for number in _SIGNALS:
-            if signal.getsignal(number) != signal.SIG_IGN:
-                self._undo.callback(signal.signal, number, signal.signal(number, self._on_signal))
+        for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+            number = getattr(signal, name, None)  # Windows has no SIGHUP
+            if number is None or signal.getsignal(number) == signal.SIG_IGN:
+                continue
+            earlier_handler = signal.signal(number, self._note_signal)
+            self._undo.callback(signal.signal, number, earlier_handler)
         return self
-
-    def start(self, command: Sequence[str], cwd: str | Path, env: Mapping[str, str]) -> Child:
-        self.exit_if_signalled()
-        self._children.append(Child(command, cwd, env))
-        return self._children[-1]
 
     def __exit__(self, *_: object) -> None:
         with self._undo:
             self._end_all()
         self.exit_if_signalled()
 
+    def start(self, command: Sequence[str], cwd: str | Path, env: Mapping[str, str]) -> Child:
+        self.exit_if_signalled()
+        child = Child(command, cwd, env)
+        self._children.append(child)
+        return child
+
     def exit_if_signalled(self) -> None:
-        if self._signal:
+        if self._signal is not None:
             raise SystemExit(128 + self._signal)
 
-    def _on_signal(self, number: int, _: FrameType | None) -> None:
-        self._signal = self._signal or number
+    def _note_signal(self, number: int, _: FrameType | None) -> None:
+        if self._signal is None:
+            self._signal = number
 
     def _end_all(self) -> None:
-        # Listed first: where orphans are not adopted, they cannot be found afterwards.
-        family = self._descendants()
+        # They are listed first, since only Linux lets us find them once their parent has ended.
+        survivors = self._descendants()
+        self._ask_children_to_end()
+        for child in self._children:
+            child.signal_group(getattr(signal, "SIGKILL", signal.SIGTERM))
+        for _ in range(_KILL_ROUNDS):  # a process may fork while it is being killed
+            survivors |= self._descendants()
+            if not survivors:
+                return
+            survivors = _kill(survivors)
+
+    def _ask_children_to_end(self) -> None:
         for child in self._children:
             child.close_input()
             child.signal_group(signal.SIGTERM)
         deadline = time.monotonic() + _GRACE_SECONDS
-        while time.monotonic() < deadline and any(
-            it.process.poll() is None for it in self._children
-        ):
-            time.sleep(0.01)
         for child in self._children:
-            child.signal_group(getattr(signal, "SIGKILL", signal.SIGTERM))
-        for _ in range(5):  # a process may fork while it is being killed
-            if not (family := family | self._descendants()):
-                break
-            for process in family:
-                with suppress(psutil.Error):
-                    process.kill()
-            family = set(psutil.wait_procs(family, timeout=0.3)[1])
+            with suppress(subprocess.TimeoutExpired):
+                child.process.wait(max(0, deadline - time.monotonic()))
 
     def _descendants(self) -> set[psutil.Process]:
-        return set(psutil.Process().children(recursive=True)) - self._strangers
+        return _all_descendants() - self._earlier_processes
+
+
+def _all_descendants() -> set[psutil.Process]:
+    return set(psutil.Process().children(recursive=True))
+
+
+def _kill(processes: set[psutil.Process]) -> set[psutil.Process]:
+    """Kills the processes, and returns those that are still there a moment later."""
+    for process in processes:
+        with suppress(psutil.Error):
+            process.kill()
+    _gone, alive = psutil.wait_procs(processes, timeout=_KILL_ROUND_SECONDS)
+    return set(alive)
 
 
 def _adopt_orphans(adopt: bool) -> None:

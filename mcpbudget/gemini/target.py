@@ -2,7 +2,6 @@
 
 import os
 import shlex
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from mcpbudget.core.secrets import (
     masked_arguments,
     possible_secrets_in,
 )
-from mcpbudget.core.values import strings
+from mcpbudget.core.values import as_object, strings
 from mcpbudget.gemini.connection import Connection, inherited_environment, passed_values
 from mcpbudget.gemini.servers import Server
 from mcpbudget.gemini.setup import Setup
@@ -24,11 +23,13 @@ _SHORTEST_IN_CATALOG = 8
 _LONGEST_WORD = 11
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Target:
+    """Everything that a probe needs to start or contact one server."""
+
     name: str
     connection: Connection
-    root: Path
+    root: Path  # the folder that the server gets when it asks for roots
     env: dict[str, str]
     headers: dict[str, str]
     secrets: tuple[str, ...]
@@ -36,70 +37,105 @@ class Target:
 
     @classmethod
     def of(cls, server: Server, setup: Setup) -> "Target":
-        assert server.connection
+        """A configured server, with the environment and headers that Gemini CLI would give it."""
+        connection = server.connection
+        assert connection
         inherited = inherited_environment(setup.env, setup.settings)
-        own = server.extension.server_env if server.extension else {}
-        declared = passed_values(server.connection.env, inherited | own)
-        headers = passed_values(server.connection.headers, inherited | own)
-        secrets = (*declared.values(), *headers.values(), *own.values(), *_secrets(server, setup))
+        extension_env: dict[str, str] = {}
+        if server.extension:
+            extension_env.update(server.extension.server_env)
+        variables = inherited | extension_env
+        declared_env = passed_values(connection.env, variables)
+        headers = passed_values(connection.headers, variables)
+
+        secrets = [*declared_env.values(), *headers.values(), *extension_env.values()]
+        secrets += secrets_in_arguments([connection.command, *connection.args, connection.url])
+        secrets += _secrets_in_environment(server, setup)
+        for value in headers.values():
+            _scheme, _, token = value.partition(" ")  # as in "Bearer TOKEN"
+            secrets.append(token)
+
         return cls(
-            server.name,
-            server.connection,
-            setup.places.folder,
-            {**inherited, "GEMINI_CLI": "1", **own, **declared},
-            headers,
-            (*secrets, *(value.partition(" ")[2] for value in headers.values())),
-            server.timeout_ms,
+            name=server.name,
+            connection=connection,
+            root=setup.places.folder,
+            env={**inherited, "GEMINI_CLI": "1", **extension_env, **declared_env},
+            headers=headers,
+            secrets=tuple(secrets),
+            timeout_ms=server.timeout_ms,
         )
 
     @classmethod
     def of_command(cls, command: list[str]) -> "Target":
         """A server that is in no settings file, started as the shell would start it."""
-        here, env = Path.cwd(), dict(os.environ)
-        secrets = (*secrets_in_arguments(command), *(env[it] for it in env if is_secret_name(it)))
-        connection = Connection("stdio", command[0], tuple(command[1:]), str(here))
-        return cls("the server", connection, here, env, {}, secrets)
+        folder = Path.cwd()
+        env = dict(os.environ)
+        secrets = secrets_in_arguments(command)
+        for name, value in env.items():
+            if is_secret_name(name):
+                secrets.append(value)
+        connection = Connection(
+            transport="stdio", command=command[0], args=tuple(command[1:]), cwd=str(folder)
+        )
+        return cls(
+            name="the server",
+            connection=connection,
+            root=folder,
+            env=env,
+            headers={},
+            secrets=tuple(secrets),
+        )
 
     def redactor(self, *, for_catalog: bool = False) -> Redactor:
+        """Masks this server's secrets. In a catalog, short values and ordinary words stay."""
         if not for_catalog:
             return Redactor(self.secrets)
-        words = {it for name, it in self.env.items() if _is_a_word(it) and not is_secret_name(name)}
-        return Redactor(set(self.secrets) - words, _SHORTEST_IN_CATALOG)
+        secrets = set(self.secrets)
+        for name, value in self.env.items():
+            if _is_ordinary_word(value) and not is_secret_name(name):
+                secrets.discard(value)
+        return Redactor(secrets, _SHORTEST_IN_CATALOG)
 
 
 def launch_line(server: Server) -> str:
     """What a probe would run or contact, for a person to agree to. Variables stay as written."""
-    written = server.entries[0].written
-    entry = {**server.config, **(written if isinstance(written, dict) else {})}
-    if url := entry.get("httpUrl") or entry.get("url"):
+    entry = {**server.config, **as_object(server.entries[0].written)}
+    url = entry.get("httpUrl") or entry.get("url")
+    if url:
         line = masked_arguments([str(url)])[0]
     else:
-        line = shlex.join(masked_arguments([str(entry["command"]), *strings(entry.get("args"))]))
-    for key in ("env", "headers"):
-        if values := getattr(server.connection, key):
-            line += f"  ({key}: {', '.join(values)})"
+        command = [str(entry["command"]), *strings(entry.get("args"))]
+        line = shlex.join(masked_arguments(command))
+    connection = server.connection
+    assert connection
+    if connection.env:
+        line += f"  (env: {', '.join(connection.env)})"
+    if connection.headers:
+        line += f"  (headers: {', '.join(connection.headers)})"
     return line
 
 
-def secrets_in_arguments(args: list[str]) -> Iterator[str]:
-    yield from (value for _, value in flag_secrets(args))
+def secrets_in_arguments(args: list[str]) -> list[str]:
+    secrets = [value for _, value in flag_secrets(args)]
     for arg in args:
-        yield from possible_secrets_in(arg)
+        secrets.extend(possible_secrets_in(arg))
+    return secrets
 
 
-def _is_a_word(value: str) -> bool:
+def _is_ordinary_word(value: str) -> bool:
     return value.isalpha() and value.islower() and len(value) <= _LONGEST_WORD
 
 
-def _secrets(server: Server, setup: Setup) -> Iterator[str]:
-    assert server.connection
-    connection = server.connection
-    yield from secrets_in_arguments([connection.command, *connection.args, connection.url])
-    referenced = {
-        match[1] or match[2]
-        for entry in server.entries
-        for match in VARIABLE.finditer(str(entry.written))
-    }
+def _secrets_in_environment(server: Server, setup: Setup) -> list[str]:
+    """The values of the variables that the server's entries refer to, or that look secret."""
+    referenced = set()
+    for entry in server.entries:
+        for match in VARIABLE.finditer(str(entry.written)):
+            referenced.add(match[1] or match[2])
+    secrets = []
     for name, value in setup.env.items():
-        if name not in ("PWD", "HOME") and (name in referenced or is_secret_name(name)):
-            yield value
+        if name in ("PWD", "HOME"):
+            continue
+        if name in referenced or is_secret_name(name):
+            secrets.append(value)
+    return secrets

@@ -13,6 +13,7 @@ from mcpbudget.core.source import Source, whole_file
 from mcpbudget.core.storage import write_atomically
 from mcpbudget.core.values import as_object
 from mcpbudget.gemini.catalog import Catalog
+from mcpbudget.gemini.keys import SERVERS
 from mcpbudget.gemini.target import Target
 from mcpbudget.probe.listing import (
     MAX_REPLY_BYTES,
@@ -24,6 +25,7 @@ from mcpbudget.probe.listing import (
 
 
 def read_catalog(path: Path, target: Target) -> Catalog:
+    """The catalog in a dump, without the secrets of the server that it is for."""
     source, result = read_dump(path)
     try:
         catalog = catalog_from(result["tools"], target.redactor(for_catalog=True))
@@ -34,12 +36,13 @@ def read_catalog(path: Path, target: Target) -> Catalog:
 
 
 def write_catalog(path: Path, catalog: Catalog) -> None:
+    """Writes a dump, or prints it if the path is `-`. It only ever replaces another dump."""
     text = json.dumps({"tools": [tool.definition for tool in catalog.tools]}, indent=2)
     if str(path) == "-":
         print(text)
     elif path.exists() and not path.is_file():
         path.write_text(f"{text}\n")  # a device or a pipe must not be replaced
-    elif path.exists() and path.stat().st_size and not _is_dump(path):
+    elif path.exists() and path.stat().st_size > 0 and not _is_dump(path):
         fix = "name another file, or delete this one"
         raise UserError("this file is no dump, so it is not overwritten", fix, whole_file(path))
     else:
@@ -52,29 +55,40 @@ def read_dump(path: Path) -> tuple[Source, dict[str, Any]]:
     if str(path) == "-":
         path = Path("<stdin>")
         files.overlay[path] = sys.stdin.buffer.read(MAX_REPLY_BYTES + 1)
-    if (source := files.source(path, MAX_REPLY_BYTES)) is None:
+    source = files.source(path, MAX_REPLY_BYTES)
+    if source is None:
         raise UserError("there is no such file", "check the path", whole_file(path))
-    value = _parsed(source) if source.text.strip() else None
-    result = {"tools": value} if isinstance(value, list) else as_object(value)
-    result = as_object(result.get("result", result))
+    result = _result_in(_parse(source))
     if not isinstance(result.get("tools"), list):
         fix = 'give an array of tools, {"tools": [...]} or a JSON-RPC reply to tools/list'
         raise UserError("the file holds no list of tools", fix, whole_file(path))
     return source, result
 
 
+def _result_in(value: Any) -> dict[str, Any]:
+    if isinstance(value, list):
+        return {"tools": value}
+    fields = as_object(value)
+    if "result" in fields:
+        return as_object(fields["result"])
+    return fields
+
+
 def _is_dump(path: Path) -> bool:
     try:
-        return "mcpServers" not in read_dump(path)[1]
+        _, result = read_dump(path)
     except UserError:
         return False
+    return SERVERS not in result  # a settings file may have a `tools` key too
 
 
-def _parsed(source: Source) -> Any:
+def _parse(source: Source) -> Any:
+    if not source.text.strip():
+        return None
     try:
         value = json.loads(source.text)
     except (ValueError, RecursionError):
-        # Slower, but it allows comments and names the cause.
+        # Our own parser is slower, but it allows comments and explains what is wrong.
         value = jsonc.parse(source, any_encoding=True).root.value
     if is_too_deep(value):
         message = f"the file is nested deeper than {MAX_REPLY_DEPTH} levels"

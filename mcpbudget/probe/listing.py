@@ -12,6 +12,8 @@ MAX_REPLY_DEPTH = 180
 
 
 class ProbeError(Exception):
+    """A server, or a file with its tools, gave no usable tool list."""
+
     def __init__(self, failure: Failure) -> None:
         self.failure = failure
 
@@ -27,24 +29,33 @@ def too_deep() -> ProbeError:
 
 
 def catalog_from(tools: Any, redactor: Redactor) -> Catalog:
+    """The catalog of a `tools` array. Raises ProbeError if it is malformed or too deep."""
     fix = "report this to the server's author; no filter helps"
     if not isinstance(tools, list):
         raise ProbeError(Failure("lost", "answered tools/list without a list of tools", fix))
     if is_too_deep(tools):
         raise too_deep()
     for number, tool in enumerate(tools, 1):
-        if flaw := malformation(tool):
+        flaw = malformation(tool)
+        if flaw:
             name = str(as_object(tool).get("name", f"number {number}"))[:80]
             cause = f"lists a malformed tool, which loses all its tools: {name} {flaw}"
             raise ProbeError(Failure("lost", cause, fix))
-    return Catalog(tuple(tool_from(tool, redactor.json) for tool in tools), taken_at=time.time())
+    measured = tuple(tool_from(tool, redactor.json) for tool in tools)
+    return Catalog(tools=measured, taken_at=time.time())
 
 
 def is_too_deep(value: Any) -> bool:
+    """Goes level by level, since recursion is what a deep value would break."""
     level = [value]
     for _ in range(MAX_REPLY_DEPTH):
-        containers = (it for it in level if isinstance(it, dict | list))
-        level = [item for it in containers for item in (it.values() if type(it) is dict else it)]
-        if not level:
+        next_level: list[Any] = []
+        for item in level:
+            if isinstance(item, dict):
+                next_level.extend(item.values())
+            elif isinstance(item, list):
+                next_level.extend(item)
+        if not next_level:
             return False
+        level = next_level
     return True

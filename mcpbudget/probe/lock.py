@@ -7,61 +7,52 @@ from typing import Any
 
 from mcpbudget.core.errors import NewerFormatError, UserError
 from mcpbudget.core.files import Files
-from mcpbudget.core.secrets import credentials_in, flag_secrets, names_a_credential
 from mcpbudget.core.storage import digest
 from mcpbudget.core.tomlfile import TomlFile, toml_key, toml_value
-from mcpbudget.core.values import as_object, strings
 from mcpbudget.core.words import listing
 from mcpbudget.gemini.catalog import HINTS, Catalog, Tool
-from mcpbudget.gemini.keys import LAUNCH_KEYS
+from mcpbudget.gemini.identity import public_launch_settings
 from mcpbudget.gemini.servers import Server
 
 LOCK_NAME = "mcpbudget.lock"
 VERSION = 1
 
+_MOST_NAMES_LISTED = 50
+
 
 @dataclass(frozen=True)
 class Locked:
+    """One server in the lock: the hash of what starts it, and its tools without descriptions."""
+
     launch: str
     catalog: Catalog
 
     @classmethod
     def of(cls, server: Server, catalog: Catalog) -> "Locked":
-        tools = {
-            it.name: Tool(it.name, it.size, _hints(it.annotations), it.risks)
-            for it in catalog.tools
-        }
-        ordered = tuple(tools[name] for name in sorted(tools))
-        return cls(
-            launch_hash(server), Catalog(ordered, "lock", None, catalog.resources, catalog.paged)
+        tools_by_name = {}
+        for tool in catalog.tools:
+            tools_by_name[tool.name] = Tool(
+                name=tool.name,
+                size=tool.size,
+                annotations=_hints(tool.annotations),
+                risks=tool.risks,
+            )
+        tools = tuple(tools_by_name[name] for name in sorted(tools_by_name))
+        locked_catalog = Catalog(
+            tools=tools, source="lock", resources=catalog.resources, paged=catalog.paged
         )
+        return cls(launch_hash(server), locked_catalog)
 
 
 def launch_hash(server: Server) -> str:
-    """From the entry as written, so that machines agree, and without secrets to guess at."""
-    written = server.entries[0].written
-    entry = written if isinstance(written, dict) else server.config
-    launch = {key: entry[key] for key in LAUNCH_KEYS if entry.get(key)}
-    secret = {value for _, value in flag_secrets(strings(launch.get("args")), names_a_credential)}
-    for key in ("env", "headers"):
-        named = as_object(launch.get(key)).items()
-        secret.update(str(value) for name, value in named if names_a_credential(name))
-
-    def public(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: public(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [public(item) for item in value]
-        text = "" if str(value) in secret else str(value)
-        for part in list(credentials_in(text)):
-            text = text.replace(part, "")
-        return text
-
-    return digest(public(launch))[:16]
+    """Changes when what starts the server changes. No credential can be guessed from it."""
+    return digest(public_launch_settings(server))[:16]
 
 
 def read_lock(files: Files, path: Path) -> dict[str, Locked]:
-    if (source := files.source(path)) is None:
+    """The locked servers by name. A missing file has none."""
+    source = files.source(path)
+    if source is None:
         return {}
     try:
         file = TomlFile(source)
@@ -73,57 +64,83 @@ def read_lock(files: Files, path: Path) -> dict[str, Locked]:
     except UserError as error:
         error.fix += ", or write the lock again with `mcpbudget probe --lock`"
         raise
-    return {name: _locked(entry) for name, entry in file.values.get("servers", {}).items()}
+    entries = file.values.get("servers", {})
+    return {name: _read_server(entry) for name, entry in entries.items()}
 
 
 def render_lock(servers: Mapping[str, Locked]) -> bytes:
-    """One line per tool, so that a review shows which tools came and went."""
-
-    def pair(name: str, value: Any) -> str:
-        return f"{name} = {toml_value(value)}"
-
+    """The lock file. It has one line per tool, so that a review shows which tools came and went."""
     lines = ["# Written by `mcpbudget probe --lock`. Commit it.", f"version = {VERSION}"]
-    for name, locked in sorted(servers.items()):
-        catalog = locked.catalog
-        lines += ["", f"[servers.{toml_key(name)}]", pair("launch", locked.launch)]
-        lines += [pair(flag, True) for flag in ("resources", "paged") if getattr(catalog, flag)]
-        lines += ["", f"[servers.{toml_key(name)}.tools]"]
-        for tool in catalog.tools:
-            fields = {"size": tool.size, **tool.annotations}
-            pairs = [pair(*field) for field in fields.items()]
-            pairs += [pair("risks", list(tool.risks))] if tool.risks else []
-            lines.append(f"{toml_key(tool.name)} = {{ {', '.join(pairs)} }}")
-    return "\n".join([*lines, ""]).encode("utf-8", "replace")
+    for name in sorted(servers):
+        lines += _server_lines(name, servers[name])
+    text = "\n".join(lines) + "\n"
+    return text.encode("utf-8", "replace")
 
 
 def differences(old: Mapping[str, Locked], new: Mapping[str, Locked]) -> Iterator[str]:
+    """Lines that name each server's added (+), removed (-) and changed (~) tools."""
     for name in sorted(old.keys() | new.keys()):
         if old.get(name) == new.get(name):
             continue
-        before, after = (
-            {tool.name: tool for tool in side[name].catalog.tools} if name in side else {}
-            for side in (old, new)
-        )
-        groups = {
-            "+": after.keys() - before.keys(),
-            "-": before.keys() - after.keys(),
-            "~": {tool for tool in before.keys() & after.keys() if before[tool] != after[tool]},
-        }
-        for sign, tools in groups.items():
-            if tools:
-                yield f"{sign} {name}: {listing(sorted(tools), 50)}"
-        if not any(groups.values()):
+        before = _tools_by_name(old.get(name))
+        after = _tools_by_name(new.get(name))
+        if before == after:
             yield f"~ {name}: same tools, other launch settings or capabilities"
+            continue
+        added = after.keys() - before.keys()
+        removed = before.keys() - after.keys()
+        kept = before.keys() & after.keys()
+        changed = {tool_name for tool_name in kept if before[tool_name] != after[tool_name]}
+        for sign, tool_names in (("+", added), ("-", removed), ("~", changed)):
+            if tool_names:
+                yield f"{sign} {name}: {listing(sorted(tool_names), _MOST_NAMES_LISTED)}"
+
+
+def _tools_by_name(locked: Locked | None) -> dict[str, Tool]:
+    if locked is None:
+        return {}
+    return {tool.name: tool for tool in locked.catalog.tools}
 
 
 def _hints(annotations: Mapping[str, Any]) -> dict[str, Any]:
     return {hint: annotations[hint] for hint in HINTS if hint in annotations}
 
 
-def _locked(entry: dict[str, Any]) -> Locked:
-    tools = tuple(
-        Tool(name, int(fields["size"]), _hints(fields), tuple(fields.get("risks", ())))
-        for name, fields in sorted(entry.get("tools", {}).items())
+def _read_server(entry: dict[str, Any]) -> Locked:
+    tools = []
+    for name, fields in sorted(entry.get("tools", {}).items()):
+        tool = Tool(
+            name=name,
+            size=int(fields["size"]),
+            annotations=_hints(fields),
+            risks=tuple(fields.get("risks", ())),
+        )
+        tools.append(tool)
+    catalog = Catalog(
+        tools=tuple(tools),
+        source="lock",
+        resources=entry.get("resources", False),
+        paged=entry.get("paged", False),
     )
-    flags = entry.get("resources", False), entry.get("paged", False)
-    return Locked(entry["launch"], Catalog(tools, "lock", None, *flags))
+    return Locked(entry["launch"], catalog)
+
+
+def _server_lines(name: str, locked: Locked) -> list[str]:
+    table = f"servers.{toml_key(name)}"
+    lines = ["", f"[{table}]", f"launch = {toml_value(locked.launch)}"]
+    if locked.catalog.resources:
+        lines.append("resources = true")
+    if locked.catalog.paged:
+        lines.append("paged = true")
+    lines += ["", f"[{table}.tools]"]
+    for tool in locked.catalog.tools:
+        lines.append(_tool_line(tool))
+    return lines
+
+
+def _tool_line(tool: Tool) -> str:
+    fields = {"size": tool.size, **tool.annotations}
+    if tool.risks:
+        fields["risks"] = list(tool.risks)
+    pairs = ", ".join(f"{key} = {toml_value(value)}" for key, value in fields.items())
+    return f"{toml_key(tool.name)} = {{ {pairs} }}"

@@ -6,102 +6,136 @@ import re
 import threading
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from importlib import import_module
 
 from mcpbudget.core.processes import Child, Supervisor
 from mcpbudget.core.secrets import masked_arguments
-from mcpbudget.gemini.catalog import Catalog, Failure
+from mcpbudget.gemini.catalog import Failure
 from mcpbudget.gemini.target import Target
+from mcpbudget.probe.client import Answer, ask, timed_out
 
-Answers = dict[str, Catalog | Failure]
+Answers = dict[str, Answer]
 
 _STDERR_LINES = 5
 _LONGEST_TEXT = 300
 _CLOSING_SECONDS = 1
+_PROGRESS_SECONDS = 0.1
+_STACK_TRACE_LINE = r"at \S|Node\.js v|[}^~]+$"
 
 
 def probe_all(
     targets: Sequence[Target], seconds: float, progress: Callable[[Answers], None]
 ) -> Answers:
-    answers: Answers = {}
-    children: dict[str, Child] = {}
-    arrivals: queue.SimpleQueue[tuple[Target, Catalog | Failure]] = queue.SimpleQueue()
-
-    def start(target: Target) -> None:
-        launch = target.connection
-        if launch.transport == "stdio":
-            try:
-                command = [launch.command, *launch.args]
-                children[target.name] = supervisor.start(command, launch.cwd, target.env)
-            except (OSError, ValueError) as error:
-                answers[target.name] = _redacted(_not_started(target, error), target, None)
-
-    def arrive(target: Target, answer: Catalog | Failure) -> None:
-        if isinstance(answer, Failure):
-            answer = _redacted(answer, target, children.get(target.name))
-        arrivals.put((target, answer))
-
+    """Every server's answer by its name. `progress` is called often with the answers so far."""
     with Supervisor() as supervisor:
-        progress(answers)
-        # Servers boot while the SDK is imported, unless that would stretch a short time-out.
-        hurried = [it for it in targets if it.timeout_ms and it.timeout_ms < seconds * 1000]
+        progress({})
+        probes = _Probes(supervisor, seconds)
+        postponed = []
         for target in targets:
-            if target not in hurried:
-                start(target)
-        from mcpbudget.probe import client
+            if _waits_for_sdk(target, seconds):
+                postponed.append(target)
+            else:
+                probes.start(target)
+        if any(target.connection.transport != "stdio" for target in postponed):
+            import_module("mcpbudget.probe.remote")
+        for target in postponed:
+            probes.start(target)
+        return probes.collect(progress)
 
-        for target in hurried:
-            start(target)
 
-        supervisor.exit_if_signalled()
-        waiting = [target for target in targets if target.name not in answers]
-        threads = [
-            threading.Thread(
-                target=client.ask,
-                args=(target, children.get(target.name), seconds, partial(arrive, target)),
-                daemon=True,
-            )
-            for target in waiting
-        ]
-        for thread in threads:
-            thread.start()
-        deadline = time.monotonic() + seconds + _CLOSING_SECONDS
-        while len(answers) < len(targets) and time.monotonic() < deadline:
-            supervisor.exit_if_signalled()
+def _waits_for_sdk(target: Target, seconds: float) -> bool:
+    """Whether a server is started only once the SDK is imported, if any server needs the SDK.
+
+    The import keeps a processor busy, which must not count against a server's own short timeout.
+    """
+    if target.connection.transport != "stdio":
+        return True
+    return target.timeout_ms is not None and target.timeout_ms < seconds * 1000
+
+
+class _Probes:
+    """The servers that are being asked, each by a thread of its own."""
+
+    def __init__(self, supervisor: Supervisor, seconds: float) -> None:
+        self._supervisor = supervisor
+        self._seconds = seconds
+        self._names: list[str] = []
+        self._threads: list[threading.Thread] = []
+        self._arrivals: queue.SimpleQueue[tuple[str, Answer]] = queue.SimpleQueue()
+
+    def start(self, target: Target) -> None:
+        self._supervisor.exit_if_signalled()
+        self._names.append(target.name)
+        connection = target.connection
+        child = None
+
+        def deliver(answer: Answer) -> None:
+            if isinstance(answer, Failure):
+                answer = _fit_to_show(answer, target, child)
+            self._arrivals.put((target.name, answer))
+
+        if connection.transport == "stdio":
+            command = [connection.command, *connection.args]
+            try:
+                child = self._supervisor.start(command, connection.cwd, target.env)
+            except (OSError, ValueError) as error:
+                deliver(_not_started(target, error))
+                return
+        arguments = (target, child, self._seconds, deliver)
+        thread = threading.Thread(target=ask, args=arguments, daemon=True)
+        thread.start()
+        self._threads.append(thread)
+
+    def collect(self, progress: Callable[[Answers], None]) -> Answers:
+        answers: Answers = {}
+        # Each thread keeps its own deadline. This later one is for a thread that is stuck.
+        deadline = time.monotonic() + self._seconds + _CLOSING_SECONDS
+        while len(answers) < len(self._names) and time.monotonic() < deadline:
+            self._supervisor.exit_if_signalled()
             progress(answers)
-            with suppress(queue.Empty):
-                target, answer = arrivals.get(timeout=0.1)
-                answers[target.name] = answer
+            try:
+                name, answer = self._arrivals.get(timeout=_PROGRESS_SECONDS)
+            except queue.Empty:
+                continue
+            answers[name] = answer
+        for name in self._names:
+            answers.setdefault(name, timed_out(self._seconds))
+        self._wait_for_closing()
+        return answers
+
+    def _wait_for_closing(self) -> None:
         deadline = time.monotonic() + _CLOSING_SECONDS
-        for target, thread in zip(waiting, threads, strict=True):
-            answers.setdefault(target.name, client.timed_out(seconds))
+        for thread in self._threads:
             thread.join(max(0, deadline - time.monotonic()))
-    return answers
 
 
-def _not_started(target: Target, error: Exception) -> Failure:
-    command = masked_arguments([target.connection.command])[0]
+def _not_started(target: Target, error: OSError | ValueError) -> Failure:
     if not os.path.isdir(target.connection.cwd):
         return Failure("lost", "could not start: its cwd does not exist", "correct cwd")
+    command = masked_arguments([target.connection.command])[0]
     if isinstance(error, FileNotFoundError):
-        fix = "put the arguments in args" if " " in command else "install it, or give its full path"
-        return Failure("lost", f"could not start: command not found: {command}", fix)
-    if not (cause := getattr(error, "strerror", None)):
-        cause = "could not start: its env or args hold a character that is not allowed"
-        return Failure("lost", cause, "look for = in a variable's name, or for \\u0000")
-    return Failure("lost", f"could not start: {cause}: {command}", "check the command")
+        cause = f"could not start: command not found: {command}"
+        if " " in command:
+            return Failure("lost", cause, "put the arguments in args")
+        return Failure("lost", cause, "install it, or give its full path")
+    if isinstance(error, OSError) and error.strerror:
+        return Failure("lost", f"could not start: {error.strerror}: {command}", "check the command")
+    cause = "could not start: its env or args hold a character that is not allowed"
+    return Failure("lost", cause, "look for = in a variable's name, or for \\u0000")
 
 
-def _redacted(failure: Failure, target: Target, child: Child | None) -> Failure:
-    """Secrets are masked before any text is cut, so that no half of one is left."""
+def _fit_to_show(failure: Failure, target: Target, child: Child | None) -> Failure:
+    """The failure with the server's last error output, shortened and without secrets.
+
+    Secrets are masked before any text is cut, so that no half of one is left.
+    """
     redactor = target.redactor()
-    stderr = child.stderr() if child else ""
-    lines = [line.strip() for line in redactor.text(stderr).splitlines() if line.strip()]
-    telling = [line for line in lines if not re.match(r"at \S|Node\.js v|[}^~]+$", line)]
-    return replace(
-        failure,
-        cause=redactor.text(failure.cause)[:_LONGEST_TEXT],
-        stderr=tuple(line[:_LONGEST_TEXT] for line in telling[-_STDERR_LINES:]),
-    )
+    lines = []
+    if child is not None:
+        for raw_line in redactor.text(child.stderr()).splitlines():
+            line = raw_line.strip()
+            if line and not re.match(_STACK_TRACE_LINE, line):
+                lines.append(line[:_LONGEST_TEXT])
+    cause = redactor.text(failure.cause)[:_LONGEST_TEXT]
+    return replace(failure, cause=cause, stderr=tuple(lines[-_STDERR_LINES:]))

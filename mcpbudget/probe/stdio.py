@@ -1,59 +1,94 @@
-"""The stdio transport. The SDK's own has no size limit, and hides how a server ended."""
+"""The stdio transport: one JSON-RPC message per line, over the pipes of a child process."""
 
 import json
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager
-from typing import Any
-
-import anyio
+import queue
+import threading
+from collections import deque
+from contextlib import suppress
 
 from mcpbudget.core.processes import Child
 from mcpbudget.gemini.catalog import Failure
+from mcpbudget.probe.channel import Message, is_message, seconds_until
 from mcpbudget.probe.listing import MAX_REPLY_BYTES, ProbeError, too_deep, too_large
-from mcpbudget.probe.sdk import SessionMessage, types
 
 
-@asynccontextmanager
-async def stdio_streams(child: Child) -> AsyncIterator[tuple[Any, Any]]:
-    deliver, incoming = anyio.create_memory_object_stream[SessionMessage | Exception]()
-    outgoing, to_write = anyio.create_memory_object_stream[SessionMessage]()
-    messages = _messages(child)
+class StdioChannel:
+    """A channel to a child process. Pipes have no time-outs, so a thread serves each of them."""
 
-    async def read() -> None:
-        while True:
-            message = await anyio.to_thread.run_sync(next, messages, abandon_on_cancel=True)
-            await deliver.send(message)
+    def __init__(self, child: Child) -> None:
+        self._child = child
+        self._is_closed = False
+        self._lines: deque[bytearray] = deque()
+        self._unfinished_line = bytearray()
+        # One chunk waits at a time, so a server that floods its output cannot fill our memory.
+        self._chunks: queue.Queue[bytes] = queue.Queue(maxsize=1)
+        self._outgoing: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+        threading.Thread(target=self._read_pipe, daemon=True).start()
+        threading.Thread(target=self._write_pipe, daemon=True).start()
 
-    async def write() -> None:
-        async for it in to_write:
-            line = it.message.model_dump_json(by_alias=True, exclude_unset=True) + "\n"
-            await anyio.to_thread.run_sync(child.write, line.encode(), abandon_on_cancel=True)
+    def send(self, message: Message) -> None:
+        line = json.dumps(message, separators=(",", ":")) + "\n"
+        self._outgoing.put(line.encode())
 
-    async with deliver, incoming, outgoing, to_write, anyio.create_task_group() as tasks:
-        tasks.start_soon(read)
-        tasks.start_soon(write)
-        yield incoming, outgoing
-        tasks.cancel_scope.cancel()
+    def receive(self, deadline: float) -> Message | str:
+        while not self._lines:
+            self._collect_lines(self._next_chunk(deadline))
+        return _parse_line(self._lines.popleft().decode("utf-8", "replace"))
 
+    def set_protocol_version(self, version: str) -> None:
+        """Messages on stdio do not carry the version."""
 
-def _messages(child: Child) -> Iterator[SessionMessage]:
-    pending = bytearray()
-    while chunk := child.read():
-        pending += chunk
-        if len(pending) > MAX_REPLY_BYTES:
+    def close(self) -> None:
+        """Lets both threads end. Ending the process is the supervisor's job."""
+        self._is_closed = True
+        self._outgoing.put(None)
+        with suppress(queue.Empty):
+            self._chunks.get_nowait()  # the reading thread may be waiting for room
+
+    def _next_chunk(self, deadline: float) -> bytes:
+        try:
+            chunk = self._chunks.get(timeout=seconds_until(deadline))
+        except queue.Empty:
+            raise TimeoutError from None
+        if not chunk:
+            ending = self._child.ending() or "closed its output"
+            cause = f"{ending} before it listed its tools"
+            raise ProbeError(Failure("lost", cause, "run its command yourself to see why"))
+        return chunk
+
+    def _collect_lines(self, chunk: bytes) -> None:
+        self._unfinished_line += chunk
+        if len(self._unfinished_line) > MAX_REPLY_BYTES:
             raise too_large()
-        if b"\n" not in chunk:
-            continue
-        *lines, pending = pending.split(b"\n")
-        for line in lines:
-            if b'"jsonrpc"' not in line:
-                continue  # Gemini CLI skips what is not a message
-            try:
-                value = json.loads(line.decode("utf-8", "replace"))
-                yield SessionMessage(types.jsonrpc_message_adapter.validate_python(value))
-            except RecursionError:
-                raise too_deep() from None
-            except ValueError:
-                continue
-    cause = f"{child.ending() or 'closed its output'} before it listed its tools"
-    raise ProbeError(Failure("lost", cause, "run its command yourself to see why"))
+        if b"\n" in chunk:
+            *lines, self._unfinished_line = self._unfinished_line.split(b"\n")
+            self._lines.extend(lines)
+
+    def _read_pipe(self) -> None:
+        while not self._is_closed:
+            chunk = self._child.read()
+            self._chunks.put(chunk)
+            if not chunk:
+                return
+
+    def _write_pipe(self) -> None:
+        while True:
+            line = self._outgoing.get()
+            if line is None:
+                return
+            self._child.write(line)
+
+
+def _parse_line(line: str) -> Message | str:
+    """The message on a line, or the line itself if it holds none."""
+    if '"jsonrpc"' not in line:
+        return line
+    try:
+        message: Message = json.loads(line)
+    except RecursionError:
+        raise too_deep() from None
+    except ValueError:
+        return line
+    if not is_message(message):
+        return line
+    return message

@@ -16,7 +16,8 @@ def lookup(word: str) -> str:
     return word
 
 
-inner = server.sse_app() if transport == "sse" else server.streamable_http_app()
+make_app = {"sse": server.sse_app, "http": server.streamable_http_app}[transport]
+sdk_app = make_app()
 
 
 async def app(scope, receive, send):
@@ -25,7 +26,7 @@ async def app(scope, receive, send):
         await send({"type": "http.response.start", "status": 401, "headers": []})
         await send({"type": "http.response.body", "body": b""})
     else:
-        await inner(scope, receive, send)
+        await sdk_app(scope, receive, send)
 
 
 listener = socket.create_server(("127.0.0.1", 0))

@@ -1,0 +1,123 @@
+"""The HTTP transports, against a small server on loopback that goes wrong as its path says."""
+
+import gzip
+import json
+import socket
+import threading
+from dataclasses import replace
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from mcpbudget.gemini.connection import Connection
+from mcpbudget.gemini.target import Target
+from mcpbudget.probe.client import ask
+from mcpbudget.probe.listing import MAX_REPLY_BYTES
+
+RESULTS = {
+    "initialize": {
+        "protocolVersion": "2025-06-18",
+        "capabilities": {"tools": {}},
+        "serverInfo": {"name": "small", "version": "1"},
+    },
+    "tools/list": {"tools": [{"name": "only", "inputSchema": {"type": "object"}}]},
+}
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        self.server.log.append((request["method"], self.headers["mcp-protocol-version"]))
+        if self.path == "/silent":
+            self.rfile.read()
+        elif self.path == "/moved":
+            self.respond(307, {"location": "/good"})
+        elif self.path[1:].isdigit():
+            self.respond(int(self.path[1:]))
+        elif "id" not in request:
+            self.respond(202)
+        else:
+            self.reply_to(request)
+
+    def do_GET(self):
+        self.respond(405)
+
+    def do_DELETE(self):
+        self.server.log.append(("DELETE", self.headers["mcp-session-id"]))
+        self.respond(200)
+
+    def reply_to(self, request):
+        reply = {"jsonrpc": "2.0", "id": request["id"], "result": RESULTS[request["method"]]}
+        body = json.dumps(reply)
+        content_type = "application/json"
+        if "huge" in self.path:
+            body += " " * MAX_REPLY_BYTES
+        if "events" in self.path:
+            body = f"data: {body}\n\n"
+            content_type = "text/event-stream"
+        headers = {"content-type": content_type, "content-encoding": "gzip", "mcp-session-id": "s"}
+        self.respond(200, headers)
+        self.wfile.write(gzip.compress(body.encode()))
+
+    def respond(self, status, headers=None):
+        self.send_response(status)
+        for name, value in (headers or {}).items():
+            self.send_header(name, value)
+        self.end_headers()
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def server(monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.log = []
+        server.url = f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def answer_of(url, transport="http", seconds=30, **fields):
+    connection = Connection(transport=transport, url=url)
+    target = replace(Target.of_command(["unused"]), connection=connection, **fields)
+    answers = []
+    ask(target, None, seconds, answers.append)
+    [answer] = answers
+    return answer
+
+
+@pytest.mark.parametrize("path", ["/good", "/events", "/moved"])
+def test_a_session_carries_the_agreed_version_and_is_ended(server, path):
+    assert answer_of(server.url + path).tools[0].name == "only"
+    assert server.log[0] == ("initialize", None)
+    assert server.log[-2:] == [("tools/list", "2025-06-18"), ("DELETE", "s")]
+
+
+@pytest.mark.parametrize(
+    ("path", "options", "kind", "cause"),
+    [
+        ("/403", {}, "login", "HTTP 403"),
+        ("/500", {}, "lost", "HTTP 500"),
+        ("/500", {"transport": "http-or-sse"}, "lost", "HTTP 500"),
+        ("/good", {"transport": "sse"}, "lost", "HTTP 405"),
+        ("/huge", {}, "gave-up", "larger than 16 MB"),
+        ("/huge-events", {}, "gave-up", "larger than 16 MB"),
+        ("/silent", {"seconds": 0.2}, "gave-up", "no tool list within 0.2 s"),
+        ("/silent", {"timeout_ms": 100}, "lost", "its own timeout of 100 ms"),
+        ("/good", {"headers": {"X-Key": "a\nb"}}, "lost", "header that is empty or not valid"),
+    ],
+)
+def test_each_failure_has_its_cause(server, path, options, kind, cause):
+    failure = answer_of(server.url + path, **options)
+    assert cause in failure.cause
+    assert failure.kind == kind
+
+
+@pytest.mark.parametrize("transport", ["http", "sse"])
+def test_a_server_that_is_down(transport):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+    assert answer_of(url, transport).cause == "could not be reached: connection refused"
