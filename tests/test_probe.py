@@ -128,7 +128,7 @@ def test_each_fault_has_its_cause_and_the_rest_are_counted(box):
         "hang": "timed out",
         "die": "status 3",
         "endless": "larger than 16 MB",
-        "pages": "pages its list",
+        "pages": "lists its tools in pages",
     }
     box.servers({name: faulty(name) for name in (*causes, "flood")} | {"gone": {"command": "gone"}})
     done = box.check("--probe", "--timeout", "4", status=1)

@@ -10,19 +10,22 @@ from support import LONG, REPO, SECRET, SETTINGS, USER, faulty, listed, stub
 from mcpbudget.rules import RULES
 
 POLICY = "~/.gemini/policies/mine.toml"
-CUT = "get_alert_rule_evaluation_history_by_id"
-ONE = {"repo": listed("a")}
+LONG_TOOL = "get_alert_rule_evaluation_history_by_id"
+ONE_SERVER = {"repo": listed("a")}
 
 
 def project(servers, **settings):
+    """The files of a project that has these servers and settings."""
     return {SETTINGS: {"mcpServers": servers, **settings}}
 
 
-def many(number):
-    return project({"big": listed(*(f"t{it}" for it in range(number)))})
+def with_tool_count(number):
+    tools = [f"t{index}" for index in range(number)]
+    return project({"big": listed(*tools)})
 
 
 def with_schema(**schema):
+    """A project whose only tool has this input schema."""
     tools = {"tools": [{"name": "find", "inputSchema": {"type": "object", **schema}}]}
     return {
         **project({"repo": stub("--catalog", "t.json", includeTools=["find"])}),
@@ -31,89 +34,132 @@ def with_schema(**schema):
 
 
 def denying(**match):
+    """A project, and a user policy with one deny rule that has these fields."""
     fields = "".join(f'{key} = "{value}"\n' for key, value in match.items())
     policy = f'[[rule]]\n{fields}decision = "deny"\npriority = 500\n'
     return {**project({"team chat": listed("send", "read")}), POLICY: policy}
 
 
-def probed(**settings):
+def with_stub_server(**settings):
     return project({"repo": stub(*REPO, **settings)})
 
 
 @dataclass
 class Case:
+    """Files that break a rule, similar files that do not, and the arguments for `check`."""
+
     bad: dict
     good: dict
     args: tuple = ()
 
 
 CASES = {
-    "invalid-settings": Case({SETTINGS: '{\n  "mcp": {"excluded": ["a",]}\n}'}, project(ONE)),
-    "over-budget": Case(many(41), many(40)),
-    "over-token-budget": Case(
-        probed(includeTools=["read_file", "search_code"]),
-        probed(includeTools=["read_file"]),
-        ("--probe", "--max-tokens", "150"),
+    "invalid-settings": Case(
+        bad={SETTINGS: '{\n  "mcp": {"excluded": ["a",]}\n}'},
+        good=project(ONE_SERVER),
     ),
-    "over-api-limit": Case(many(497), many(112), ("--budget", "600")),
-    "unknown-tool-count": Case(project({"repo": {"command": "x"}}), project(ONE)),
+    "over-budget": Case(
+        bad=with_tool_count(41),
+        good=with_tool_count(40),
+    ),
+    "over-token-budget": Case(
+        bad=with_stub_server(includeTools=["read_file", "search_code"]),
+        good=with_stub_server(includeTools=["read_file"]),
+        args=("--probe", "--max-tokens", "150"),
+    ),
+    "over-api-limit": Case(
+        bad=with_tool_count(497),
+        good=with_tool_count(112),
+        args=("--budget", "600"),
+    ),
+    "unknown-tool-count": Case(
+        bad=project({"repo": {"command": "x"}}),
+        good=project(ONE_SERVER),
+    ),
     "probe-failed": Case(
-        project({"repo": faulty("die")}), probed(includeTools=["read_file"]), ("--probe",)
+        bad=project({"repo": faulty("die")}),
+        good=with_stub_server(includeTools=["read_file"]),
+        args=("--probe",),
     ),
     "paged-tool-list": Case(
-        project({"repo": stub(*REPO, "--page", "2", includeTools=["read_file"])}),
-        project({"repo": stub(*REPO, "--page", "4", includeTools=["read_file"])}),
-        ("--probe",),
+        bad=project({"repo": stub(*REPO, "--page", "2", includeTools=["read_file"])}),
+        good=project({"repo": stub(*REPO, "--page", "4", includeTools=["read_file"])}),
+        args=("--probe",),
     ),
     "risky-schema": Case(
-        with_schema(properties={"a": {"$ref": "#/$defs/gone"}}),
-        with_schema(properties={"a": {"$ref": "#/$defs/a"}}, **{"$defs": {"a": {"const": 1}}}),
-        ("--probe",),
+        bad=with_schema(properties={"a": {"$ref": "#/$defs/gone"}}),
+        good=with_schema(properties={"a": {"$ref": "#/$defs/a"}}, **{"$defs": {"a": {"const": 1}}}),
+        args=("--probe",),
     ),
     "name-collision": Case(
-        project({"git": listed("hub_find"), "git_hub": listed("find")}),
-        project({"git": listed("hub_find"), "git-hub": listed("find")}),
+        bad=project({"git": listed("hub_find"), "git_hub": listed("find")}),
+        good=project({"git": listed("hub_find"), "git-hub": listed("find")}),
     ),
-    "truncated-name": Case(project({LONG: listed(CUT)}), project({"metrics": listed(CUT)})),
+    "truncated-name": Case(
+        bad=project({LONG: listed(LONG_TOOL)}),
+        good=project({"metrics": listed(LONG_TOOL)}),
+    ),
     "underscore-server-name": Case(
-        project({"my_db": listed("a")}), project({"my-db": listed("a")})
+        bad=project({"my_db": listed("a")}),
+        good=project({"my-db": listed("a")}),
     ),
     "unknown-tool": Case(
-        probed(includeTools=["raed_file", "list_*", "mcp_repo_search_code", "Delete_Branch"]),
-        probed(includeTools=["read_file(path)"], excludeTools=["delete_branch"]),
-        ("--probe",),
+        bad=with_stub_server(
+            includeTools=["raed_file", "list_*", "mcp_repo_search_code", "Delete_Branch"]
+        ),
+        good=with_stub_server(includeTools=["read_file(path)"], excludeTools=["delete_branch"]),
+        args=("--probe",),
     ),
-    "unbounded-server": Case(probed(), probed(includeTools=["read_file"]), ("--probe",)),
+    "unbounded-server": Case(
+        bad=with_stub_server(),
+        good=with_stub_server(includeTools=["read_file"]),
+        args=("--probe",),
+    ),
     "ignored-setting": Case(
-        project({"repo": listed("a", disabled=True, excludTools=[], timeout="soon")}, coreTools=[]),
-        project({"repo": listed("a", trust="false", timeout="5000")}, theme="dark"),
+        bad=project(
+            {"repo": listed("a", disabled=True, excludTools=[], timeout="soon")}, coreTools=[]
+        ),
+        good=project({"repo": listed("a", trust="false", timeout="5000")}, theme="dark"),
     ),
     "no-transport": Case(
-        {**project({"repo": {"includeTools": ["a"]}}), USER: {"mcpServers": ONE}},
-        {USER: {"mcpServers": ONE}},
+        bad={**project({"repo": {"includeTools": ["a"]}}), USER: {"mcpServers": ONE_SERVER}},
+        good={USER: {"mcpServers": ONE_SERVER}},
     ),
     "shadowed-server": Case(
-        {**project(ONE), USER: {"mcpServers": {"repo": listed("a", excludeTools=["a"])}}},
-        {**project(ONE), USER: {"mcpServers": {"repo": listed("a", excludeTools=["b"])}}},
+        bad={
+            **project(ONE_SERVER),
+            USER: {"mcpServers": {"repo": listed("a", excludeTools=["a"])}},
+        },
+        good={
+            **project(ONE_SERVER),
+            USER: {"mcpServers": {"repo": listed("a", excludeTools=["b"])}},
+        },
     ),
     "ineffective-server-list": Case(
-        project(ONE, mcp={"excluded": ["Repo"], "allowed": []}),
-        project(ONE, mcp={"excluded": ["repo", "of-another-project"]}),
+        bad=project(ONE_SERVER, mcp={"excluded": ["Repo"], "allowed": []}),
+        good=project(ONE_SERVER, mcp={"excluded": ["repo", "of-another-project"]}),
     ),
-    "allow-list-approves": Case(project(ONE, mcp={"allowed": ["repo"]}), project(ONE)),
+    "allow-list-approves": Case(
+        bad=project(ONE_SERVER, mcp={"allowed": ["repo"]}),
+        good=project(ONE_SERVER),
+    ),
     "hidden-by-core-tools": Case(
-        project(ONE, tools={"core": []}), project(ONE, tools={"core": ["mcp_repo_a"]})
+        bad=project(ONE_SERVER, tools={"core": []}),
+        good=project(ONE_SERVER, tools={"core": ["mcp_repo_a"]}),
     ),
     "ineffective-policy": Case(
-        denying(mcpName="team chat", toolName="send"), denying(toolName="mcp_team_chat_send")
+        bad=denying(mcpName="team chat", toolName="send"),
+        good=denying(toolName="mcp_team_chat_send"),
     ),
     "unset-variable": Case(
-        project({"repo": listed("a", env={"TOKEN": "$NOT_SET"})}),
-        project({"repo": listed("a", env={"A": "$HOME", "B": "${NOT_SET:-x}"}, args=["${B}"])}),
+        bad=project({"repo": listed("a", env={"TOKEN": "$NOT_SET"})}),
+        good=project(
+            {"repo": listed("a", env={"A": "$HOME", "B": "${NOT_SET:-x}"}, args=["${B}"])}
+        ),
     ),
     "literal-secret": Case(
-        project({"repo": listed("a", env={"API_TOKEN": SECRET}, args=["--api-key", SECRET])}),
-        project(
+        bad=project({"repo": listed("a", env={"API_TOKEN": SECRET}, args=["--api-key", SECRET])}),
+        good=project(
             {
                 "repo": listed(
                     "a",
@@ -127,16 +173,20 @@ CASES = {
         ),
     ),
     "untrusted-folder": Case(
-        {**project(ONE), "~/.gemini/trustedFolders.json": {"..": "DO_NOT_TRUST"}}, project(ONE)
+        bad={**project(ONE_SERVER), "~/.gemini/trustedFolders.json": {"..": "DO_NOT_TRUST"}},
+        good=project(ONE_SERVER),
     ),
     "stale-lock": Case(
-        {**project(ONE), "mcpbudget.lock": 'version = 1\n[servers.repo]\nlaunch = "other"\n'},
-        {**project(ONE), "mcpbudget.lock": "version = 1\n"},
+        bad={
+            **project(ONE_SERVER),
+            "mcpbudget.lock": 'version = 1\n[servers.repo]\nlaunch = "other"\n',
+        },
+        good={**project(ONE_SERVER), "mcpbudget.lock": "version = 1\n"},
     ),
     "profile-mismatch": Case(
-        {**project(ONE), "profiles/p.toml": "[servers.repos]\n"},
-        {**project(ONE), "profiles/p.toml": "[servers.repo]\n"},
-        ("--profile", "p"),
+        bad={**project(ONE_SERVER), "profiles/p.toml": "[servers.repos]\n"},
+        good={**project(ONE_SERVER), "profiles/p.toml": "[servers.repo]\n"},
+        args=("--profile", "p"),
     ),
 }
 
@@ -147,15 +197,18 @@ def lay_out(box, files):
 
 
 def test_every_rule_has_a_case():
-    assert {*CASES, "old-catalog", "profile-drift"} == set(RULES)
+    tested_separately = {"old-catalog", "profile-drift"}
+    assert set(CASES) | tested_separately == set(RULES)
 
 
 @pytest.mark.parametrize("rule", CASES)
 def test_bad_case(box, snapshot, rule):
     lay_out(box, CASES[rule].bad)
     done = box.run("check", *CASES[rule].args, env={"COLUMNS": "80"})
-    assert set(re.findall(r"(?m)^\w+\[([\w-]+)\]", done.out)) == {rule}
-    assert done.status == (RULES[rule].severity == "error")
+    reported_rules = re.findall(r"(?m)^\w+\[([\w-]+)\]", done.out)  # as in "error[over-budget]"
+    assert set(reported_rules) == {rule}
+    expected_status = 1 if RULES[rule].severity == "error" else 0
+    assert done.status == expected_status
     snapshot(rule, done.out)
 
 
@@ -166,7 +219,7 @@ def test_good_case(box, rule):
 
 
 def test_old_catalog(box, snapshot):
-    lay_out(box, probed(includeTools=["read_file"]))
+    lay_out(box, with_stub_server(includeTools=["read_file"]))
     assert box.check("--probe").rules == []
     (path,) = box.home.rglob("catalogs/*.json")
     stored = json.loads(path.read_bytes())
@@ -176,7 +229,7 @@ def test_old_catalog(box, snapshot):
 
 
 def test_profile_drift(box, snapshot):
-    lay_out(box, probed())
+    lay_out(box, with_stub_server())
     box.profile("p", '[servers.repo]\ninclude = ["read_file"]\n')
     box.run("use", "p", status=0)
     assert box.check().rules == []
@@ -186,28 +239,33 @@ def test_profile_drift(box, snapshot):
 
 
 def test_the_api_limit_is_a_warning_past_128(box):
-    lay_out(box, many(113))
+    lay_out(box, with_tool_count(113))
     (finding,) = box.check("--budget", "200", status=0).json["findings"]
-    assert (finding["rule"], finding["severity"]) == ("over-api-limit", "warning")
+    assert finding["rule"] == "over-api-limit"
+    assert finding["severity"] == "warning"
     box.check("--budget", "200", "--strict", status=1)
 
 
 def test_core_tools_only_warn_when_nothing_asks_for_the_tools(box):
     lay_out(box, project({"repo": {"command": "x"}}, tools={"core": ["read_file"]}))
     done = box.check(status=0)
-    assert (done.rules, done.json["totals"]["mcp_tools"]) == (["hidden-by-core-tools"], 0)
+    assert done.rules == ["hidden-by-core-tools"]
+    assert done.json["totals"]["mcp_tools"] == 0
 
 
 def test_trust_outranks_a_weak_deny_rule(box):
     box.servers({"repo": listed("a", trust=True)})
     box.write(POLICY, '[[rule]]\ntoolName = "mcp_repo_a"\ndecision = "deny"\npriority = 100\n')
     done = box.check()
-    assert (done.rules, done.loaded) == (["ineffective-policy"], ["mcp_repo_a"])
+    assert done.rules == ["ineffective-policy"]
+    assert done.loaded == ["mcp_repo_a"]
 
 
 def test_an_extension_that_starts_beside_an_entry_is_named(box):
     manifest = {"name": "kit", "version": "1", "mcpServers": {"repo": {"httpUrl": "http://x"}}}
-    lay_out(box, {**project(ONE), "~/.gemini/extensions/kit/gemini-extension.json": manifest})
+    lay_out(
+        box, {**project(ONE_SERVER), "~/.gemini/extensions/kit/gemini-extension.json": manifest}
+    )
     assert "not counted" in box.check().json["findings"][0]["message"]
 
 
@@ -216,6 +274,8 @@ def test_the_config_sets_severities_and_flags_beat_it(box):
     box.write("mcpbudget.toml", 'budget = 1\n[rules]\nunderscore-server-name = "off"\n')
     assert box.check(status=1).rules == ["over-budget"]
     assert box.check("--budget", "2", status=0).rules == []
+
+    # The user's config applies when the project has none, unless the check is isolated.
     box.path("mcpbudget.toml").unlink()
     box.write("~/.config/mcpbudget/mcpbudget.toml", '[rules]\nunderscore-server-name = "error"\n')
     box.check(status=1)
@@ -230,7 +290,7 @@ def test_the_config_sets_severities_and_flags_beat_it(box):
         ({"timeout": 30}, "ignored-setting"),
     ],
 )
-def test_values_that_lose_a_server(box, settings, rule):
+def test_values_that_keep_a_server_from_starting(box, settings, rule):
     box.servers({"repo": listed("a", **settings)})
     assert box.check().rules == [rule]
 
@@ -241,6 +301,7 @@ def test_an_extension_that_is_not_installed_is_named(box):
         "~/.gemini/extensions/toolkit/gemini-extension.json", {"name": "toolkit", "version": "1"}
     )
     [finding] = box.check("--extensions", "tolkit", status=0).json["findings"]
-    assert (finding["rule"], finding["fix"]) == ("ignored-setting", 'did you mean "toolkit"?')
+    assert finding["rule"] == "ignored-setting"
+    assert finding["fix"] == 'did you mean "toolkit"?'
     assert box.check("--extensions", "ToolKit").rules == []
     assert box.check("--extensions", "none").rules == []

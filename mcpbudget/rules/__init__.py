@@ -55,24 +55,42 @@ RULES = {
 
 
 def judge(context: Context, severities: Mapping[str, str], *, strict: bool = False) -> Result:
-    rules = RULES.values() if context.setup.starts else [startup.INVALID_SETTINGS]
-    findings = [
-        _completed(finding, rule, cast(Severity | None, severities.get(rule.id)), context)
-        for rule in rules
-        if severities.get(rule.id) != "off"
-        for finding in rule.check(context)
-    ]
-    findings.sort(key=lambda finding: SEVERITIES.index(finding.severity or "note"))
-    return Result(context.prediction, context.budget, tuple(findings), context.profile, strict)
+    """Apply every rule that `severities` does not turn off. The errors come first."""
+    rules = list(RULES.values())
+    if not context.setup.starts:
+        # Nothing else is worth reporting until Gemini CLI can start.
+        rules = [startup.INVALID_SETTINGS]
+
+    findings = []
+    for rule in rules:
+        configured_severity = severities.get(rule.id)
+        if configured_severity == "off":
+            continue
+        for finding in rule.check(context):
+            severity = configured_severity or finding.severity or rule.severity
+            findings.append(_complete(finding, rule, cast(Severity, severity), context))
+    findings.sort(key=lambda finding: SEVERITIES.index(finding.severity))
+
+    return Result(
+        prediction=context.prediction,
+        budget=context.budget,
+        findings=tuple(findings),
+        profile=context.profile,
+        strict=strict,
+    )
 
 
-def _completed(finding: Finding, rule: Rule, chosen: Severity | None, context: Context) -> Finding:
-    ours = finding.location and finding.location.path == context.setup.places.project_settings
+def _complete(finding: Finding, rule: Rule, severity: Severity, context: Context) -> Finding:
+    """Fill in the rule and the severity, and mask anything that looks like a credential."""
+    # Only the project's own settings file is ever fixed automatically.
+    autofix = None
+    if finding.location and finding.location.path == context.setup.places.project_settings:
+        autofix = finding.autofix
     return replace(
         finding,
         rule=rule.id,
-        severity=chosen or finding.severity or rule.severity,
+        severity=severity,
         message=hide_tokens(finding.message),
         fix=hide_tokens(finding.fix),
-        autofix=finding.autofix if ours else None,
+        autofix=autofix,
     )

@@ -1,85 +1,124 @@
-"""How many tools and tokens are too many."""
+"""Rules for too many tools or tokens."""
 
 from collections.abc import Iterator
 
 from mcpbudget.core.words import about, count, listing
 from mcpbudget.gemini.catalog import API_CAUTION, API_LIMIT
+from mcpbudget.gemini.outcome import ServerOutcome, ToolOutcome
 from mcpbudget.rules.finding import Context, Finding, Rule
 
 
 def _over_budget(context: Context) -> Iterator[Finding]:
-    total, budget = len(context.prediction.loaded), context.budget.tools
-    if total > budget:
-        amount = ("up to " if context.prediction.having("bounded") else "") + count(total, "tool")
-        yield _way_out(context, f"{amount}, {total - budget:,} over the budget of {budget:,}")
+    total = len(context.prediction.loaded)
+    budget = context.budget.tools
+    if total <= budget:
+        return
+    amount = count(total, "tool")
+    if context.prediction.having("bounded"):
+        amount = f"up to {amount}"
+    yield _budget_finding(context, f"{amount}, {total - budget:,} over the budget of {budget:,}")
 
 
 def _over_token_budget(context: Context) -> Iterator[Finding]:
-    total, budget = context.prediction.tokens, context.budget.tokens
+    total = context.prediction.tokens
+    budget = context.budget.tokens
     if budget is not None and total > budget:
-        yield _way_out(context, f"an estimated {total:,} tokens, over the budget of {budget:,}")
+        message = f"an estimated {total:,} tokens, over the budget of {budget:,}"
+        yield _budget_finding(context, message)
 
 
 def _over_api_limit(context: Context) -> Iterator[Finding]:
     total = len(context.prediction.loaded) + len(context.prediction.builtins)
-    lead = f"{total:,} tools with the built-in ones"
-    fix = "carry fewer tools; `mcpbudget suggest` drafts a profile"
+    amount = f"{total:,} tools, including the built-in ones"
+    fix = "load fewer tools; `mcpbudget suggest` drafts a profile"
     if total > API_LIMIT:
-        yield Finding(f"{lead}: past {API_LIMIT}, the API answers HTTP 400", fix)
+        message = f"{amount}; the API rejects more than {API_LIMIT} with HTTP 400"
+        yield Finding(message=message, fix=fix)
     elif total > API_CAUTION:
-        yield Finding(f"{lead}: HTTP 400 is reported past {API_CAUTION}", fix, severity="warning")
+        message = f"{amount}; users have reported HTTP 400 with more than {API_CAUTION}"
+        yield Finding(message=message, fix=fix, severity="warning")
 
 
-def _way_out(context: Context, message: str) -> Finding:
-    prediction = context.prediction
-    heaviest = [server for server in prediction.heaviest_first() if server.loaded][:3]
-    weights = (
-        f"{it.name} ({count(len(it.loaded), 'tool')}"
-        + (f", {about(it.tokens)} tokens)" if it.tokens else ")")
-        for it in heaviest
+def _budget_finding(context: Context, message: str) -> Finding:
+    """A finding that shows where the excess comes from, and how to get within the budget."""
+    servers = [server for server in context.prediction.heaviest_first() if server.loaded]
+    weights = ", ".join(_describe_weight(server) for server in servers[:3])
+    details = [f"heaviest: {weights}"]
+
+    unused = _never_called(context)
+    if unused:
+        names = listing([tool.name for tool in unused], 3)
+        details.append(f"never called in this project's chats: {len(unused):,} ({names})")
+
+    return Finding(
+        message=message,
+        fix=_budget_fix(context, has_unused_tools=bool(unused)),
+        location=servers[0].configured.location,
+        details=tuple(details),
     )
-    details = [f"heaviest: {', '.join(weights)}"]
-    fix = 'draft a profile with `mcpbudget suggest NAME --task "what you are doing" --write`'
-    if context.called:
-        unused = [tool for tool in prediction.loaded if tool.gemini_name not in context.called]
-        unused.sort(key=lambda tool: -tool.tokens)
-        if unused:
-            names = listing((tool.name for tool in unused), 3)
-            details.append(f"never called in this project's chats: {len(unused):,} ({names})")
-            fix = "keep the tools you call with `mcpbudget suggest NAME --used --write`"
+
+
+def _describe_weight(server: ServerOutcome) -> str:
+    tools = count(len(server.loaded), "tool")
+    if server.tokens:
+        return f"{server.name} ({tools}, {about(server.tokens)} tokens)"
+    return f"{server.name} ({tools})"
+
+
+def _never_called(context: Context) -> list[ToolOutcome]:
+    """The loaded tools that no chat has called, largest first. Empty if no calls are known."""
+    if not context.called:
+        return []
+    unused = [tool for tool in context.prediction.loaded if tool.gemini_name not in context.called]
+    return sorted(unused, key=lambda tool: tool.tokens, reverse=True)
+
+
+def _budget_fix(context: Context, *, has_unused_tools: bool) -> str:
+    """The advice that takes the least work to follow."""
     if context.fitting_profile:
-        name, tools = context.fitting_profile
-        fix = f"`mcpbudget use {name}` fits, with {count(tools, 'tool')}"
-    elif context.profile:
-        fix = f"narrow the profile {context.profile}, or raise its budget"
-    return Finding(message, fix, heaviest[0].configured.location, details=tuple(details))
+        name, tool_count = context.fitting_profile
+        return f"run `mcpbudget use {name}`, which fits with {count(tool_count, 'tool')}"
+    if context.profile:
+        return f"remove tools from the profile {context.profile}, or raise its budget"
+    if has_unused_tools:
+        return "keep the tools you call with `mcpbudget suggest NAME --used --write`"
+    return 'draft a profile with `mcpbudget suggest NAME --task "what you are doing" --write`'
 
 
 OVER_BUDGET = Rule(
-    "over-budget",
-    "error",
-    _over_budget,
-    "More MCP tools load than the budget allows",
-    "Every tool is sent with every request, and a model picks worse from a long list. The "
-    "budget is 40 unless a flag, the profile or mcpbudget.toml sets it. Built-in tools do not "
-    "count.",
-    '"github": {"command": "github-mcp"}',
-    '"github": {"command": "github-mcp", "includeTools": ["get_issue"]}',
+    id="over-budget",
+    severity="error",
+    check=_over_budget,
+    summary="More MCP tools load than the budget allows",
+    explanation=(
+        "Every tool is sent with every request, and a model chooses less well from a long list. "
+        "The budget is 40 unless a flag, the profile or mcpbudget.toml sets it. Built-in tools "
+        "do not count."
+    ),
+    before='"github": {"command": "github-mcp"}',
+    after='"github": {"command": "github-mcp", "includeTools": ["get_issue"]}',
 )
 OVER_TOKEN_BUDGET = Rule(
-    "over-token-budget",
-    "error",
-    _over_token_budget,
-    "The tools take more estimated tokens than max_tokens",
-    "There is no token budget unless you set one. Tokens are Gemini CLI's own estimate, a "
-    "quarter of each declaration's characters. Tools known only by name count as none.",
+    id="over-token-budget",
+    severity="error",
+    check=_over_token_budget,
+    summary="The tools take more estimated tokens than max_tokens",
+    explanation=(
+        "There is no token budget unless you set one. Tokens are estimated the way Gemini CLI "
+        "does it: one token for every four characters of a tool's declaration. A tool that is "
+        "known only by its name counts as 0 tokens."
+    ),
 )
-BUDGET_RULES = (OVER_BUDGET.id, OVER_TOKEN_BUDGET.id)
 OVER_API_LIMIT = Rule(
-    "over-api-limit",
-    "error",
-    _over_api_limit,
-    f"More than {API_LIMIT} declarations, built-in tools included",
-    f"The API answers such a request with HTTP 400. Past {API_CAUTION} this is a warning: that "
-    "limit has been reported, but is not proven.",
+    id="over-api-limit",
+    severity="error",
+    check=_over_api_limit,
+    summary=f"More than {API_LIMIT} tools are sent, including the built-in ones",
+    explanation=(
+        f"The API rejects a request with more than {API_LIMIT} function declarations, with HTTP "
+        f"400. More than {API_CAUTION} gives a warning, because users have reported that lower "
+        "limit but it is not confirmed."
+    ),
 )
+
+BUDGET_RULES = (OVER_BUDGET.id, OVER_TOKEN_BUDGET.id)

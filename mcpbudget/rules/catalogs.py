@@ -1,4 +1,4 @@
-"""What is, and is not, known about the tools that a server offers."""
+"""Rules about a server's catalog, the list of tools that it offers."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,151 +9,198 @@ from mcpbudget.gemini.catalog import Failure
 from mcpbudget.rules.finding import Context, Finding, Rule
 
 OLD_AFTER_DAYS = 7
+_SECONDS_PER_DAY = 86400
 
 
 def failure_finding(server: str, failure: Failure, place: Location | None) -> Finding:
-    stderr = tuple(f"stderr: {line}" for line in failure.stderr)
-    return Finding(f"{server} {failure.cause}", failure.fix, place, server, stderr)
+    """Describe a failed probe, with the server's last error output."""
+    return Finding(
+        message=f"{server} {failure.cause}",
+        fix=failure.fix,
+        location=place,
+        server=server,
+        details=tuple(f"stderr: {line}" for line in failure.stderr),
+    )
 
 
 def _unknown_tool_count(context: Context) -> Iterator[Finding]:
-    for it in context.prediction.having("unknown"):
-        failure, place = it.knowledge.failure, it.configured.location
+    command = "mcpbudget check --probe"
+    if context.setup.places.isolated:
+        command = "mcpbudget probe --lock"
+
+    for server in context.prediction.having("unknown"):
+        failure = server.knowledge.failure
         if failure and failure.kind == "login":
-            message = f"{it.name} {failure.cause}, so its tools are not known"
-            yield Finding(message, failure.fix, place, it.name)
-        elif not failure and not it.knowledge.stale_lock:
-            command = "probe --lock" if context.setup.places.isolated else "check --probe"
             yield Finding(
-                f"{it.name} loads all its tools, and how many is not known",
-                f"run `mcpbudget {command}`, or list what you need in includeTools",
-                place,
-                it.name,
-                plural="load all their tools, and how many is not known",
+                message=f"{server.name} {failure.cause}, so its tools are not known",
+                fix=failure.fix,
+                location=server.configured.location,
+                server=server.name,
+            )
+        # probe-failed and stale-lock report the other causes.
+        elif not failure and not server.knowledge.stale_lock:
+            yield Finding(
+                message=f"{server.name} loads all its tools, and their number is not known",
+                plural="load all their tools, and their number is not known",
+                fix=f"run `{command}`, or list what you need in includeTools",
+                location=server.configured.location,
+                server=server.name,
             )
 
 
 def _probe_failed(context: Context) -> Iterator[Finding]:
-    for it in context.active:
-        known, failure = it.knowledge, it.knowledge.failure
-        if not failure or failure.kind == "login":
+    for server in context.active:
+        knowledge = server.knowledge
+        if not knowledge.failure or knowledge.failure.kind == "login":
             continue
-        finding = failure_finding(it.name, failure, it.configured.location)
-        if not known.fresh:
+        finding = failure_finding(server.name, knowledge.failure, server.configured.location)
+        if not knowledge.fresh:
             finding = replace(
                 finding,
                 message=f"at the last probe, {finding.message}",
                 fix=f"{finding.fix}; then probe again",
-                severity="warning" if known.catalog else None,
             )
+            if knowledge.catalog:
+                # The server can still be counted from an earlier probe.
+                finding = replace(finding, severity="warning")
         yield finding
 
 
 def _stale_lock(context: Context) -> Iterator[Finding]:
-    for it in context.active:
-        if it.knowledge.stale_lock:
-            unknown = it.status == "unknown"
-            yield Finding(
-                f"{it.name} starts differently than when the lock was written"
-                + ", so its tools are not known" * unknown,
-                "run `mcpbudget probe --lock`, and commit mcpbudget.lock",
-                it.configured.location,
-                it.name,
-                severity="error" if unknown else None,
-            )
+    for server in context.active:
+        if not server.knowledge.stale_lock:
+            continue
+        finding = Finding(
+            message=f"the launch settings of {server.name} changed after the lock was written",
+            fix="run `mcpbudget probe --lock`, and commit mcpbudget.lock",
+            location=server.configured.location,
+            server=server.name,
+        )
+        if server.status == "unknown":
+            message = f"{finding.message}, so its tools are not known"
+            finding = replace(finding, message=message, severity="error")
+        yield finding
 
 
 def _old_catalog(context: Context) -> Iterator[Finding]:
-    for it in context.active:
-        taken_at = it.knowledge.catalog and it.knowledge.catalog.taken_at
-        if taken_at and context.now - taken_at > OLD_AFTER_DAYS * 86400:
+    for server in context.active:
+        catalog = server.knowledge.catalog
+        if not catalog or not catalog.taken_at:
+            continue
+        age = context.now - catalog.taken_at
+        if age > OLD_AFTER_DAYS * _SECONDS_PER_DAY:
             yield Finding(
-                f"{it.name} is counted from an old catalog, taken {ago(context.now - taken_at)}",
-                "run `mcpbudget probe`",
-                server=it.name,
-                plural=f"are counted from catalogs more than {OLD_AFTER_DAYS} days old",
+                message=f"{server.name} is counted from a tool list that was fetched {ago(age)}",
+                plural=f"are counted from tool lists more than {OLD_AFTER_DAYS} days old",
+                fix="run `mcpbudget probe`",
+                server=server.name,
             )
 
 
 def _paged_tool_list(context: Context) -> Iterator[Finding]:
-    for it in context.active:
-        if (catalog := it.knowledge.catalog) and catalog.paged:
-            missed = catalog.past_first_page
-            yield Finding(
-                f"{it.name} pages its list, and Gemini CLI reads only the first "
-                + count(len(catalog.tools), "tool"),
-                "set the server to offer fewer tools, or all on one page",
-                it.configured.location,
-                it.name,
-                (f"never loaded: {listing(missed)}",) if missed else (),
-            )
+    for server in context.active:
+        catalog = server.knowledge.catalog
+        if not catalog or not catalog.paged:
+            continue
+        details = []
+        if catalog.past_first_page:
+            details.append(f"never loaded: {listing(catalog.past_first_page)}")
+        yield Finding(
+            message=(
+                f"{server.name} lists its tools in pages, and Gemini CLI reads only the first "
+                f"page, with {count(len(catalog.tools), 'tool')}"
+            ),
+            fix="set the server to offer fewer tools, or to list them all on one page",
+            location=server.configured.location,
+            server=server.name,
+            details=tuple(details),
+        )
 
 
 def _risky_schema(context: Context) -> Iterator[Finding]:
-    for it in context.active:
-        risky = {
-            tool.name: tool.offered.risks
-            for tool in it.loaded
-            if tool.offered and tool.offered.risks
-        }
-        if risky:
-            yield Finding(
-                f"the API may answer HTTP 400 to {listing(risky, 3)} of {it.name}",
-                f"add {'it' if len(risky) == 1 else 'them'} to excludeTools, and tell the author",
-                it.configured.location,
-                it.name,
-                tuple(f"{name}: {listing(risks)}" for name, risks in risky.items())[:5],
-            )
+    for server in context.active:
+        risks_by_tool = {}
+        for tool in server.loaded:
+            if tool.offered and tool.offered.risks:
+                risks_by_tool[tool.name] = tool.offered.risks
+        if not risks_by_tool:
+            continue
+        details = [f"{name}: {listing(risks)}" for name, risks in risks_by_tool.items()]
+        pronoun = "it" if len(risks_by_tool) == 1 else "them"
+        yield Finding(
+            message=(
+                f"{server.name} offers {listing(risks_by_tool, 3)} with a schema that the API "
+                "may reject with HTTP 400"
+            ),
+            fix=f"add {pronoun} to excludeTools, and tell the server's author",
+            location=server.configured.location,
+            server=server.name,
+            details=tuple(details[:5]),
+        )
 
 
 UNKNOWN_TOOL_COUNT = Rule(
-    "unknown-tool-count",
-    "error",
-    _unknown_tool_count,
-    "A server has no includeTools and no catalog",
-    "Nothing bounds its tools, so the budget cannot be vouched for. Probe it, lock it, or list "
-    "the tools that you need. A server that wants a login is unknown too: `verify` or "
-    "`probe SERVER --from FILE` gives it a catalog.",
-    '"docs": {"command": "docs-mcp"}',
-    '"docs": {"command": "docs-mcp", "includeTools": ["search"]}',
+    id="unknown-tool-count",
+    severity="error",
+    check=_unknown_tool_count,
+    summary="A server has no includeTools, and its tools are not known",
+    explanation=(
+        "The server could load any number of tools, so the budget cannot be checked. Probe the "
+        "server, record it in mcpbudget.lock, or list the tools that you need in includeTools. "
+        "A server that needs a login is unknown too; get its catalog (its list of tools) with "
+        "`mcpbudget verify` or `mcpbudget probe SERVER --from FILE`."
+    ),
+    before='"docs": {"command": "docs-mcp"}',
+    after='"docs": {"command": "docs-mcp", "includeTools": ["search"]}',
 )
 PROBE_FAILED = Rule(
-    "probe-failed",
-    "error",
-    _probe_failed,
-    "A server did not list its tools",
-    "The finding gives the cause: an exit status and the last lines of stderr, a time-out, an "
-    "HTTP status or a malformed tool. Where Gemini CLI would fail alike, the server counts as "
-    "no tools; otherwise it is unknown. Later checks that count it from an earlier catalog "
-    "only warn.",
+    id="probe-failed",
+    severity="error",
+    check=_probe_failed,
+    summary="A server did not list its tools",
+    explanation=(
+        "The finding gives the cause: an exit status and the last lines of stderr, a time-out, "
+        "an HTTP status or a malformed tool. If Gemini CLI would fail in the same way, the "
+        "server counts as 0 tools; otherwise its number of tools is unknown. A later check only "
+        "warns if it can count the server from the catalog of an earlier probe."
+    ),
 )
 STALE_LOCK = Rule(
-    "stale-lock",
-    "warning",
-    _stale_lock,
-    "A server's launch settings changed since mcpbudget.lock was written",
-    "Its entry in the lock is not used. This is an error if nothing else bounds its tools.",
+    id="stale-lock",
+    severity="warning",
+    check=_stale_lock,
+    summary="A server's launch settings changed since mcpbudget.lock was written",
+    explanation=(
+        "The server may offer other tools now, so its entry in the lock is not used. This is an "
+        "error if that leaves its number of tools unknown."
+    ),
 )
 OLD_CATALOG = Rule(
-    "old-catalog",
-    "note",
-    _old_catalog,
-    f"A cached catalog is more than {OLD_AFTER_DAYS} days old",
-    "A server that is not pinned to a version may offer other tools by now.",
+    id="old-catalog",
+    severity="note",
+    check=_old_catalog,
+    summary=f"A server's cached tool list is more than {OLD_AFTER_DAYS} days old",
+    explanation="A server that is not pinned to a version may offer other tools by now.",
 )
 PAGED_TOOL_LIST = Rule(
-    "paged-tool-list",
-    "warning",
-    _paged_tool_list,
-    "Tools past the first page of a server's list never load",
-    "Gemini CLI asks for tools once and does not follow the cursor, whatever includeTools says.",
+    id="paged-tool-list",
+    severity="warning",
+    check=_paged_tool_list,
+    summary="Tools after the first page of a server's list never load",
+    explanation=(
+        "Gemini CLI asks for the tool list once and does not follow the pagination cursor. A "
+        "tool on a later page does not load even if includeTools names it."
+    ),
 )
 RISKY_SCHEMA = Rule(
-    "risky-schema",
-    "warning",
-    _risky_schema,
-    "A loaded tool's schema has a shape that the API is known to reject",
-    "One such tool fails every request. The shapes are a $ref that does not resolve, cyclic "
-    "references, nesting deeper than 32, and required naming an undeclared property. They come "
-    "from public bug reports, and were not tried against the API.",
+    id="risky-schema",
+    severity="warning",
+    check=_risky_schema,
+    summary="A loaded tool has a schema that the API is reported to reject",
+    explanation=(
+        "One such tool makes every request fail. The rule looks for a $ref that does not "
+        "resolve, cyclic references, nesting deeper than 32 levels, and a required property "
+        "that is not declared. These cases come from public bug reports, and were not tried "
+        "against the API."
+    ),
 )

@@ -1,10 +1,12 @@
-"""A server's `includeTools` and `excludeTools`."""
+"""Rules about a server's `includeTools` and `excludeTools`."""
 
 import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from functools import partial
 
+from mcpbudget.core.schema import Pointer
+from mcpbudget.core.source import Location
 from mcpbudget.core.words import close_matches, count, listing
 from mcpbudget.gemini.filters import Filters
 from mcpbudget.gemini.outcome import ServerOutcome
@@ -12,7 +14,7 @@ from mcpbudget.gemini.servers import Entry
 from mcpbudget.jsonc import edit
 from mcpbudget.rules.finding import Autofix, Context, Finding, Rule
 
-_CLEAR_MATCH = 0.85
+_VERY_SIMILAR = 0.85
 _VERBS = frozenset(
     """
     add close create delete disable edit enable export fetch find get import list move open post
@@ -25,104 +27,188 @@ def _unknown_tool(context: Context) -> Iterator[Finding]:
     for server in context.active:
         for entry in server.configured.entries:
             for key in ("includeTools", "excludeTools"):
-                yield from _unknown_entries(server, entry, key)
+                yield from _unmatched_items(server, entry, key)
 
 
-def _unknown_entries(server: ServerOutcome, entry: Entry, key: str) -> Iterator[Finding]:
-    catalog = server.knowledge.catalog
-    complete = bool(catalog and catalog.source != "verify" and not catalog.paged)
-    offered = {tool.name: tool.gemini_name for tool in server.tools} if catalog else {}
-    for item, place in entry.layer.items((*entry.pointer, key)):
-        name = item.partition("(")[0] if key == "includeTools" else item
-        if item in offered or name in offered or "$" in place.source.text[place.start : place.end]:
+def _unmatched_items(server: ServerOutcome, entry: Entry, key: str) -> Iterator[Finding]:
+    """A finding for each item of the filter `key` that matches none of the server's tools."""
+    pointer = (*entry.pointer, key)
+    # Maps the server's own name for each tool to the name that Gemini CLI sends.
+    offered = {}
+    if server.knowledge.catalog:
+        offered = {tool.name: tool.gemini_name for tool in server.tools}
+
+    for item, place in entry.layer.items(pointer):
+        name = item
+        if key == "includeTools":
+            name = _without_arguments(item)
+        if item in offered or name in offered or _is_written_with_variable(place):
             continue
-        cause, meant = _diagnosis(name, server.name, offered)
-        if not cause and not complete:
+
+        message = f'"{item}" in {key} matches no tool of {server.name}'
+        cause, intended = _diagnose(name, server.name, offered)
+        if cause:
+            message += f": {cause}"
+            fix, replacements = _fix_for_wrong_form(intended), intended
+        elif _all_tools_are_known(server):
+            fix, replacements = _fix_for_misspelling(name, offered)
+        else:
             continue
-        fix = "remove it; `mcpbudget tools` lists the names"
+
         autofix = None
-        if meant:
-            fix = "write " + listing(f'"{it}"' for it in meant)
-            change = partial(edit.replace_item, pointer=(*entry.pointer, key), old=item, new=meant)
-            autofix = (
-                Autofix(f'replace "{item}" with {listing(meant)}', change) if catalog else None
-            )
-        elif cause:
-            fix = "list each tool by its own name; `mcpbudget tools --probe` shows them"
-        elif similar := close_matches(name, offered):
-            fix = "did you mean " + " or ".join(f'"{it}"' for it in similar) + "?"
-            if _is_clear(name, similar):
-                pointer = (*entry.pointer, key)
-                change = partial(edit.replace_item, pointer=pointer, old=item, new=similar[:1])
-                autofix = Autofix(f'replace "{item}" with {similar[0]}', change)
-        message = f'"{item}" in {key} matches no tool of {server.name}' + (cause and f": {cause}")
-        yield Finding(message, fix, place, server.name, autofix=autofix)
+        if replacements and server.knowledge.catalog:
+            autofix = _replace_item(pointer, item, replacements)
+        yield Finding(message=message, fix=fix, location=place, server=server.name, autofix=autofix)
 
 
-def _is_clear(name: str, similar: list[str]) -> bool:
-    """get_secret is one letter from set_secret, and no typo of it."""
-    typed, offered = (set(re.split(r"[\W_]+", it.lower())) for it in (name, similar[0]))
-    is_single = len(similar) == 1 or len(close_matches(name, similar, _CLEAR_MATCH)) == 1
-    is_negated = any(f"un{word}" in typed | offered for word in typed ^ offered)
-    is_respelt = re.sub(r"[\W_]", "", name.lower()) == re.sub(r"[\W_]", "", similar[0].lower())
-    return is_respelt or (is_single and not is_negated and _VERBS.isdisjoint(typed - offered))
+def _without_arguments(item: str) -> str:
+    """`read_file(path)` becomes `read_file`."""
+    return item.partition("(")[0]
 
 
-def _diagnosis(name: str, server: str, offered: dict[str, str]) -> tuple[str, list[str]]:
-    """Why an entry cannot work as it is written, and the names that were meant."""
+def _is_written_with_variable(place: Location) -> bool:
+    return "$" in place.source.text[place.start : place.end]
+
+
+def _all_tools_are_known(server: ServerOutcome) -> bool:
+    """A catalog from `verify` lacks the tools that were filtered out."""
+    catalog = server.knowledge.catalog
+    return catalog is not None and catalog.source != "verify" and not catalog.paged
+
+
+def _diagnose(name: str, server: str, offered: dict[str, str]) -> tuple[str, list[str]]:
+    """Why a name cannot work in the form it is written, and the tools that were meant.
+
+    The reason is empty if there is nothing wrong with the form.
+    """
     if "*" in name or "?" in name:
-        matching = (
-            it for it, sent in offered.items() if fnmatchcase(it, name) or fnmatchcase(sent, name)
-        )
-        return "globs do not work here", list(matching)
-    prefixed = "a filter takes the name without a prefix"
-    if own := [it for it, sent in offered.items() if sent == name]:
-        return prefixed, own
-    certain = (f"mcp_{server}_", f"mcp__{server}__", f"{server}__")
-    for prefix in (*certain, *(server + mark for mark in "_./:")):
-        rest = name.removeprefix(prefix)
-        if rest != name and (rest in offered or (not offered and prefix in certain)):
-            return prefixed, [rest]
-    if name.partition("(")[0] in offered:
-        return "only includeTools takes (...)", [name.partition("(")[0]]
+        return "globs do not work here", _tools_matching(name, offered)
+    unprefixed = _without_prefix(name, server, offered)
+    if unprefixed:
+        return "a filter takes the name without a prefix", unprefixed
+    bare_name = _without_arguments(name)
+    if bare_name in offered:
+        return "only includeTools accepts (...) after a name", [bare_name]
     return "", []
 
 
+def _tools_matching(glob: str, offered: dict[str, str]) -> list[str]:
+    matching = []
+    for own_name, sent_name in offered.items():
+        if fnmatchcase(own_name, glob) or fnmatchcase(sent_name, glob):
+            matching.append(own_name)
+    return matching
+
+
+def _without_prefix(name: str, server: str, offered: dict[str, str]) -> list[str]:
+    """The tools that `name` stands for, if it is written with the server's name in front."""
+    own_names = [own_name for own_name, sent_name in offered.items() if sent_name == name]
+    if own_names:
+        return own_names
+
+    prefixes = [f"mcp_{server}_", f"mcp__{server}__", f"{server}__"]
+    if offered:
+        # A tool's own name may start like this too, so only a catalog can tell.
+        prefixes += [f"{server}_", f"{server}.", f"{server}/", f"{server}:"]
+    for prefix in prefixes:
+        rest = name.removeprefix(prefix)
+        if name.startswith(prefix) and (rest in offered or not offered):
+            return [rest]
+    return []
+
+
+def _fix_for_wrong_form(intended: list[str]) -> str:
+    if intended:
+        return f"write {listing(_quoted(intended))}"
+    return "list each tool by its own name; `mcpbudget tools --probe` shows them"
+
+
+def _fix_for_misspelling(name: str, offered: dict[str, str]) -> tuple[str, list[str]]:
+    """The advice, and the replacement for the name if there is no doubt about it."""
+    similar = close_matches(name, offered)
+    if not similar:
+        return "remove it; `mcpbudget tools` lists the names", []
+    fix = f"did you mean {' or '.join(_quoted(similar))}?"
+    if _is_typo_of_best_match(name, similar):
+        return fix, [similar[0]]
+    return fix, []
+
+
+def _is_typo_of_best_match(name: str, similar: list[str]) -> bool:
+    """Whether `name` can only be a typo of the first of the similar names."""
+    typed_words = _words(name)
+    match_words = _words(similar[0])
+    if "".join(typed_words) == "".join(match_words):
+        return True  # They differ only in case or separators.
+    if len(similar) > 1 and len(close_matches(name, similar, _VERY_SIMILAR)) != 1:
+        return False
+
+    # lock_issue is close to unlock_issue, and get_secret to set_secret, but neither is a typo.
+    typed, matched = set(typed_words), set(match_words)
+    for word in typed.symmetric_difference(matched):
+        if f"un{word}" in typed or f"un{word}" in matched:
+            return False
+    return _VERBS.isdisjoint(typed - matched)
+
+
+def _words(name: str) -> list[str]:
+    return re.split(r"[\W_]+", name.lower())
+
+
+def _quoted(names: list[str]) -> list[str]:
+    return [f'"{name}"' for name in names]
+
+
+def _replace_item(pointer: Pointer, item: str, names: list[str]) -> Autofix:
+    return Autofix(
+        summary=f'replace "{item}" with {listing(names)}',
+        edit=partial(edit.replace_item, pointer=pointer, old=item, new=names),
+    )
+
+
 def _unbounded_server(context: Context) -> Iterator[Finding]:
-    for it in context.prediction.having("loaded"):
-        filters = Filters(it.configured)
-        if filters.included is None and it.loaded and it.name not in context.narrowed:
-            names = [
-                tool.name for tool in it.tools if tool.offered and not filters.reason(tool.name)
-            ]
-            pointer = (*it.configured.entries[0].pointer, "includeTools")
-            summary = f"pin includeTools of {it.name} to today's {count(len(names), 'tool')}"
-            yield Finding(
-                f"{it.name} has no includeTools, so it can grow unnoticed",
-                "list what you need in includeTools",
-                it.configured.location,
-                it.name,
-                autofix=Autofix(summary, partial(edit.set_value, pointer=pointer, value=names)),
-                plural="have no includeTools, so they can grow unnoticed",
-            )
+    for server in context.prediction.having("loaded"):
+        filters = Filters(server.configured)
+        if filters.included is not None or not server.loaded or server.name in context.narrowed:
+            continue
+        yield Finding(
+            message=f"{server.name} has no includeTools, so an update can add tools unnoticed",
+            plural="have no includeTools, so an update can add tools unnoticed",
+            fix="list what you need in includeTools",
+            location=server.configured.location,
+            server=server.name,
+            autofix=_pin_current_tools(server, filters),
+        )
+
+
+def _pin_current_tools(server: ServerOutcome, filters: Filters) -> Autofix:
+    names = [tool.name for tool in server.tools if tool.offered and not filters.reason(tool.name)]
+    pointer = (*server.configured.entries[0].pointer, "includeTools")
+    return Autofix(
+        summary=f"pin includeTools of {server.name} to today's {count(len(names), 'tool')}",
+        edit=partial(edit.set_value, pointer=pointer, value=names),
+    )
 
 
 UNKNOWN_TOOL = Rule(
-    "unknown-tool",
-    "warning",
-    _unknown_tool,
-    "An entry of includeTools or excludeTools matches nothing",
-    "Filters take the server's own tool names exactly: no glob, no prefix, no other case. A "
-    "miss in includeTools loses a tool; a miss in excludeTools lets one through.",
-    '"includeTools": ["get_*", "mcp_github_list_commits"]',
-    '"includeTools": ["get_issue", "list_commits"]',
+    id="unknown-tool",
+    severity="warning",
+    check=_unknown_tool,
+    summary="A name in includeTools or excludeTools matches no tool",
+    explanation=(
+        "These lists take the server's own tool names exactly, in the same case and without "
+        "globs or prefixes. A wrong name in includeTools leaves out a tool that you want, and a "
+        "wrong name in excludeTools loads one that you do not."
+    ),
+    before='"includeTools": ["get_*", "mcp_github_list_commits"]',
+    after='"includeTools": ["get_issue", "list_commits"]',
 )
 UNBOUNDED_SERVER = Rule(
-    "unbounded-server",
-    "note",
-    _unbounded_server,
-    "A server has no includeTools",
-    "Its tools are counted today, but its next release may add more.",
-    '"docs": {"command": "docs-mcp"}',
-    '"docs": {"command": "docs-mcp", "includeTools": ["search"]}',
+    id="unbounded-server",
+    severity="note",
+    check=_unbounded_server,
+    summary="A server has no includeTools",
+    explanation="Its tools are counted today, but its next release may add more.",
+    before='"docs": {"command": "docs-mcp"}',
+    after='"docs": {"command": "docs-mcp", "includeTools": ["search"]}',
 )

@@ -12,50 +12,59 @@ Severity = Literal["error", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Autofix:
     """An edit of the file that the finding points at."""
 
     summary: str
-    edit: Callable[[str], str]
-    safe: bool = False  # it needs no judgement
+    edit: Callable[[str], str]  # takes the text of the file, and returns the new text
+    safe: bool = False  # --fix applies safe edits; the others need --unsafe-fixes
     renames: tuple[str, str] | None = None  # a server's old and new name
 
 
 @dataclass(frozen=True)
 class Finding:
+    """One problem to report: what is wrong, where it is, and what to do about it."""
+
     message: str
     fix: str
     location: Location | None = None
     server: str | None = None
-    details: tuple[str, ...] = ()
+    details: tuple[str, ...] = ()  # further lines, shown below the message
     autofix: Autofix | None = None
-    plural: str = ""  # the message after a list of servers, when several have this finding
-    # A rule leaves these two to the registry, unless a case calls for another severity.
+    # When several servers have this finding, the report lists their names and then this text.
+    plural: str = ""
+    # `judge` fills in these two. A rule sets the severity only to depart from its default.
     severity: Severity | None = None
     rule: str = ""
 
 
 @dataclass(frozen=True)
 class Budget:
+    """How many MCP tools may load and, optionally, how many tokens they may take."""
+
     tools: int
     tokens: int | None = None
 
     def holds(self, prediction: Prediction) -> bool:
-        within_tokens = self.tokens is None or prediction.tokens <= self.tokens
-        return within_tokens and len(prediction.loaded) <= self.tools
+        """Whether the tools that load stay within both limits."""
+        if len(prediction.loaded) > self.tools:
+            return False
+        return self.tokens is None or prediction.tokens <= self.tokens
 
 
 @dataclass(frozen=True)
 class Context:
+    """Everything that a rule may look at. Rules read no files themselves."""
+
     prediction: Prediction
     budget: Budget
-    now: float = 0
+    now: float = 0  # seconds since the epoch
     profile: str | None = None
     narrowed: frozenset[str] = frozenset()  # the servers whose tools the profile chose
     profile_findings: tuple[Finding, ...] = ()
-    called: frozenset[str] | None = None  # the sent names in the project's chats
-    fitting_profile: tuple[str, int] | None = None  # its name and its number of tools
+    called: frozenset[str] | None = None  # the full names of the tools used in the project's chats
+    fitting_profile: tuple[str, int] | None = None  # a profile within budget, and its tool count
 
     @property
     def setup(self) -> Setup:
@@ -64,22 +73,28 @@ class Context:
     @property
     def active(self) -> Iterator[ServerOutcome]:
         """The servers that Gemini CLI starts."""
-        return (server for server in self.prediction.servers if server.status != "off")
+        for server in self.prediction.servers:
+            if server.status != "off":
+                yield server
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Rule:
+    """A check, with the text that `mcpbudget rules` and docs/rules.md show for it."""
+
     id: str
-    severity: Severity
+    severity: Severity  # the default, which mcpbudget.toml can change
     check: Callable[[Context], Iterable[Finding]]
     summary: str
     explanation: str
-    before: str = ""
-    after: str = ""
+    before: str = ""  # an example that breaks the rule
+    after: str = ""  # the same example, corrected
 
 
 @dataclass(frozen=True)
 class Result:
+    """A prediction with the findings about it, ready to be reported."""
+
     prediction: Prediction
     budget: Budget
     findings: tuple[Finding, ...]
@@ -88,5 +103,8 @@ class Result:
 
     @property
     def ok(self) -> bool:
-        failing = ("error", "warning") if self.strict else ("error",)
-        return not any(finding.severity in failing for finding in self.findings)
+        """Whether the check passes. Errors fail it, and so do warnings when it is strict."""
+        severities = {finding.severity for finding in self.findings}
+        if self.strict and "warning" in severities:
+            return False
+        return "error" not in severities

@@ -1,4 +1,4 @@
-"""Settings that look as if they decide about tools, and do not."""
+"""The rule for settings that seem to control tools, but that Gemini CLI ignores."""
 
 import re
 from collections.abc import Iterator
@@ -13,151 +13,257 @@ from mcpbudget.gemini.layers import Layer
 from mcpbudget.jsonc import edit, parse_text
 from mcpbudget.rules.finding import Autofix, Context, Finding, Rule
 
+# Keys such as "_comment" and "//", which people use to put comments into JSON.
 _COMMENT_KEY = re.compile(r"(?i)[_$/#]|comments?$|notes?$")
-_SAME_WORD = 0.85
+# How similar a key must be to a known one to count as a misspelling of it.
+_TOP_LEVEL_SIMILARITY = 0.85
+_NESTED_SIMILARITY = 0.8
+# Gemini CLI accepts a boolean or a number in quotes. The keys are values of `Violation.expected`.
+_ACCEPTED_IN_QUOTES = {"true or false": "(?i)true|false", "a number": r"\s*-?[0-9.]+\s*"}
+_FILTER_KEYS = ("includeTools", "excludeTools", "excluded", "exclude")
+_EXCLUDED_SERVERS = ("mcp", "excluded")
 
 
 def _ignored_setting(context: Context) -> Iterator[Finding]:
     for problem in context.setup.problems:
         if problem.effect == "ignored":
-            yield Finding(problem.message, problem.fix, problem.location)
-    # no-transport speaks for these entries.
-    dead = {
-        it.name
-        for it in context.setup.servers
-        if not it.connection or (it.off and it.off.code == "unusable")
-    }
-    for it in context.active:
-        if (timeout := it.configured.timeout_ms) and timeout < 1000 and not it.knowledge.failure:
-            message = f"timeout is in milliseconds, so {it.name} is lost after {timeout:g} ms"
-            fix = f"for {timeout:g} seconds, write {timeout * 1000:g}"
-            yield Finding(message, fix, it.configured.locate("timeout"), it.name)
+            yield Finding(message=problem.message, fix=problem.fix, location=problem.location)
+    yield from _timeouts_in_seconds(context)
+    unstartable = _unstartable_servers(context)
     for layer in context.setup.settings.layers:
-        yield from _duplicates(layer)
-        yield from _top_level(layer)
-        for violation in violations(layer.values, "gemini-settings"):
-            pointer = violation.pointer
-            server = str(pointer[1]) if pointer[0] == "mcpServers" and pointer[1:] else None
-            finding = None if server in dead else _explain(layer, violation, server)
-            if finding:
-                yield replace(finding, location=layer.document.locate(pointer), server=server)
+        yield from _duplicate_keys(layer)
+        yield from _unknown_top_level_keys(layer)
+        yield from _schema_violations(layer, skipped_servers=unstartable)
 
 
-def _duplicates(layer: Layer) -> Iterator[Finding]:
-    for pointer, node in layer.document.overridden:
-        if node.key_span and not _COMMENT_KEY.match(str(pointer[-1])):
-            line = layer.document.locate(pointer).line
-            message = f'"{pointer[-1]}" is written again on line {line}, and only the last counts'
-            yield Finding(message, "merge the two", layer.document.source.at(*node.key_span))
+def _unstartable_servers(context: Context) -> set[str]:
+    """The servers whose entries the rule no-transport reports."""
+    names = set()
+    for server in context.setup.servers:
+        if not server.connection or (server.off and server.off.code == "unusable"):
+            names.add(server.name)
+    return names
 
 
-def _top_level(layer: Layer) -> Iterator[Finding]:
-    """Only keys about tools: Gemini CLI has many others, which are not our business."""
-    known = load_schema("gemini-settings")["properties"]
-    for key in (key for key in layer.values if key not in known):
-        target = foreign_keys.ELSEWHERE.get((key,))
-        if key.partition(".")[0] in known:
-            target = tuple(key.split("."))
-        elif not target and (matches := close_matches(key, known, _SAME_WORD)):
-            target = (matches[0],)
-        finding = None
+def _timeouts_in_seconds(context: Context) -> Iterator[Finding]:
+    for server in context.active:
+        timeout = server.configured.timeout_ms
+        if timeout and timeout < 1000 and not server.knowledge.failure:
+            yield Finding(
+                message=(
+                    f"timeout is in milliseconds, so {server.name} times out after {timeout:g} ms"
+                ),
+                fix=f"for {timeout:g} seconds, write {timeout * 1000:g}",
+                location=server.configured.locate("timeout"),
+                server=server.name,
+            )
+
+
+def _duplicate_keys(layer: Layer) -> Iterator[Finding]:
+    document = layer.document
+    for pointer, node in document.overridden:
+        key = str(pointer[-1])
+        if not node.key_span or _COMMENT_KEY.match(key):
+            continue
+        line = document.locate(pointer).line
+        yield Finding(
+            message=f'"{key}" is written again on line {line}, and only the last one counts',
+            fix="merge the two",
+            location=document.source.at(*node.key_span),
+        )
+
+
+def _unknown_top_level_keys(layer: Layer) -> Iterator[Finding]:
+    """Report only keys that are about tools. Gemini CLI has many others that we do not know."""
+    known_keys = load_schema("gemini-settings")["properties"]
+    for key in layer.values:
+        if key in known_keys:
+            continue
+        target = _intended_top_level_setting(key, known_keys)
         if target:
-            finding = _misplaced(layer, (key,), target)
+            finding = _wrong_name_or_place(layer, (key,), target)
         elif key == "includeTools":
-            finding = Finding(_unread(key), "put it in a server's entry")
+            finding = Finding(message=_not_read(key), fix="put it in a server's entry")
         elif key == "admin":
-            finding = Finding("admin settings in a file do nothing", "use the system settings")
+            finding = Finding(
+                message="admin settings in a file do nothing", fix="use the system settings"
+            )
+        else:
+            continue
+        yield replace(finding, location=layer.document.locate((key,)))
+
+
+def _intended_top_level_setting(key: str, known_keys: dict[str, Any]) -> Pointer | None:
+    parts = tuple(key.split("."))
+    if parts[0] in known_keys:
+        return parts  # "mcp.allowed" was written as one key.
+    if (key,) in foreign_keys.ELSEWHERE:
+        return foreign_keys.ELSEWHERE[(key,)]
+    similar = close_matches(key, known_keys, _TOP_LEVEL_SIMILARITY)
+    if similar:
+        return (similar[0],)
+    return None
+
+
+def _schema_violations(layer: Layer, skipped_servers: set[str]) -> Iterator[Finding]:
+    for violation in violations(layer.values, "gemini-settings"):
+        pointer = violation.pointer
+        server = None
+        if len(pointer) > 1 and pointer[0] == "mcpServers":
+            server = str(pointer[1])
+        if server in skipped_servers:
+            continue
+        if violation.known_keys:
+            finding = _unknown_key(layer, violation, server)
+        else:
+            finding = _wrong_type(violation, layer.get(pointer))
         if finding:
-            yield replace(finding, location=layer.document.locate((key,)))
+            yield replace(finding, location=layer.document.locate(pointer), server=server)
 
 
-def _explain(layer: Layer, violation: Violation, server: str | None) -> Finding | None:
-    pointer, value = violation.pointer, layer.get(violation.pointer)
-    if not violation.known_keys:
-        return _wrong_type(violation, value)
-    key = str(pointer[-1])
-    if _COMMENT_KEY.match(key):
+def _unknown_key(layer: Layer, violation: Violation, server: str | None) -> Finding | None:
+    pointer = violation.pointer
+    if _COMMENT_KEY.match(str(pointer[-1])):
         return None
-    if server and key in foreign_keys.SWITCH_KEYS:
-        return _switch(pointer, server, is_off=value is foreign_keys.SWITCH_KEYS[key])
-    if server and key in foreign_keys.APPROVAL_KEYS:
-        return _removable(pointer, "remove it; calls are approved by a policy", fixable=not value)
-    target = foreign_keys.ELSEWHERE.get(pointer)
-    sibling = foreign_keys.IN_SERVER.get(key) if server else None
-    if sibling == "type" or (sibling == "includeTools" and value == ["*"]):
-        return _removable(pointer, "remove it", fixable=isinstance(value, str | list))
-    if sibling := sibling or next(iter(close_matches(key, violation.known_keys, 0.8)), None):
-        target = target or (*pointer[:-1], sibling)
-    return _misplaced(layer, pointer, target) if target else _removable(pointer, "remove it")
+    if server:
+        finding = _key_without_equivalent(pointer, layer.get(pointer), server)
+        if finding:
+            return finding
+    target = _intended_setting(violation, in_server=bool(server))
+    if target:
+        return _wrong_name_or_place(layer, pointer, target)
+    return _useless_key(pointer)
+
+
+def _key_without_equivalent(pointer: Pointer, value: Any, server: str) -> Finding | None:
+    """Explain another client's key in a server's entry, if renaming the key would not help."""
+    key = str(pointer[-1])
+    if key in foreign_keys.SWITCH_KEYS:
+        if value is foreign_keys.SWITCH_KEYS[key]:
+            return _ineffective_off_switch(pointer, server)
+        return _useless_key(pointer, can_autofix=True)
+    if key in foreign_keys.APPROVAL_KEYS:
+        fix = "remove it; to approve calls in advance, write a policy"
+        return _useless_key(pointer, fix=fix, can_autofix=not value)
+    equivalent = foreign_keys.IN_SERVER.get(key)
+    # Gemini CLI finds the transport by itself, and includes every tool by default.
+    if equivalent == "type" or (equivalent == "includeTools" and value == ["*"]):
+        return _useless_key(pointer, can_autofix=isinstance(value, str | list))
+    return None
+
+
+def _intended_setting(violation: Violation, *, in_server: bool) -> Pointer | None:
+    """The setting that an unknown key was probably meant to be."""
+    pointer = violation.pointer
+    if pointer in foreign_keys.ELSEWHERE:
+        return foreign_keys.ELSEWHERE[pointer]
+    parent, key = pointer[:-1], str(pointer[-1])
+    if in_server and key in foreign_keys.IN_SERVER:
+        return (*parent, foreign_keys.IN_SERVER[key])
+    similar = close_matches(key, violation.known_keys, _NESTED_SIMILARITY)
+    if similar:
+        return (*parent, similar[0])
+    return None
 
 
 def _wrong_type(violation: Violation, value: Any) -> Finding | None:
-    pointer, expected = violation.pointer, violation.expected
-    coerced = {"true or false": "(?i)true|false", "a number": r"\s*-?[0-9.]+\s*"}.get(expected)
-    if coerced and isinstance(value, str) and re.fullmatch(coerced, value):
-        return None
+    pointer = violation.pointer
     autofix = None
-    is_filter = pointer[-1] in ("includeTools", "excludeTools", "excluded", "exclude")
-    if is_filter and isinstance(value, str):
-        autofix = Autofix(f"make {dotted(pointer)} a list", partial(_as_list, pointer=pointer))
-    return Finding(violation.message, f"make it {expected}", autofix=autofix)
+    if isinstance(value, str):
+        accepted = _ACCEPTED_IN_QUOTES.get(violation.expected)
+        if accepted and re.fullmatch(accepted, value):
+            return None
+        if pointer[-1] in _FILTER_KEYS:
+            autofix = Autofix(
+                summary=f"make {dotted(pointer)} a list",
+                edit=partial(_split_into_list, pointer=pointer),
+            )
+    return Finding(message=violation.message, fix=f"make it {violation.expected}", autofix=autofix)
 
 
-def _switch(pointer: Pointer, server: str, *, is_off: bool) -> Finding:
-    if not is_off:
-        return _removable(pointer, "remove it", fixable=True)
+def _split_into_list(text: str, pointer: Pointer) -> str:
+    """Turn the value "a, b" at `pointer` into ["a", "b"]."""
+    node = parse_text(text).find(pointer)
+    names = []
+    if node:
+        names = [name.strip() for name in node.value.split(",") if name.strip()]
+    return edit.set_value(text, pointer, names)
 
-    def exclude(text: str) -> str:
-        listed = parse_text(text).find(("mcp", "excluded"))
-        missing = [] if listed and server in (listed.value or ()) else [server]
-        return edit.extend(edit.remove(text, pointer), ("mcp", "excluded"), missing)
+
+def _ineffective_off_switch(pointer: Pointer, server: str) -> Finding:
+    def exclude_instead(text: str) -> str:
+        excluded = parse_text(text).find(_EXCLUDED_SERVERS)
+        additions = [server]
+        if excluded and excluded.value and server in excluded.value:
+            additions = []
+        text = edit.remove(text, pointer)
+        return edit.extend(text, _EXCLUDED_SERVERS, additions)
 
     return Finding(
-        f"{_unread(pointer[-1])}, so it does not switch {server} off",
-        f'add "{server}" to mcp.excluded instead',
-        autofix=Autofix(f"switch {server} off with mcp.excluded", exclude),
+        message=f"{_not_read(pointer[-1])}, so it does not switch {server} off",
+        fix=f'add "{server}" to mcp.excluded instead',
+        autofix=Autofix(summary=f"switch {server} off with mcp.excluded", edit=exclude_instead),
     )
 
 
-def _removable(pointer: Pointer, fix: str, *, fixable: bool = False) -> Finding:
-    autofix = Autofix(f"remove {dotted(pointer)}", partial(edit.remove, pointer=pointer))
-    plural = f'have "{pointer[-1]}", which Gemini CLI does not read'
-    return Finding(_unread(pointer[-1]), fix, autofix=autofix if fixable else None, plural=plural)
-
-
-def _misplaced(layer: Layer, pointer: Pointer, target: Pointer) -> Finding:
-    name = target[-1] if target[:-1] == pointer[:-1] else dotted(target)
-    fix = f'did you mean "{name}"?'
-    if target[:-1] != pointer[:-1] and len(target) == 2:
-        fix = f'write it as "{target[0]}": {{"{target[1]}": ...}}'
-    if target in foreign_keys.APPROVING or target[-1] in ("trust", "autoAllowInHeadless"):
-        return Finding(_unread(pointer[-1]), f"{fix} (that also approves calls without asking)")
-    both_lists = all(isinstance(layer.get(it), list) for it in (pointer, target))
+def _useless_key(pointer: Pointer, *, fix: str = "remove it", can_autofix: bool = False) -> Finding:
     autofix = None
-    if layer.document.find(target) is None or (both_lists and "exclude" in str(target[-1])):
-        change = partial(edit.move, pointer=pointer, target=target)
-        autofix = Autofix(f"turn {dotted(pointer)} into {name}", change)
-    return Finding(_unread(pointer[-1]), fix, autofix=autofix)
+    if can_autofix:
+        autofix = Autofix(
+            summary=f"remove {dotted(pointer)}", edit=partial(edit.remove, pointer=pointer)
+        )
+    return Finding(
+        message=_not_read(pointer[-1]),
+        plural=f'have "{pointer[-1]}", which Gemini CLI does not read',
+        fix=fix,
+        autofix=autofix,
+    )
 
 
-def _as_list(text: str, pointer: Pointer) -> str:
-    node = parse_text(text).find(pointer)
-    names = [name.strip() for name in (node.value if node else "").split(",")]
-    return edit.set_value(text, pointer, [name for name in names if name])
+def _wrong_name_or_place(layer: Layer, pointer: Pointer, target: Pointer) -> Finding:
+    """Explain that the setting at `pointer` belongs at `target`."""
+    has_same_parent = target[:-1] == pointer[:-1]
+    name = target[-1] if has_same_parent else dotted(target)
+    if not has_same_parent and len(target) == 2:
+        fix = f'write it as "{target[0]}": {{"{target[1]}": ...}}'
+    else:
+        fix = f'did you mean "{name}"?'
+
+    autofix = None
+    if target in foreign_keys.APPROVING or target[-1] in ("trust", "autoAllowInHeadless"):
+        # Only the user may decide to do without confirmations, so there is no autofix.
+        fix += " (that also approves calls without asking)"
+    elif _can_move(layer, pointer, target):
+        autofix = Autofix(
+            summary=f"turn {dotted(pointer)} into {name}",
+            edit=partial(edit.move, pointer=pointer, target=target),
+        )
+    return Finding(message=_not_read(pointer[-1]), fix=fix, autofix=autofix)
 
 
-def _unread(key: str | int) -> str:
+def _can_move(layer: Layer, pointer: Pointer, target: Pointer) -> bool:
+    """A value can move to a free place, and a list can be added to a list of exclusions."""
+    if layer.document.find(target) is None:
+        return True
+    are_lists = isinstance(layer.get(pointer), list) and isinstance(layer.get(target), list)
+    return are_lists and "exclude" in str(target[-1])
+
+
+def _not_read(key: str | int) -> str:
     return f'Gemini CLI does not read "{key}"'
 
 
 IGNORED_SETTING = Rule(
-    "ignored-setting",
-    "warning",
-    _ignored_setting,
-    "A setting does nothing, or not what it says",
-    "Gemini CLI starts in spite of another client's key, a misspelt or legacy key, a wrong "
-    "type or a duplicate key, and never reads servers from files such as .gemini/mcp.json. "
-    "Only settings that bear on tools are checked.",
-    '"docs": {"command": "docs-mcp", "disabledTools": ["delete"]}',
-    '"docs": {"command": "docs-mcp", "excludeTools": ["delete"]}',
+    id="ignored-setting",
+    severity="warning",
+    check=_ignored_setting,
+    summary="A setting is ignored, or does not do what it seems to",
+    explanation=(
+        "Gemini CLI still starts when its settings have another client's key, a misspelt or "
+        "legacy key, a value of the wrong type or a duplicate key, so these mistakes are easy to "
+        "miss. It also never reads servers from files such as .gemini/mcp.json. Only settings "
+        "that affect tools are checked."
+    ),
+    before='"docs": {"command": "docs-mcp", "disabledTools": ["delete"]}',
+    after='"docs": {"command": "docs-mcp", "excludeTools": ["delete"]}',
 )

@@ -1,7 +1,8 @@
-"""Server names that make tools collide, get cut or confuse policies."""
+"""Rules for server names that make tool names collide, get truncated or confuse policies."""
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
 from mcpbudget.core.words import count
 from mcpbudget.gemini.names import MAX_LENGTH, full_name, sent_name
@@ -10,114 +11,185 @@ from mcpbudget.gemini.servers import Server
 from mcpbudget.rules.finding import Autofix, Context, Finding, Rule
 from mcpbudget.rules.renaming import rename_in_settings
 
+Collision = list[ToolOutcome]  # tools that are sent under the same name
+
 
 def _name_collision(context: Context) -> Iterator[Finding]:
     prediction = context.prediction
-    by_servers: dict[tuple[str, ...], list[list[ToolOutcome]]] = {}
-    for tools in prediction.collisions:
-        by_servers.setdefault(tuple(dict.fromkeys(it.server for it in tools)), []).append(tools)
-    for involved, (first, *others) in by_servers.items():
-        servers = [prediction.by_name[name] for name in involved]
-        servers.sort(key=lambda it: (it.configured.origin != "project", "_" not in it.name))
-        renames = ((it.configured, new) for it in servers if (new := _better_name(it, prediction)))
-        server, new = next(renames, (servers[0].configured, None))
-        both = " and ".join(f"{tool.name} of {tool.server}" for tool in first[-2:])
+    for server_names, collisions in _collisions_by_servers(prediction).items():
+        example, *others = collisions
+        tools = " and ".join(f"{tool.name} of {tool.server}" for tool in example[-2:])
+        details = []
+        if others:
+            details.append(f"the same happens to {count(len(others), 'more name')}")
+
+        server, new_name = _choose_rename(server_names, prediction)
+        if new_name:
+            fix = f'rename the server {server.name} to "{new_name}"'
+        else:
+            fix = "add one of the two tools to excludeTools"
+
         yield Finding(
-            f"{both} are both sent as {first[0].gemini_name}, so one is lost",
-            f'rename the server {server.name} to "{new}"' if new else "add one to excludeTools",
-            server.location,
-            server.name,
-            (f"the same happens to {count(len(others), 'more name')}",) if others else (),
-            _rename(server, new),
+            message=f"{tools} are both sent as {example[0].gemini_name}, so one is lost",
+            fix=fix,
+            location=server.location,
+            server=server.name,
+            details=tuple(details),
+            autofix=_rename(server, new_name),
         )
 
 
+def _collisions_by_servers(prediction: Prediction) -> dict[tuple[str, ...], list[Collision]]:
+    """Group the collisions by the servers involved, since one rename solves a whole group."""
+    groups: dict[tuple[str, ...], list[Collision]] = {}
+    for collision in prediction.collisions:
+        server_names = tuple(dict.fromkeys(tool.server for tool in collision))
+        groups.setdefault(server_names, []).append(collision)
+    return groups
+
+
+def _choose_rename(names: tuple[str, ...], prediction: Prediction) -> tuple[Server, str | None]:
+    """Which of the colliding servers to report, and its new name if there is one that helps."""
+    servers = [prediction.by_name[name] for name in names]
+    # Prefer a server of the project, and after that one with an underscore in its name.
+    servers.sort(key=lambda server: (server.configured.origin != "project", "_" not in server.name))
+    for server in servers:
+        new_name = _better_name(server, prediction)
+        if new_name:
+            return server.configured, new_name
+    return servers[0].configured, None
+
+
 def _truncated_name(context: Context) -> Iterator[Finding]:
-    for it in _not_colliding(context):
-        cut = [tool for tool in it.loaded if len(full_name(it.name, tool.name)) > MAX_LENGTH]
-        if cut:
-            room = MAX_LENGTH - max(len(full_name("", tool.name)) for tool in cut)
+    for server in _servers_without_collisions(context):
+        truncated = []
+        for tool in server.loaded:
+            if len(full_name(server.name, tool.name)) > MAX_LENGTH:
+                truncated.append(tool)
+        if not truncated:
+            continue
+
+        longest_without_server = max(len(full_name("", tool.name)) for tool in truncated)
+        room = MAX_LENGTH - longest_without_server
+        if room > 0:
             fix = f"give the server a name of at most {count(room, 'character')}"
-            yield Finding(
-                f"{it.name} has {count(len(cut), 'name')} cut to {MAX_LENGTH} characters, "
-                f"such as {cut[0].gemini_name}",
-                fix if room > 0 else "use the cut names in policies",
-                it.configured.location,
-                it.name,
-            )
+        else:
+            fix = "use the truncated names in policies"
+
+        yield Finding(
+            message=(
+                f"{server.name} has {count(len(truncated), 'tool name')} truncated to "
+                f"{MAX_LENGTH} characters, such as {truncated[0].gemini_name}"
+            ),
+            fix=fix,
+            location=server.configured.location,
+            server=server.name,
+        )
 
 
 def _underscore_server_name(context: Context) -> Iterator[Finding]:
-    for it in _not_colliding(context):
-        if "_" in it.name:
-            new = _better_name(it, context.prediction)
-            yield Finding(
-                f"{it.name} has an underscore, where policies may split its tools' names",
-                f'rename it to "{new or it.name.replace("_", "-")}"',
-                it.configured.location,
-                it.name,
-                autofix=_rename(it.configured, new),
-            )
+    for server in _servers_without_collisions(context):
+        if "_" not in server.name:
+            continue
+        new_name = _better_name(server, context.prediction)
+        suggestion = new_name or server.name.replace("_", "-")
+        yield Finding(
+            message=(
+                f"{server.name} has an underscore in its name, so policies may not match its tools"
+            ),
+            fix=f'rename it to "{suggestion}"',
+            location=server.configured.location,
+            server=server.name,
+            autofix=_rename(server.configured, new_name),
+        )
 
 
-def _not_colliding(context: Context) -> Iterator[ServerOutcome]:
-    colliding = {tool.server for tools in context.prediction.collisions for tool in tools}
-    return (server for server in context.active if server.name not in colliding)
+def _servers_without_collisions(context: Context) -> list[ServerOutcome]:
+    """The active servers, apart from those that name-collision reports."""
+    colliding = set()
+    for collision in context.prediction.collisions:
+        for tool in collision:
+            colliding.add(tool.server)
+    return [server for server in context.active if server.name not in colliding]
 
 
 def _better_name(server: ServerOutcome, prediction: Prediction) -> str | None:
     """A free name without underscores, under which none of the server's tools collides."""
-    words = re.findall("[A-Za-z0-9]+", server.name) or ["server"]
-    shorter = ["-".join(words[:length]) for length in range(len(words), 0, -1)]
-    initials = "".join(word[0] for word in words)
-    taken = {name.lower() for name in prediction.by_name}
-    others = {tool.gemini_name for tool in prediction.tools if tool.server != server.name}
-    own = [it.name for it in server.tools if not it.reason or it.reason.code == "collision"]
-    for name in (*shorter, *(f"{shorter[0]}-{number}" for number in (2, 3, 4)), initials):
-        sent = {sent_name(name, tool) for tool in own}
-        if name.lower() not in taken and len(sent) == len(own) and not sent & others:
-            return name
+    taken_server_names = {name.lower() for name in prediction.by_name}
+    taken_tool_names = {tool.gemini_name for tool in prediction.tools if tool.server != server.name}
+    own_tools = []
+    for tool in server.tools:
+        if not tool.reason or tool.reason.code == "collision":
+            own_tools.append(tool.name)
+
+    for candidate in _candidate_names(server.name):
+        if candidate.lower() in taken_server_names:
+            continue
+        sent_names = {sent_name(candidate, tool) for tool in own_tools}
+        if len(sent_names) == len(own_tools) and sent_names.isdisjoint(taken_tool_names):
+            return candidate
     return None
 
 
-def _rename(server: Server, new: str | None) -> Autofix | None:
-    # Under a new name the entry would no longer replace, or merge with, the other one.
-    if not new or server.shadowed or server.extension:
+def _candidate_names(name: str) -> Iterator[str]:
+    """For my_db: my-db, my, my-db-2, my-db-3, my-db-4 and md."""
+    words = re.findall("[A-Za-z0-9]+", name) or ["server"]
+    for length in range(len(words), 0, -1):
+        yield "-".join(words[:length])
+    for number in ("2", "3", "4"):
+        yield "-".join([*words, number])
+    yield "".join(word[0] for word in words)
+
+
+def _rename(server: Server, new_name: str | None) -> Autofix | None:
+    if not new_name:
+        return None
+    if server.shadowed or server.extension:
+        # Under a new name the entry would no longer replace, or merge with, the other one.
         return None
     return Autofix(
-        f"rename the server {server.name} to {new}",
-        lambda text: rename_in_settings(text, server.name, new),
-        renames=(server.name, new),
+        summary=f"rename the server {server.name} to {new_name}",
+        edit=partial(rename_in_settings, old=server.name, new=new_name),
+        renames=(server.name, new_name),
     )
 
 
 NAME_COLLISION = Rule(
-    "name-collision",
-    "error",
-    _name_collision,
-    "Two tools are sent under one name",
-    "One overwrites the other without a word. Names meet when they are cut, when characters "
-    "are replaced, or through an underscore: tool b_c of server a and tool c of server a_b.",
-    '"git": {...}, "git_hub": {...}',
-    '"git": {...}, "git-hub": {...}',
+    id="name-collision",
+    severity="error",
+    check=_name_collision,
+    summary="Two tools are sent under the same name",
+    explanation=(
+        "Gemini CLI sends each tool as mcp_SERVER_TOOL. When two tools get the same name, one "
+        "silently replaces the other. This happens when long names are truncated, when special "
+        "characters are replaced, or through an underscore: tool b_c of server a and tool c of "
+        "server a_b both become mcp_a_b_c."
+    ),
+    before='"git": {...}, "git_hub": {...}',
+    after='"git": {...}, "git-hub": {...}',
 )
 TRUNCATED_NAME = Rule(
-    "truncated-name",
-    "note",
-    _truncated_name,
-    f"Sent names are cut at {MAX_LENGTH} characters",
-    "The middle of a long name becomes three dots. The model reads less of it, and a policy "
-    "that is written with mcpName misses it.",
-    '"company-internal-observability-platform": {...}',
-    '"metrics": {...}',
+    id="truncated-name",
+    severity="note",
+    check=_truncated_name,
+    summary=f"A tool's full name is truncated to {MAX_LENGTH} characters",
+    explanation=(
+        "When mcp_SERVER_TOOL is too long, Gemini CLI replaces its middle with three dots. The "
+        "model sees less of the name, and a policy rule that uses mcpName does not match it."
+    ),
+    before='"company-internal-observability-platform": {...}',
+    after='"metrics": {...}',
 )
 UNDERSCORE_SERVER_NAME = Rule(
-    "underscore-server-name",
-    "warning",
-    _underscore_server_name,
-    "A server's name has an underscore",
-    "The server loads, but Gemini CLI's documentation warns that policies split a name at the "
-    "first underscore after mcp_, and its tools can collide with another server's.",
-    '"team_docs": {...}',
-    '"team-docs": {...}',
+    id="underscore-server-name",
+    severity="warning",
+    check=_underscore_server_name,
+    summary="A server's name has an underscore",
+    explanation=(
+        "The server loads, but Gemini CLI's documentation warns that policies take the server's "
+        "name to end at the first underscore after mcp_. The names of its tools can also collide "
+        "with those of another server."
+    ),
+    before='"team_docs": {...}',
+    after='"team-docs": {...}',
 )

@@ -1,4 +1,4 @@
-"""Policies that hide more, or less, than they were meant to."""
+"""Rules for policies that hide more, or fewer, tools than they were meant to."""
 
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
@@ -7,110 +7,167 @@ from mcpbudget.core.words import listing
 from mcpbudget.gemini.builtins import CLASS_NAMES
 from mcpbudget.gemini.filters import Filters
 from mcpbudget.gemini.names import full_name
-from mcpbudget.gemini.outcome import ToolOutcome
+from mcpbudget.gemini.outcome import ServerOutcome, ToolOutcome
 from mcpbudget.gemini.policy import PolicyRule, qualified
 from mcpbudget.rules.finding import Context, Finding, Rule
+
+ToolsBySpelling = dict[str, list[ToolOutcome]]
 
 
 def _hidden_by_core_tools(context: Context) -> Iterator[Finding]:
     settings = context.setup.settings
     if not isinstance(settings.get("tools", "core"), list):
         return
-    asked_for, hidden = [], []
-    for it in context.active:
-        lost = [tool.name for tool in it.tools if tool.reason and tool.reason.code == "tools.core"]
-        if Filters(it.configured).included is not None:
-            asked_for += lost
-        elif lost or (it.status in ("loaded", "bounded") and not it.knowledge.catalog):
-            hidden.append(it.name)
-    fix = "remove tools.core, or add their sent names to it (which also approves them)"
+
+    requested_tools = []
+    affected_servers = []
+    for server in context.active:
+        hidden_tools = _tools_hidden_by_core(server)
+        if Filters(server.configured).included is not None:
+            requested_tools += hidden_tools
+        elif hidden_tools:
+            affected_servers.append(server.name)
+        elif server.status in ("loaded", "bounded") and not server.knowledge.catalog:
+            # Its tools are not known, but any that tools.core does not name are hidden.
+            affected_servers.append(server.name)
+
+    fix = (
+        "remove tools.core, or add the tools to it as mcp_SERVER_TOOL "
+        "(that also approves their calls without asking)"
+    )
     place = settings.where("tools", "core")
-    if asked_for:
-        message = f"tools.core hides {listing(asked_for, 3)}, which includeTools asks for"
-        yield Finding(message, fix, place)
-    elif hidden:
-        message = f"tools.core hides every tool of {listing(hidden)} that it does not name"
-        yield Finding(message, fix, place, severity="warning")
+    if requested_tools:
+        message = f"tools.core hides {listing(requested_tools, 3)}, which includeTools asks for"
+        yield Finding(message=message, fix=fix, location=place)
+    elif affected_servers:
+        servers = listing(affected_servers)
+        message = f"tools.core hides every tool of {servers} that it does not name"
+        yield Finding(message=message, fix=fix, location=place, severity="warning")
+
+
+def _tools_hidden_by_core(server: ServerOutcome) -> list[str]:
+    return [tool.name for tool in server.tools if tool.reason and tool.reason.code == "tools.core"]
 
 
 def _ineffective_policy(context: Context) -> Iterator[Finding]:
     for problem in context.setup.problems:
         if problem.effect == "policy-not-loaded":
-            yield Finding(problem.message, problem.fix, problem.location)
-    denials = [
-        rule
-        for rule in context.prediction.policy.rules
-        if rule.decision == "deny" and rule.source == "policy"
-    ]
-    by_spelling = _by_spelling(context.prediction.loaded) if denials else {}
-    for rule in denials:
-        missed, beaten = [], []
-        for tool in _meant_for(rule, by_spelling):
-            hints = tool.offered.annotations if tool.offered else {}
-            if not rule.annotations.items() <= hints.items():
-                continue
-            if not rule.matches(tool.gemini_name, tool.server, hints):
-                missed.append(tool.gemini_name)
-            elif tool.rule and tool.rule.source != "policy":
-                beaten.append((tool.gemini_name, tool.rule.source))
-        if missed:
-            fix = "put the exact sent names in toolName, without mcpName"
-            yield Finding(f"this deny rule misses {listing(missed, 3)}", fix, rule.location)
-        elif beaten:
-            names = listing((name for name, _ in beaten), 3)
-            message = f"{beaten[0][1]} is stronger than this deny rule, so it misses {names}"
-            yield Finding(message, "raise its priority above 400, in a user policy", rule.location)
+            yield Finding(message=problem.message, fix=problem.fix, location=problem.location)
+
+    deny_rules = []
+    for rule in context.prediction.policy.rules:
+        if rule.decision == "deny" and rule.source == "policy":
+            deny_rules.append(rule)
+    if not deny_rules:
+        return
+
+    loaded_tools = _index_by_spelling(context.prediction.loaded)
+    for rule in deny_rules:
+        finding = _explain_why_tools_load(rule, _intended_tools(rule, loaded_tools))
+        if finding:
+            yield finding
 
 
-def _by_spelling(tools: list[ToolOutcome]) -> dict[str, list[ToolOutcome]]:
-    """Each tool under the names that a person might write for it."""
-    found: dict[str, list[ToolOutcome]] = {}
+def _explain_why_tools_load(rule: PolicyRule, tools: list[ToolOutcome]) -> Finding | None:
+    """Say why `tools` load although the deny rule seems to be meant for them."""
+    unmatched = []
+    overridden = []
+    overriding_settings = []
     for tool in tools:
-        server, name = tool.server, tool.name
-        spellings = {name, tool.gemini_name, full_name(server, name), qualified(server, name)}
-        for spelling in (*spellings, f"{server}__{name}"):
-            found.setdefault(spelling, []).append(tool)
-    return found
+        annotations = tool.offered.annotations if tool.offered else {}
+        has_required_annotations = rule.annotations.items() <= annotations.items()
+        if not has_required_annotations:
+            continue
+        if not rule.matches(tool.gemini_name, tool.server, annotations):
+            unmatched.append(tool.gemini_name)
+        elif tool.rule and tool.rule.source != "policy":
+            overridden.append(tool.gemini_name)
+            overriding_settings.append(tool.rule.source)
+
+    if unmatched:
+        return Finding(
+            message=f"this deny rule does not match {listing(unmatched, 3)}",
+            fix="write each name in toolName exactly as it is shown here, and leave out mcpName",
+            location=rule.location,
+        )
+    if overridden:
+        setting = overriding_settings[0]
+        return Finding(
+            message=f"{setting} overrides this deny rule for {listing(overridden, 3)}",
+            fix="give the rule a priority above 400, in a user policy",
+            location=rule.location,
+        )
+    return None
 
 
-def _meant_for(rule: PolicyRule, by_spelling: dict[str, list[ToolOutcome]]) -> list[ToolOutcome]:
-    written = rule.written_tool
-    if not rule.server and written in ("*", *CLASS_NAMES):
+def _index_by_spelling(tools: list[ToolOutcome]) -> ToolsBySpelling:
+    """List each tool under every name that a person might write for it."""
+    index: ToolsBySpelling = {}
+    for tool in tools:
+        spellings = {
+            tool.name,
+            tool.gemini_name,
+            full_name(tool.server, tool.name),
+            qualified(tool.server, tool.name),
+            f"{tool.server}__{tool.name}",
+        }
+        for spelling in spellings:
+            index.setdefault(spelling, []).append(tool)
+    return index
+
+
+def _intended_tools(rule: PolicyRule, index: ToolsBySpelling) -> list[ToolOutcome]:
+    """The tools that the author of the rule probably had in mind."""
+    pattern = rule.written_tool
+    if not rule.server and (pattern == "*" or pattern in CLASS_NAMES):
         return []
-    names = [it for it in by_spelling if fnmatchcase(it, written)] if "*" in written else [written]
-    tools = dict.fromkeys(tool for name in names for tool in by_spelling.get(name, ()))
-    if rule.server not in (None, "*"):
-        return [tool for tool in tools if tool.server.lower() == str(rule.server).lower()]
-    # `mcp_a_*` is meant for the server a alone, though it also spells the tools of a_b.
-    return [tool for tool in tools if not _is_for_another_server(written, tool)]
+    tools = _tools_spelled(pattern, index)
+    if rule.server is not None and rule.server != "*":
+        return [tool for tool in tools if tool.server.lower() == rule.server.lower()]
+    return [tool for tool in tools if not _is_for_another_server(pattern, tool)]
 
 
-def _is_for_another_server(written: str, tool: ToolOutcome) -> bool:
-    return (
-        written.endswith("_*")
-        and f"mcp_{tool.server}".startswith(written[:-1])
-        and written != "mcp_*"
-    )
+def _tools_spelled(pattern: str, index: ToolsBySpelling) -> list[ToolOutcome]:
+    """Each tool, once, that has a spelling which the name or glob matches."""
+    if "*" not in pattern:
+        return index.get(pattern, [])
+    matching = []
+    for spelling, tools in index.items():
+        if fnmatchcase(spelling, pattern):
+            matching += tools
+    return list(dict.fromkeys(matching))
+
+
+def _is_for_another_server(pattern: str, tool: ToolOutcome) -> bool:
+    """`mcp_a_*` is meant for the server a, although it also fits the tools of the server a_b."""
+    if pattern == "mcp_*" or not pattern.endswith("_*"):
+        return False
+    return f"mcp_{tool.server}".startswith(pattern.removesuffix("*"))
 
 
 HIDDEN_BY_CORE_TOOLS = Rule(
-    "hidden-by-core-tools",
-    "error",
-    _hidden_by_core_tools,
-    "tools.core hides MCP tools",
-    "Any tools.core, even an empty one, hides every MCP tool that it does not name. This is an "
-    "error for tools that includeTools asks for, and otherwise a warning.",
-    '"tools": {"core": ["read_file"]}',
-    '"tools": {"core": ["read_file", "mcp_github_get_issue"]}',
+    id="hidden-by-core-tools",
+    severity="error",
+    check=_hidden_by_core_tools,
+    summary="tools.core hides MCP tools",
+    explanation=(
+        "Any tools.core list, even an empty one, hides every MCP tool that it does not name. "
+        "This is an error for tools that includeTools asks for, and otherwise a warning."
+    ),
+    before='"tools": {"core": ["read_file"]}',
+    after='"tools": {"core": ["read_file", "mcp_github_get_issue"]}',
 )
 INEFFECTIVE_POLICY = Rule(
-    "ineffective-policy",
-    "warning",
-    _ineffective_policy,
-    "A deny rule misses a tool, or a policy file is not loaded",
-    "A rule with mcpName misses names that were cut or rewritten, and settings such as trust "
-    "outrank a low priority. policyPaths and --policy replace ~/.gemini/policies, and a "
-    "project's .gemini/policies is not read.",
-    'mcpName = "team chat"\ntoolName = "send"',
-    'toolName = "mcp_team_chat_send"',
+    id="ineffective-policy",
+    severity="warning",
+    check=_ineffective_policy,
+    summary="A deny rule does not block a tool, or a policy file is not loaded",
+    explanation=(
+        "A rule with mcpName does not match a tool whose name was truncated or had characters "
+        "replaced. Settings such as trust override a rule with a low priority. When policyPaths "
+        "or --policy is set, Gemini CLI reads those paths instead of ~/.gemini/policies. It does "
+        "not read a project's .gemini/policies."
+    ),
+    before='mcpName = "team chat"\ntoolName = "send"',
+    after='toolName = "mcp_team_chat_send"',
 )

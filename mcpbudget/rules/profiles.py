@@ -1,29 +1,38 @@
-"""Profiles that cannot hold, or no longer do. `mcpbudget.profiles` finds the cases."""
+"""Rules about profiles. `mcpbudget.profiles` makes the findings, and these rules pass them on."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterator
+from functools import partial
 
 from mcpbudget.rules.finding import Context, Finding, Rule
 
-MISMATCH, DRIFT = "profile-mismatch", "profile-drift"
+MISMATCH = "profile-mismatch"
+DRIFT = "profile-drift"
 
 
-def _given(rule: str) -> Callable[[Context], Iterable[Finding]]:
-    return lambda context: (it for it in context.profile_findings if it.rule == rule)
+def _profile_findings(context: Context, rule_id: str) -> Iterator[Finding]:
+    for finding in context.profile_findings:
+        if finding.rule == rule_id:
+            yield finding
 
 
 PROFILE_MISMATCH = Rule(
-    MISMATCH,
-    "error",
-    _given(MISMATCH),
-    "A profile cannot give what it asks for",
-    "It names a server or a tool that does not exist or that another setting keeps off, it "
-    "needs a catalog that is missing, or it would let a tool run without confirmation.",
+    id=MISMATCH,
+    severity="error",
+    check=partial(_profile_findings, rule_id=MISMATCH),
+    summary="A profile cannot be applied as it is written",
+    explanation=(
+        "The profile names a server or a tool that does not exist or that another setting keeps "
+        "off, it needs the catalog of a server that has not been probed, or it would let a tool "
+        "run without confirmation."
+    ),
 )
 PROFILE_DRIFT = Rule(
-    DRIFT,
-    "warning",
-    _given(DRIFT),
-    "The active profile no longer describes what loads",
-    "The profile's file was edited or removed, or tools beyond it load now. Switching to it "
-    "again brings the two together.",
+    id=DRIFT,
+    severity="warning",
+    check=partial(_profile_findings, rule_id=DRIFT),
+    summary="The active profile no longer matches the tools that load",
+    explanation=(
+        "The profile's file was edited or removed, or tools that are not in the profile load "
+        "now. Switch to the profile again to bring the settings up to date."
+    ),
 )

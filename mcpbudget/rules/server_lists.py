@@ -1,79 +1,124 @@
-"""`mcp.allowed` and `mcp.excluded`."""
+"""Rules about `mcp.allowed` and `mcp.excluded`."""
 
 from collections.abc import Iterator
 
 from mcpbudget.core.words import close_matches, did_you_mean, listing
-from mcpbudget.gemini.layers import Layer
+from mcpbudget.gemini.layers import Layer, Settings
 from mcpbudget.gemini.servers import allowed_servers
 from mcpbudget.rules.finding import Context, Finding, Rule
 
 _ALLOWED = ("mcp", "allowed")
+_MISSPELLING_SIMILARITY = 0.8
 
 
 def _ineffective_server_list(context: Context) -> Iterator[Finding]:
     settings = context.setup.settings
-    lists = [value for it in settings.layers if isinstance(value := it.get(_ALLOWED), list)]
-    if lists and not allowed_servers(settings):
-        cause = "the layers' mcp.allowed lists share no name, which"
-        cause = cause if all(lists) else "an empty mcp.allowed"
-        fix = "name the servers to switch off in mcp.excluded"
-        yield Finding(f"{cause} allows every server", fix, settings.where(*_ALLOWED))
+    yield from _empty_allow_list(settings)
     for layer in settings.layers:
         for key in ("allowed", "excluded"):
-            yield from _misses(context, layer, key)
-    servers = context.prediction.by_name
-    for name in context.setup.launch.allowed_servers:
-        if name not in servers:
-            fix = did_you_mean(name, servers, f"the servers here are {listing(servers) or 'none'}")
-            yield Finding(f'"{name}" in --allowed-mcp-server-names matches no server', fix)
+            yield from _unknown_names_in_list(context, layer, key)
+    yield from _unknown_names_in_flag(context)
 
 
-def _misses(context: Context, layer: Layer, key: str) -> Iterator[Finding]:
-    listed = dict(layer.items(("mcp", key)))
+def _empty_allow_list(settings: Settings) -> Iterator[Finding]:
+    allow_lists = []
+    for layer in settings.layers:
+        value = layer.get(_ALLOWED)
+        if isinstance(value, list):
+            allow_lists.append(value)
+    if not allow_lists or allowed_servers(settings):
+        return
+
+    if [] in allow_lists:
+        message = "an empty mcp.allowed allows every server"
+    else:
+        message = (
+            "the mcp.allowed lists of the settings files have no name in common, "
+            "which allows every server"
+        )
+    yield Finding(
+        message=message,
+        fix="to switch servers off, list them in mcp.excluded",
+        location=settings.where(*_ALLOWED),
+    )
+
+
+def _unknown_names_in_list(context: Context, layer: Layer, key: str) -> Iterator[Finding]:
+    """Report the names that are clearly mistakes. Others may be servers of another project."""
     servers = context.prediction.by_name
-    unlisted = [name for name in servers if name not in listed]
-    for name, place in listed.items():
-        if name in servers or (name, key) == ("*", "excluded"):
+    places = dict(layer.items(("mcp", key)))
+    unlisted_servers = [name for name in servers if name not in places]
+    omits_every_server = len(servers) > 0 and len(unlisted_servers) == len(servers)
+
+    for name, place in places.items():
+        if name in servers or (key == "excluded" and name == "*"):
             continue
         message = f'"{name}" in mcp.{key} matches no server'
         if "*" in name:
-            yield Finding(f"{message}: globs do not work here", "name each server", place)
-        elif meant := close_matches(name, unlisted, 0.8):
-            yield Finding(message, f'did you mean "{meant[0]}"?', place, meant[0])
-        # Otherwise it may well name a server of another project or another person.
-        elif key == "allowed" and unlisted and not listed.keys() & servers.keys():
-            fix = f"the servers here are {listing(servers)}"
-            yield Finding(f"mcp.{key} names no server here, so none loads", fix, place)
+            message += ": globs do not work here"
+            yield Finding(message=message, fix="name each server", location=place)
+            continue
+        similar = close_matches(name, unlisted_servers, _MISSPELLING_SIMILARITY)
+        if similar:
+            fix = f'did you mean "{similar[0]}"?'
+            yield Finding(message=message, fix=fix, location=place, server=similar[0])
+        elif key == "allowed" and omits_every_server:
+            yield Finding(
+                message="mcp.allowed names none of the configured servers, so no server loads",
+                fix=f"the servers here are {listing(servers)}",
+                location=place,
+            )
             return
 
 
+def _unknown_names_in_flag(context: Context) -> Iterator[Finding]:
+    servers = context.prediction.by_name
+    for name in context.setup.launch.allowed_servers:
+        if name not in servers:
+            available = listing(servers) or "none"
+            yield Finding(
+                message=f'"{name}" in --allowed-mcp-server-names matches no server',
+                fix=did_you_mean(name, servers, f"the servers here are {available}"),
+            )
+
+
 def _allow_list_approves(context: Context) -> Iterator[Finding]:
-    rules = [rule for rule in context.prediction.policy.rules if rule.source == "mcp.allowed"]
-    on = {server.name for server in context.active if not server.configured.trusted}
-    if approved := [rule.server for rule in rules if rule.location and rule.server in on]:
+    # A server with `trust` runs without confirmation anyway.
+    untrusted = {server.name for server in context.active if not server.configured.trusted}
+    approved = []
+    for rule in context.prediction.policy.rules:
+        if rule.source == "mcp.allowed" and rule.location and rule.server in untrusted:
+            approved.append(rule.server)
+    if approved:
         yield Finding(
-            f"mcp.allowed also approves every call to {listing(approved)} without asking",
-            "to keep the confirmations, switch the other servers off with mcp.excluded instead",
-            context.setup.settings.where(*_ALLOWED),
+            message=f"mcp.allowed also approves every call to {listing(approved)} without asking",
+            fix="to keep the confirmations, switch the other servers off with mcp.excluded instead",
+            location=context.setup.settings.where(*_ALLOWED),
         )
 
 
 INEFFECTIVE_SERVER_LIST = Rule(
-    "ineffective-server-list",
-    "warning",
-    _ineffective_server_list,
-    "mcp.allowed or mcp.excluded does not do what it seems to",
-    "Both take exact names. Allow lists intersect over the layers, and an empty result allows "
-    'everything, while ["*"] allows nothing.',
-    '"mcp": {"excluded": ["GitHub"]}',
-    '"mcp": {"excluded": ["github"]}',
+    id="ineffective-server-list",
+    severity="warning",
+    check=_ineffective_server_list,
+    summary="mcp.allowed or mcp.excluded does not do what it seems to",
+    explanation=(
+        "Both lists take exact server names. When several settings files have mcp.allowed, only "
+        "the names that are in all of them count. If that leaves no name, or the list is empty, "
+        'every server is allowed. ["*"] is not a wildcard there, and allows no server.'
+    ),
+    before='"mcp": {"excluded": ["GitHub"]}',
+    after='"mcp": {"excluded": ["github"]}',
 )
 ALLOW_LIST_APPROVES = Rule(
-    "allow-list-approves",
-    "note",
-    _allow_list_approves,
-    "mcp.allowed lets its servers run without confirmation",
-    "It reads like a way to choose servers, but it works like trust: true for each of them.",
-    '"mcp": {"allowed": ["github"]}',
-    '"mcp": {"excluded": ["notion", "playwright"]}',
+    id="allow-list-approves",
+    severity="note",
+    check=_allow_list_approves,
+    summary="mcp.allowed lets its servers run without confirmation",
+    explanation=(
+        "mcp.allowed seems only to choose which servers load, but it also works like "
+        '"trust": true for each server that it names.'
+    ),
+    before='"mcp": {"allowed": ["github"]}',
+    after='"mcp": {"excluded": ["notion", "playwright"]}',
 )

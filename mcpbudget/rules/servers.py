@@ -1,4 +1,4 @@
-"""Entries that start nothing, or that replace another layer's."""
+"""Rules for server entries that cannot start, or that replace an entry in another file."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -17,71 +17,111 @@ _TRANSPORT_KEYS = ("command", "url", "httpUrl")
 
 def _no_transport(context: Context) -> Iterator[Finding]:
     for server in context.setup.servers:
-        if server.off and server.off.code == "unusable":
-            message = f"{server.name} starts nothing, since its {server.off.text}"
-            yield Finding(message, "correct this value", server.off.location, server.name)
-        if not server.off or server.off.code != "no-transport":
+        if not server.off:
             continue
-        entry = server.entries[0]
-        message = f"{server.name} starts nothing: it has no command, url or httpUrl"
-        fix, autofix = "give it one, or remove the entry", None
-        if weaker := next((it for it in server.shadowed if _starts(it)), None):
-            message += f", and it removes the {weaker.layer.origin} server of that name"
-            fix = "remove this entry, and narrow that server with a profile"
-        for key in entry.values:
-            meant = foreign_keys.IN_SERVER.get(key) or [*close_matches(key, _TRANSPORT_KEYS), ""][0]
-            if meant in _TRANSPORT_KEYS and meant not in entry.values:
-                fix = f'Gemini CLI does not read "{key}"; write "{meant}"'
-                change = partial(edit.rename_key, pointer=(*entry.pointer, key), key=meant)
-                autofix = Autofix(f"turn {key} of {server.name} into {meant}", change)
-        yield Finding(message, fix, server.location, server.name, autofix=autofix)
+        if server.off.code == "no-transport":
+            yield _missing_transport(server)
+        elif server.off.code == "unusable":
+            yield Finding(
+                message=f"{server.name} cannot start, because its {server.off.text}",
+                fix="correct this value",
+                location=server.off.location,
+                server=server.name,
+            )
 
 
-def _starts(entry: Entry) -> bool:
-    return any(map(entry.values.get, _TRANSPORT_KEYS))
+def _missing_transport(server: Server) -> Finding:
+    message = f"{server.name} cannot start: it has no command, url or httpUrl"
+    fix = "add one of them, or remove the entry"
+    for replaced in server.shadowed:
+        if _has_transport(replaced):
+            message += f", and it replaces the {replaced.layer.origin} entry of the same name"
+            fix = "remove this entry, and choose that server's tools with a profile"
+            break
+
+    autofix = None
+    entry = server.entries[0]
+    for key in entry.values:
+        intended = _intended_key(key)
+        if intended in _TRANSPORT_KEYS and intended not in entry.values:
+            fix = f'Gemini CLI does not read "{key}"; write "{intended}"'
+            autofix = Autofix(
+                summary=f"turn {key} of {server.name} into {intended}",
+                edit=partial(edit.rename_key, pointer=(*entry.pointer, key), key=intended),
+            )
+
+    return Finding(
+        message=message, fix=fix, location=server.location, server=server.name, autofix=autofix
+    )
+
+
+def _has_transport(entry: Entry) -> bool:
+    return any(entry.values.get(key) for key in _TRANSPORT_KEYS)
+
+
+def _intended_key(key: str) -> str:
+    """Gemini CLI's name for another client's key, or for a misspelt transport key."""
+    if key in foreign_keys.IN_SERVER:
+        return foreign_keys.IN_SERVER[key]
+    similar = close_matches(key, _TRANSPORT_KEYS)
+    if similar:
+        return similar[0]
+    return key
 
 
 def _shadowed_server(context: Context) -> Iterator[Finding]:
-    for it in context.active:
-        for weaker in it.configured.shadowed:
-            if dropped := _dropped_filters(it.configured, weaker):
-                yield Finding(
-                    f"{it.name} replaces the {weaker.layer.origin} entry of that name, "
-                    f"and drops its {listing(dropped)}",
-                    "repeat the filter here, or remove one of the entries",
-                    it.configured.location,
-                    it.name,
-                    (f"replaced: {display_place(weaker.locate(dropped[0]))}",),
-                )
-                break
+    for server in context.active:
+        for replaced in server.configured.shadowed:
+            dropped = _dropped_filters(server.configured, replaced)
+            if not dropped:
+                continue
+            yield Finding(
+                message=(
+                    f"{server.name} replaces the {replaced.layer.origin} entry of the same name, "
+                    f"and drops its {listing(dropped)}"
+                ),
+                fix="repeat the filter here, or remove one of the entries",
+                location=server.configured.location,
+                server=server.name,
+                details=(f"replaced: {display_place(replaced.locate(dropped[0]))}",),
+            )
+            break  # One finding for each server is enough.
 
 
-def _dropped_filters(server: Server, weaker: Entry) -> list[str]:
+def _dropped_filters(server: Server, replaced: Entry) -> list[str]:
+    """The keys of the replaced entry's filters that are no longer in effect."""
     filters = Filters(server)
     dropped = []
-    if isinstance(weaker.values.get("includeTools"), list) and filters.included is None:
+    if isinstance(replaced.values.get("includeTools"), list) and filters.included is None:
         dropped.append("includeTools")
-    if not all(map(filters.reason, strings(weaker.values.get("excludeTools")))):
-        dropped.append("excludeTools")
+    for tool in strings(replaced.values.get("excludeTools")):
+        if not filters.reason(tool):
+            dropped.append("excludeTools")
+            break
     return dropped
 
 
 NO_TRANSPORT = Rule(
-    "no-transport",
-    "error",
-    _no_transport,
-    "An entry starts nothing",
-    "A server needs a command, url or httpUrl. Entries do not merge across settings files, so "
-    "a project entry that holds only a filter removes the user's server of that name. "
-    "A number in env, or a timeout of 0, loses the server too.",
-    '"docs": {"serverUrl": "https://example.com/mcp"}',
-    '"docs": {"url": "https://example.com/mcp"}',
+    id="no-transport",
+    severity="error",
+    check=_no_transport,
+    summary="A server's entry cannot start the server",
+    explanation=(
+        "A server needs a command, url or httpUrl. Entries are not merged across settings files, "
+        "so a project entry that has only a filter replaces the user's entry of the same name, "
+        "and the server no longer starts. A server also fails to start if it has a number in "
+        "env, or a timeout of 0."
+    ),
+    before='"docs": {"serverUrl": "https://example.com/mcp"}',
+    after='"docs": {"url": "https://example.com/mcp"}',
 )
 SHADOWED_SERVER = Rule(
-    "shadowed-server",
-    "warning",
-    _shadowed_server,
-    "An entry replaces another layer's, and drops its filters",
-    "The stronger file's entry stands in for the whole of the weaker one, so tools that were "
-    "filtered out there load again.",
+    id="shadowed-server",
+    severity="warning",
+    check=_shadowed_server,
+    summary="An entry replaces one in another file, and drops its filters",
+    explanation=(
+        "When two files define the same server, the entry in the file that takes precedence "
+        "replaces the other one completely. Tools that the replaced entry filtered out load again."
+    ),
 )

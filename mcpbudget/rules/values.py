@@ -1,113 +1,165 @@
-"""Variables without a value, and credentials without a variable."""
+"""Rules for variables that have no value, and for credentials written into the settings."""
 
 import re
 from collections.abc import Iterator
 
 from mcpbudget.core.schema import Pointer, dotted
 from mcpbudget.core.secrets import credentials_in, flag_secrets, names_a_credential
-from mcpbudget.core.values import as_object
+from mcpbudget.core.values import as_list, as_object
 from mcpbudget.core.words import listing
+from mcpbudget.gemini.outcome import ServerOutcome
 from mcpbudget.gemini.servers import Entry
 from mcpbudget.gemini.variables import VARIABLE
 from mcpbudget.jsonc import Node
 from mcpbudget.rules.finding import Context, Finding, Rule
 
-# A dollar sign inside a password is no variable, and the rest of it must not be printed.
+# This is stricter than Gemini CLI's syntax. A password may contain a dollar sign, and what
+# follows that sign must not be printed as the name of a variable.
 _MEANT_AS_VARIABLE = re.compile(
-    r"\$\{[A-Za-z_][\w:.-]*\}|(?<![A-Za-z0-9])\$[A-Z_][A-Z0-9_]*(?!\w)"
-    r"|\$[A-Z]+(?:_[A-Z]+)+(?!\w)|^\$[a-z]+(?:_[a-z]+)+$"
+    r"\$\{[A-Za-z_][\w:.-]*\}"  # ${NAME}, or ${env:NAME} as other clients write it
+    r"|(?<![A-Za-z0-9])\$[A-Z_][A-Z0-9_]*(?!\w)"  # $NAME at the start of a word
+    r"|\$[A-Z]+(?:_[A-Z]+)+(?!\w)"  # $TWO_WORDS anywhere
+    r"|^\$[a-z]+(?:_[a-z]+)+$"  # $two_words as the whole value
 )
 _NOT_A_CREDENTIAL = re.compile(
-    r"(?i)^@?[<\[{%]|^(?:[./~]|[a-z]:[\\/]|https?://|op://)|your|here$|xxx|\.\.\.|\*\*\*|\s"
-    r"|redacted|placeholder|change.?me|replace|^(?:true|false|none|null|\d{1,7})$|\.(?:json|pem)$"
-    r"|(?-i:^[A-Z]+(?:_[A-Z]+)+$)"
+    r"(?i)^@?[<\[{%]"  # a template such as <token>
+    r"|^(?:[./~]|[a-z]:[\\/]|https?://|op://)|\.(?:json|pem)$"  # a path or a URL
+    r"|your|here$|xxx|\.\.\.|\*\*\*|\s|redacted|placeholder|change.?me|replace"  # a placeholder
+    r"|^(?:true|false|none|null|\d{1,7})$"  # an ordinary option value
+    r"|(?-i:^[A-Z]+(?:_[A-Z]+)+$)"  # the name of a variable
 )
 _SHORTEST_CREDENTIAL = 6
 
 
 def _unset_variable(context: Context) -> Iterator[Finding]:
-    for it in context.active:
-        catalog = it.knowledge.catalog
-        if context.setup.places.isolated and catalog and catalog.source == "lock":
-            continue  # a gate in CI has no variables, and needs none
-        for entry in it.configured.entries:
-            if unset := dict(_unset_in(entry)):
-                foreign = any(re.search("[:.]|workspace", name) for name in unset)
-                yield Finding(
-                    f"{it.name} uses {listing(unset)}, which "
-                    + ("has no value" if len(unset) == 1 else "have no values"),
-                    "Gemini CLI knows only $NAME and ${NAME} from the environment"
-                    if foreign
-                    else "export it, or set it in .gemini/.env",
-                    entry.layer.document.locate(next(iter(unset.values()))),
-                    it.name,
-                )
+    for server in context.active:
+        if context.setup.places.isolated and _is_counted_from_lock(server):
+            continue  # A check in CI starts no server, so it does not need the variables.
+        for entry in server.configured.entries:
+            pointers = dict(_unset_variables_in(entry))
+            if pointers:
+                yield _unset_variables_finding(server.name, entry, pointers)
 
 
-def _unset_in(entry: Entry) -> Iterator[tuple[str, Pointer]]:
-    # A program such as mcp-remote fills its arguments in from the entry's own env.
-    own = as_object(entry.values.get("env"))
-    node = entry.layer.document.find(entry.pointer)
-    for pointer, child in node.walk(entry.pointer) if node else ():
-        key = pointer[len(entry.pointer) :][:1]
-        if isinstance(child.value, str) and "$" in child.value and key != ("description",):
-            for written in _MEANT_AS_VARIABLE.findall(child.value):
-                provided = key == ("args",) and written.strip("${}") in own
-                if written in str(entry.layer.get(pointer)) and not provided:
-                    yield written, pointer
+def _is_counted_from_lock(server: ServerOutcome) -> bool:
+    catalog = server.knowledge.catalog
+    return catalog is not None and catalog.source == "lock"
+
+
+def _unset_variables_finding(server: str, entry: Entry, pointers: dict[str, Pointer]) -> Finding:
+    variables = list(pointers)
+    if len(variables) == 1:
+        message = f"{server} uses {variables[0]}, which has no value"
+    else:
+        message = f"{server} uses {listing(variables)}, which have no values"
+
+    # Other clients have variables such as ${input:token} and ${workspaceFolder}.
+    if any(re.search("[:.]|workspace", variable) for variable in variables):
+        fix = "use an environment variable; Gemini CLI expands only $NAME and ${NAME}"
+    else:
+        fix = "export it, or set it in .gemini/.env"
+
+    place = entry.layer.document.locate(pointers[variables[0]])
+    return Finding(message=message, fix=fix, location=place, server=server)
+
+
+def _unset_variables_in(entry: Entry) -> Iterator[tuple[str, Pointer]]:
+    """Each variable that Gemini CLI leaves unexpanded, with the value that it is in."""
+    entry_node = entry.layer.document.find(entry.pointer)
+    if entry_node is None:
+        return
+    own_env = as_object(entry.values.get("env"))
+    for pointer, written in _strings_in(entry_node):
+        if "$" not in written:
+            continue
+        full_pointer = (*entry.pointer, *pointer)
+        expanded = str(entry.layer.get(full_pointer))
+        for variable in _MEANT_AS_VARIABLE.findall(written):
+            # A program such as mcp-remote fills in its arguments from the entry's own env.
+            if _is_under(pointer, "args") and variable.strip("${}") in own_env:
+                continue
+            if variable in expanded:
+                yield variable, full_pointer
+
+
+def _strings_in(entry: Node) -> Iterator[tuple[Pointer, str]]:
+    """Each string in a server's entry, apart from its description, as it is written."""
+    for pointer, node in entry.walk():
+        if isinstance(node.value, str) and not _is_under(pointer, "description"):
+            yield pointer, node.value
+
+
+def _is_under(pointer: Pointer, key: str) -> bool:
+    return len(pointer) > 0 and pointer[0] == key
 
 
 def _literal_secret(context: Context) -> Iterator[Finding]:
     layer = context.setup.settings.layer("project")
-    servers = layer and layer.document.find(("mcpServers",))
-    if not layer or not servers:
+    if not layer:
+        return
+    servers = layer.document.find(("mcpServers",))
+    if not servers:
         return
     for name, entry in servers.children.items():
         for pointer in credentials_of(entry):
             yield Finding(
-                f"{dotted(pointer)} of {name} holds a credential, in a file that is often shared",
-                "write $NAME here, and keep the value in your shell or in .gemini/.env",
-                layer.document.locate(("mcpServers", name, *pointer)),
-                str(name),
+                message=(
+                    f"{dotted(pointer)} of {name} holds a credential, "
+                    "in a file that is often shared"
+                ),
+                fix="write $NAME here, and keep the value in your shell or in .gemini/.env",
+                location=layer.document.locate(("mcpServers", name, *pointer)),
+                server=str(name),
             )
 
 
 def credentials_of(entry: Node) -> Iterator[Pointer]:
-    args = as_object(entry.value).get("args")
-    words = [str(arg) for arg in args] if isinstance(args, list) else []
-    flagged = {index for index, _ in flag_secrets(words, names_a_credential)}
-    for pointer, node in entry.walk():
-        if not isinstance(node.value, str) or pointer[:1] in ((), ("description",)):
-            continue
+    """The places in a server's entry where a credential is written out."""
+    args = [str(arg) for arg in as_list(as_object(entry.value).get("args"))]
+    secret_arg_indexes = {index for index, _ in flag_secrets(args, names_a_credential)}
+    for pointer, value in _strings_in(entry):
+        if not pointer:
+            continue  # The entry is a string, not an object.
         key = pointer[-1]
-        named = names_a_credential(str(key))
-        found = list(credentials_in(node.value))
-        if (named and len(pointer) > 1) or (pointer[0] == "args" and key in flagged):
-            found.append(re.sub(r"(?i)^(?:bearer|basic|token) +", "", node.value))
-        if any(map(_is_literal, found)):
+        has_secret_key = len(pointer) > 1 and names_a_credential(str(key))
+        follows_secret_flag = _is_under(pointer, "args") and key in secret_arg_indexes
+
+        candidates = list(credentials_in(value))
+        if has_secret_key or follows_secret_flag:
+            candidates.append(re.sub(r"(?i)^(?:bearer|basic|token) +", "", value))
+        if any(_is_real_credential(candidate) for candidate in candidates):
             yield pointer
 
 
-def _is_literal(value: str) -> bool:
-    is_reference = VARIABLE.match(value) or _MEANT_AS_VARIABLE.search(value) or "${" in value
-    is_long = len(value) >= _SHORTEST_CREDENTIAL
-    return is_long and not is_reference and not _NOT_A_CREDENTIAL.search(value)
+def _is_real_credential(value: str) -> bool:
+    """False for a variable, a placeholder, a path and the like."""
+    if len(value) < _SHORTEST_CREDENTIAL:
+        return False
+    if VARIABLE.match(value) or _MEANT_AS_VARIABLE.search(value) or "${" in value:
+        return False
+    return not _NOT_A_CREDENTIAL.search(value)
 
 
 UNSET_VARIABLE = Rule(
-    "unset-variable",
-    "warning",
-    _unset_variable,
-    "A $VARIABLE has no value",
-    "The server gets the text as it is written, or an empty value in env and headers. Values "
-    "come from the shell and from the first .env file found going up from the project.",
+    id="unset-variable",
+    severity="warning",
+    check=_unset_variable,
+    summary="A $VARIABLE has no value",
+    explanation=(
+        "In env and headers the server gets an empty value, and elsewhere it gets the text "
+        "$VARIABLE itself. Values come from the shell, and from the first .env file that is found "
+        "in the project's folder or above it."
+    ),
 )
 LITERAL_SECRET = Rule(
-    "literal-secret",
-    "warning",
-    _literal_secret,
-    "A credential is written into the project's settings",
-    "This file is usually committed. The finding gives the place, never the value.",
-    '"env": {"API_TOKEN": "the token itself"}',
-    '"env": {"API_TOKEN": "$API_TOKEN"}',
+    id="literal-secret",
+    severity="warning",
+    check=_literal_secret,
+    summary="A credential is written into the project's settings",
+    explanation=(
+        "The project's settings file is usually committed, so others can read the credential. "
+        "The finding shows where the credential is, and never its value."
+    ),
+    before='"env": {"API_TOKEN": "the token itself"}',
+    after='"env": {"API_TOKEN": "$API_TOKEN"}',
 )
