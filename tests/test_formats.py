@@ -39,18 +39,20 @@ def test_json_fits_its_published_schema(examples, name):
 
 def test_annotations_stay_one_command_each(box):
     box.write("a,b/.gemini/settings.json", {"mcpServers": {HOSTILE: listed("a")}})
-    annotation, _verdict = box.run(
-        "check", "a,b", "--isolated", "--format", "github"
-    ).out.splitlines()
+    done = box.run("check", "a,b", "--isolated", "--format", "github")
+    annotation, _verdict = done.out.splitlines()
     assert annotation.startswith("::warning file=a%2Cb/.gemini/settings.json,line=3,col=5,title=")
     assert "%250A%0A::error" in annotation
 
 
 def test_markdown_stays_text(box):
     box.servers({HOSTILE: listed("a")})
-    rows = [it for it in box.run("check", "--format", "markdown").out.splitlines() if "(y)" in it]
-    assert [len(re.findall(r"(?<!\\)\|", row)) for row in rows] == [5, 6]
-    assert not re.search(r"<b>|(?<!\\)[\[`@]", "".join(rows))
+    lines = box.run("check", "--format", "markdown").out.splitlines()
+    server_row, finding_row = [line for line in lines if "(y)" in line]
+    cell_border = r"(?<!\\)\|"
+    assert len(re.findall(cell_border, server_row)) == 5
+    assert len(re.findall(cell_border, finding_row)) == 6
+    assert not re.search(r"<b>|(?<!\\)[\[`@]", server_row + finding_row)
 
 
 def test_sarif_points_at_rules_and_places(box):
@@ -72,7 +74,7 @@ def test_the_python_api(examples, monkeypatch):
     path = examples.work / "examples"
     report = mcpbudget.check(path, isolated=True)
     assert (report.ok, report.mcp_tools, report.exact) == (True, 26, True)
-    assert sum(tool.loaded for tool in report.tools) == 26
+    assert len([tool for tool in report.tools if tool.loaded]) == 26
     assert mcpbudget.check(path, isolated=True, budget=5).findings[0].rule == "over-budget"
     assert mcpbudget.check(path, isolated=True, profile="minimal").mcp_tools == 0
     with pytest.raises(mcpbudget.UserError):

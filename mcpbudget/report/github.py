@@ -2,27 +2,35 @@
 
 from collections.abc import Iterable
 
-from mcpbudget.report.json import place
+from mcpbudget.core.source import display_path
 from mcpbudget.report.style import harmless
 from mcpbudget.rules.finding import Finding
 
 
 def render(findings: Iterable[Finding], closing: Iterable[str]) -> str:
-    return "\n".join([*map(_annotation, findings), *map(harmless, closing)])
+    """A workflow command for each finding, then the closing lines as plain log output."""
+    lines = [_annotation(finding) for finding in findings]
+    for line in closing:
+        lines.append(harmless(line))
+    return "\n".join(lines)
 
 
 def _annotation(finding: Finding) -> str:
-    where = place(finding.location)
-    fields = {"file": where["file"], "line": where["line"], "col": where["column"]}
-    properties = ",".join(
-        f"{key}={_escape(str(value)).replace(':', '%3A').replace(',', '%2C')}"
-        for key, value in {**fields, "title": finding.rule}.items()
-        if value is not None
-    )
-    lines = (finding.message, *finding.details, f"fix: {finding.fix}")
     level = "notice" if finding.severity == "note" else finding.severity
-    return f"::{level} {properties}::{'%0A'.join(map(_escape, lines))}"
+    properties = []
+    if finding.location:
+        properties.append(f"file={_escape_property(display_path(finding.location.path))}")
+        properties.append(f"line={finding.location.line}")
+        properties.append(f"col={finding.location.column}")
+    properties.append(f"title={_escape_property(finding.rule)}")
+    lines = [finding.message, *finding.details, f"fix: {finding.fix}"]
+    message = "%0A".join(_escape(line) for line in lines)
+    return f"::{level} {','.join(properties)}::{message}"
 
 
 def _escape(text: str) -> str:
     return harmless(text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A"))
+
+
+def _escape_property(text: str) -> str:
+    return _escape(text).replace(":", "%3A").replace(",", "%2C")

@@ -15,91 +15,128 @@ SCHEMA_VERSION = 1
 
 
 def dumps(fields: dict[str, Any], *, one_line: bool = False) -> str:
-    """A line for each item of a list, which keeps a report easy to read and to grep."""
-    fields = {"schema_version": SCHEMA_VERSION, **fields}
+    """The fields as a JSON document that starts with the schema version."""
+    document = {"schema_version": SCHEMA_VERSION, **fields}
     if one_line:
-        return json.dumps(fields)
+        return json.dumps(document)
+    members = [f'  "{key}": {_dump_member(value)}' for key, value in document.items()]
+    return "{\n" + ",\n".join(members) + "\n}"
 
-    def member(value: Any) -> str:
-        if value and isinstance(value, list) and isinstance(value[0], dict):
-            return "[\n" + ",\n".join(f"    {json.dumps(item)}" for item in value) + "\n  ]"
+
+def _dump_member(value: Any) -> str:
+    """A list of objects gets a line for each, which keeps a report easy to read and to grep."""
+    if not (isinstance(value, list) and value and isinstance(value[0], dict)):
         return json.dumps(value)
-
-    return "{\n" + ",\n".join(f'  "{key}": {member(it)}' for key, it in fields.items()) + "\n}"
+    lines = [f"    {json.dumps(item)}" for item in value]
+    return "[\n" + ",\n".join(lines) + "\n  ]"
 
 
 def report(result: Result, profiles: Sequence[Result] = ()) -> dict[str, Any]:
+    """The fields of a check, with a nested report for each profile that was checked too."""
     prediction = result.prediction
-    return {
+    fields = {
         "schema_version": SCHEMA_VERSION,
-        "ok": all(it.ok for it in (result, *profiles)),
+        "ok": result.ok and all(profile.ok for profile in profiles),
         "gemini_cli": MODELLED_RELEASE,
         "profile": result.profile,
         "budget": {"tools": result.budget.tools, "tokens": result.budget.tokens},
         "totals": totals(prediction),
-        "servers": [server(it) for it in prediction.heaviest_first()],
-        "tools": [tool(it) for it in prediction.tools],
+        "servers": [server(outcome) for outcome in prediction.heaviest_first()],
+        "tools": [tool(outcome) for outcome in prediction.tools],
         "builtin_tools": prediction.builtins,
-        "findings": [finding(it) for it in result.findings],
-        **({"profiles": [report(it) for it in profiles]} if profiles else {}),
+        "findings": [finding(found) for found in result.findings],
     }
+    if profiles:
+        fields["profiles"] = [report(profile) for profile in profiles]
+    return fields
 
 
 def totals(prediction: Prediction) -> dict[str, Any]:
     return {
         "mcp_tools": len(prediction.loaded),
         "exact": prediction.exact and prediction.setup.starts,
-        "declaration_chars": sum(it.chars for it in prediction.loaded),
+        "declaration_chars": sum(outcome.chars for outcome in prediction.loaded),
         "estimated_tokens": prediction.tokens,
     }
 
 
-def server(it: ServerOutcome) -> dict[str, Any]:
-    exact = it.status not in ("bounded", "unknown")
-    catalog, failure, off = it.knowledge.catalog, it.knowledge.failure, it.configured.off
+def server(outcome: ServerOutcome) -> dict[str, Any]:
+    """A server's fields. What is not known stays null."""
+    is_exact = outcome.status not in ("bounded", "unknown")
+    fields: dict[str, Any] = {
+        "name": outcome.name,
+        "origin": outcome.configured.origin,
+        "status": outcome.status,
+        "exact": is_exact,
+        "tool_count": None,
+        "offered": None,
+        "estimated_tokens": None,
+        "reason": None,
+        "source": None,
+    }
+    if outcome.status == "bounded":
+        fields["status"] = "loaded"  # the report tells the two apart by "exact"
+    if outcome.status != "unknown":
+        fields["tool_count"] = len(outcome.loaded)
+    if is_exact:
+        fields["estimated_tokens"] = outcome.tokens
+    if outcome.knowledge.catalog:
+        fields["offered"] = len(outcome.tools)
+        fields["source"] = outcome.knowledge.catalog.source
+    if outcome.configured.off:
+        fields["reason"] = outcome.configured.off.text
+    elif outcome.knowledge.failure:
+        fields["reason"] = outcome.knowledge.failure.cause
+    return fields
+
+
+def tool(outcome: ToolOutcome) -> dict[str, Any]:
+    """A tool's fields. What is not known stays null."""
+    fields: dict[str, Any] = {
+        "server": outcome.server,
+        "name": outcome.name,
+        "gemini_name": outcome.gemini_name,
+        "loaded": outcome.loaded,
+        "reason": None,
+        "reason_code": None,
+        **place(None),
+        "declaration_chars": None,
+        "estimated_tokens": None,
+        "read_only": None,
+    }
+    if outcome.reason:
+        fields["reason"] = outcome.reason.text
+        fields["reason_code"] = outcome.reason.code
+        fields.update(place(outcome.reason.location))
+    if outcome.offered:
+        fields["declaration_chars"] = outcome.chars
+        fields["estimated_tokens"] = outcome.tokens
+        fields["read_only"] = outcome.offered.read_only
+    return fields
+
+
+def finding(found: Finding) -> dict[str, Any]:
+    fixable = None
+    if found.autofix:
+        fixable = "safe" if found.autofix.safe else "unsafe"
     return {
-        "name": it.name,
-        "origin": it.configured.origin,
-        "status": "loaded" if it.status == "bounded" else it.status,
-        "exact": exact,
-        "tool_count": None if it.status == "unknown" else len(it.loaded),
-        "offered": len(it.tools) if catalog else None,
-        "estimated_tokens": it.tokens if exact else None,
-        "reason": off.text if off else failure.cause if failure else None,
-        "source": catalog.source if catalog else None,
+        "rule": found.rule,
+        "severity": found.severity,
+        "message": found.message,
+        "fix": found.fix,
+        **place(found.location),
+        "server": found.server,
+        "fixable": fixable,
+        "details": list(found.details),
     }
 
 
-def tool(it: ToolOutcome) -> dict[str, Any]:
+def error(failure: UserError) -> dict[str, Any]:
     return {
-        "server": it.server,
-        "name": it.name,
-        "gemini_name": it.gemini_name,
-        "loaded": it.loaded,
-        "reason": it.reason and it.reason.text,
-        "reason_code": it.reason and it.reason.code,
-        **place(it.reason.location if it.reason else None),
-        "declaration_chars": it.chars if it.offered else None,
-        "estimated_tokens": it.tokens if it.offered else None,
-        "read_only": it.offered and it.offered.read_only,
+        "message": hide_tokens(failure.message),
+        "fix": hide_tokens(failure.fix),
+        **place(failure.location),
     }
-
-
-def finding(it: Finding) -> dict[str, Any]:
-    return {
-        "rule": it.rule,
-        "severity": it.severity,
-        "message": it.message,
-        "fix": it.fix,
-        **place(it.location),
-        "server": it.server,
-        "fixable": it.autofix and ("safe" if it.autofix.safe else "unsafe"),
-        "details": list(it.details),
-    }
-
-
-def error(it: UserError) -> dict[str, Any]:
-    return {"message": hide_tokens(it.message), "fix": hide_tokens(it.fix), **place(it.location)}
 
 
 def place(location: Location | None) -> dict[str, Any]:

@@ -9,39 +9,75 @@ from mcpbudget.core.words import count
 from mcpbudget.lint import LintResult
 from mcpbudget.lint.scoring import SCORING_VERSION, Score
 from mcpbudget.report import github, json, markdown, text
-from mcpbudget.report.style import Style
+from mcpbudget.report.style import Style, paragraphs
 from mcpbudget.report.summary import tally
 
 _WORST_SHOWN = 5
+_NAME_WIDTH = 40
 _NOT_JUDGED = "wording not judged: neither English nor Japanese"
 
 
 def as_text(result: LintResult, style: Style, *, verbose: bool) -> str:
     blocks = []
     for server, scores in result.scores.items():
-        blocks.append(style.paint(style.wrap(_heading(server, scores)), "bold") + "\n")
+        heading = style.paint(style.wrap(f"{server}: {_count_and_average(scores)}"), "bold")
         if verbose:
-            blocks[-1] += "\n".join(_in_full(score, style) for score in scores)
+            body = "\n".join(_score_in_full(score, style) for score in scores)
         else:
-            rows = [[it.tool.name, str(it.total), _main_loss(it)] for it in scores[:_WORST_SHOWN]]
-            rows = [[f"  {style.cut(name, 40)}", *rest] for name, *rest in rows]
-            blocks[-1] += style.table([["  TOOL", "SCORE", "LARGEST LOSS"], *rows], right=[1])
+            body = _table_of_worst(scores, style)
+        blocks.append(f"{heading}\n{body}")
+
     # Quoting a server's entry would say nothing about its tools.
-    blocks.append(text.findings([replace(it, location=None) for it in result.findings], style))
-    hint = "" if verbose else " --verbose shows every tool, with remedies."
-    return "\n\n".join(filter(None, [*blocks, style.wrap(_verdict(result) + hint, indent="")]))
+    unplaced = [replace(finding, location=None) for finding in result.findings]
+    blocks.append(text.findings(unplaced, style))
+
+    closing = _verdict(result)
+    if not verbose:
+        closing += " --verbose shows every tool, with remedies."
+    blocks.append(style.wrap(closing, indent=""))
+    return paragraphs(blocks)
+
+
+def _table_of_worst(scores: Sequence[Score], style: Style) -> str:
+    rows = [["  TOOL", "SCORE", "LARGEST LOSS"]]
+    for score in scores[:_WORST_SHOWN]:
+        name = style.cut(score.tool.name, _NAME_WIDTH)
+        rows.append([f"  {name}", str(score.total), _largest_loss(score)])
+    return style.table(rows, right=[1])
+
+
+def _score_in_full(score: Score, style: Style) -> str:
+    """The tool's score and name, and below them each loss with its remedy."""
+    lines = [style.wrap(score.tool.name, lead=f"  {score.total:3}  ")]
+    if not score.wording_judged:
+        lines.append(style.wrap(_NOT_JUDGED, lead=" " * 7))
+    for loss in score.losses:
+        advice = f"{loss.reason}: {loss.remedy}"
+        lines.append(style.wrap(advice, lead=f"{-loss.points:10} ", indent=" " * 11))
+    return "\n".join(lines)
 
 
 def as_markdown(result: LintResult, *, verbose: bool) -> str:
     blocks = ["## MCP tool descriptions", markdown.escape(_verdict(result))]
     for server, scores in result.scores.items():
-        rows = [
-            (it.tool.name, str(it.total), _main_loss(it), it.losses[0].remedy if it.losses else "")
-            for it in scores[: None if verbose else _WORST_SHOWN]
-        ]
-        blocks.append(f"### {markdown.escape(_heading(server, scores))}")
-        blocks.append(markdown.table(("Tool", "Score", "Largest loss", "Remedy"), rows))
-    return "\n\n".join(filter(None, [*blocks, markdown.findings(result.findings)]))
+        heading = f"{server}: {_count_and_average(scores)}"
+        blocks.append(f"### {markdown.escape(heading)}")
+        if verbose:
+            blocks.append(_markdown_table(scores))
+        else:
+            blocks.append(_markdown_table(scores[:_WORST_SHOWN]))
+    blocks.append(markdown.findings(result.findings))
+    return paragraphs(blocks)
+
+
+def _markdown_table(scores: Sequence[Score]) -> str:
+    rows = []
+    for score in scores:
+        remedy = ""
+        if score.losses:
+            remedy = score.losses[0].remedy
+        rows.append((score.tool.name, str(score.total), _largest_loss(score), remedy))
+    return markdown.table(("Tool", "Score", "Largest loss", "Remedy"), rows)
 
 
 def as_github(result: LintResult) -> str:
@@ -49,62 +85,75 @@ def as_github(result: LintResult) -> str:
 
 
 def as_json(result: LintResult, *, ok: bool) -> str:
-    pairs = [
-        {
-            "tools": [it.first.name, it.second.name],
-            "servers": [it.first.server, it.second.server],
-            "similarity": it.similarity,
-        }
-        for it in result.pairs
-    ]
+    pairs = []
+    for pair in result.pairs:
+        pairs.append(
+            {
+                "tools": [pair.first.name, pair.second.name],
+                "servers": [pair.first.server, pair.second.server],
+                "similarity": pair.similarity,
+            }
+        )
     return json.dumps(
         {
             "ok": ok,
             "scoring_version": SCORING_VERSION,
-            "tools": [_tool(it) for scores in result.scores.values() for it in scores],
+            "tools": [_score_fields(score) for score in _all_scores(result)],
             "similar_pairs": pairs,
-            "findings": [json.finding(it) for it in result.findings],
+            "findings": [json.finding(finding) for finding in result.findings],
         }
     )
 
 
-def _tool(score: Score) -> dict[str, Any]:
+def _score_fields(score: Score) -> dict[str, Any]:
+    losses = []
+    for loss in score.losses:
+        losses.append(
+            {
+                "aspect": loss.aspect,
+                "points": loss.points,
+                "reason": loss.reason,
+                "remedy": loss.remedy,
+            }
+        )
     return {
         "server": score.tool.server,
         "name": score.tool.name,
         "score": score.total,
         "points": score.points,
         "wording_judged": score.wording_judged,
-        "lost": [
-            {"aspect": it.aspect, "points": it.points, "reason": it.reason, "remedy": it.remedy}
-            for it in score.losses
-        ],
+        "lost": losses,
     }
 
 
-def _heading(server: str, scores: Sequence[Score]) -> str:
-    average = f", {mean(it.total for it in scores):.0f} of 100 on average" if scores else ""
-    return f"{server}: {count(len(scores), 'tool')}{average}"
+def _all_scores(result: LintResult) -> list[Score]:
+    scores: list[Score] = []
+    for server_scores in result.scores.values():
+        scores.extend(server_scores)
+    return scores
 
 
-def _main_loss(score: Score) -> str:
+def _count_and_average(scores: Sequence[Score]) -> str:
+    tools = count(len(scores), "tool")
+    if not scores:
+        return tools
+    average = mean(score.total for score in scores)
+    return f"{tools}, {average:.0f} of 100 on average"
+
+
+def _largest_loss(score: Score) -> str:
     if not score.wording_judged:
         return _NOT_JUDGED
-    return score.losses[0].reason if score.losses else ""
-
-
-def _in_full(score: Score, style: Style) -> str:
-    lines = [style.wrap(score.tool.name, f"  {score.total:3}  ")]
-    lines += [style.wrap(_NOT_JUDGED, " " * 7)] * (not score.wording_judged)
-    lines += (
-        style.wrap(f"{it.reason}: {it.remedy}", f"{-it.points:10} ", " " * 11)
-        for it in score.losses
-    )
-    return "\n".join(lines)
+    if not score.losses:
+        return ""
+    return score.losses[0].reason
 
 
 def _verdict(result: LintResult) -> str:
-    scores = [it for scores in result.scores.values() for it in scores]
-    unjudged = sum(not it.wording_judged for it in scores)
-    caveat = f" The wording of {unjudged:,} was not judged." if unjudged else ""
-    return f"{_heading('Scored', scores).replace(':', '')}.{caveat} {tally(result.findings)}"
+    scores = _all_scores(result)
+    sentences = [f"Scored {_count_and_average(scores)}."]
+    unjudged = [score for score in scores if not score.wording_judged]
+    if unjudged:
+        sentences.append(f"The wording of {len(unjudged):,} was not judged.")
+    sentences.append(tally(result.findings))
+    return " ".join(sentences)

@@ -4,45 +4,56 @@ import re
 from collections.abc import Iterable, Sequence
 
 from mcpbudget.core.source import display_place
-from mcpbudget.report.style import harmless
+from mcpbudget.report.style import harmless, paragraphs
 from mcpbudget.report.summary import server_cells, verdict
 from mcpbudget.rules.finding import Finding, Result
 
-_ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
-# An underscore inside a word is no markup. The last three would become links or mentions.
-_MARKUP = re.compile(r"[\\`*\[\]|~$#!]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|@")
+_MARKUP = re.compile(
+    r"[\\`*\[\]|~$#!]"
+    r"|(?<![^\W_])_|_(?![^\W_])"  # an underscore, unless it is inside a word
+    r"|:(?=//)|(?<=www)\."  # what would make a link of an address
+    r"|@"  # a mention
+)
 
 
 def render(result: Result, profiles: Sequence[Result] = ()) -> str:
+    blocks = ["## MCP tools"]
+    all_findings: list[Finding] = []
+    for checked in (result, *profiles):
+        blocks.append(escape(verdict(checked)))
+        all_findings.extend(checked.findings)
     rows = [server_cells(server) for server in result.prediction.heaviest_first()]
-    blocks = [
-        "## MCP tools",
-        *(escape(verdict(it)) for it in (result, *profiles)),
-        table(("Server", "From", "Tools", "Tokens"), rows),
-        findings(finding for it in (result, *profiles) for finding in it.findings),
-    ]
-    return "\n\n".join(filter(None, blocks))
+    blocks.append(table(("Server", "From", "Tools", "Tokens"), rows))
+    blocks.append(findings(all_findings))
+    return paragraphs(blocks)
 
 
 def findings(found: Iterable[Finding]) -> str:
-    rows = [
-        (
-            str(it.severity),
-            it.rule,
-            "; ".join((it.message, *it.details)),
-            display_place(it.location) if it.location else "",
-            it.fix,
-        )
-        for it in found
-    ]
+    rows = []
+    for finding in found:
+        message = "; ".join((finding.message, *finding.details))
+        place = ""
+        if finding.location:
+            place = display_place(finding.location)
+        rows.append((str(finding.severity), finding.rule, message, place, finding.fix))
     return table(("Severity", "Rule", "Finding", "Place", "Fix"), rows)
 
 
 def table(heading: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    lines = [heading, ["---"] * len(heading), *([escape(cell) for cell in row] for row in rows)]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines) if rows else ""
+    """A table with its cells escaped, or nothing if there are no rows."""
+    if not rows:
+        return ""
+    lines = [_table_line(heading), _table_line(["---"] * len(heading))]
+    for row in rows:
+        lines.append(_table_line(escape(cell) for cell in row))
+    return "\n".join(lines)
+
+
+def _table_line(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(cells)} |"
 
 
 def escape(text: str) -> str:
+    """Untrusted text in a form that is rendered as it is, never as markup or HTML."""
     text = _MARKUP.sub(r"\\\g<0>", harmless(text))
-    return re.sub("[&<>]", lambda match: _ENTITIES[match[0]], text)
+    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")

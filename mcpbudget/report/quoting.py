@@ -1,7 +1,6 @@
 """Quotes from users' files, with the values that may be secret masked."""
 
 from bisect import bisect_left
-from collections.abc import Iterator
 from difflib import SequenceMatcher
 from pathlib import Path
 
@@ -10,85 +9,144 @@ from mcpbudget.core.source import Location, Source, display_path
 from mcpbudget.gemini.masking import hidden_spans
 from mcpbudget.report.style import Style, cells
 
-_WIDEST = 100
-_LEAD_IN = 24
+_WIDEST_EXCERPT = 100
+_KEPT_BEFORE_CARETS = 24  # characters, when a line is too long to show from its start
+_LONGEST_TOML_LINE = 2000  # the rest is left out instead of being searched for secrets
+_CONTEXT_LINES = 2
+
+# Offsets into a file's text: the first character, and the one after the last.
+_Span = tuple[int, int]
 
 
 def excerpt(location: Location, style: Style, colour: str) -> list[str]:
-    """The line, with carets under the place."""
-    text = location.source.text
-    start = location.source.line_starts[location.line - 1]
-    end = start + len(text[start:].partition("\n")[0].rstrip("\r"))
-    if not text[start:end].strip():
+    """The location's line, with carets under the location. A blank line is not quoted."""
+    start, end = _line_span(location.source, location.line - 1)
+    if not location.source.text[start:end].strip():
         return []
     gutter = f"{location.line} | "
-    room = min(style.width or _WIDEST, _WIDEST) - len(gutter)
-    parts = _parts(location, start, end)
-    before, marked, after = (style.text(hide_tokens(it).replace("\t", "    ")) for it in parts)
-    if cells(before + marked) > room and len(before) > _LEAD_IN:
-        before = "..." + before[-_LEAD_IN:]
+    empty_gutter = style.paint(" " * len(str(location.line)) + " |", "dim")
+    room = min(style.width or _WIDEST_EXCERPT, _WIDEST_EXCERPT) - len(gutter)
+
+    parts = _masked_parts(location, start, end)
+    before, marked, after = [_printable(part, style) for part in parts]
+    if cells(before + marked) > room and len(before) > _KEPT_BEFORE_CARETS:
+        before = "..." + before[-_KEPT_BEFORE_CARETS:]
+    # An excerpt is cut even in a pipe, where the style has no width.
     line = Style(width=room).cut(before + marked + after, room)
-    carets = "^" * max(1, min(cells(marked), room - cells(before)))
-    blank = " " * (len(gutter) - 2) + "|"
+
+    indent = cells(before)
+    caret_count = max(1, min(cells(marked), room - indent))
+    carets = style.paint("^" * caret_count, colour)
     return [
-        style.paint(blank, "dim"),
+        empty_gutter,
         style.paint(gutter, "dim") + line,
-        f"{style.paint(blank, 'dim')} {' ' * cells(before)}{style.paint(carets, colour)}",
+        f"{empty_gutter} {' ' * indent}{carets}",
     ]
 
 
 def diff(path: Path, old: bytes, new: bytes, style: Style) -> str:
     """A unified diff to read, not to apply: it masks values as excerpts do."""
-    sides = [Source.decode(path, data) for data in (old, new)]
-    lines = [[line + "\n" for line in side.text.split("\n")] for side in sides]
-
-    def shown(side: int, first: int, last: int, sign: str, colour: str) -> Iterator[str]:
-        for number in range(first, last):
-            start = sides[side].line_starts[number]
-            end = start + len(lines[side][number].rstrip("\r\n"))
-            if start < len(sides[side].text):
-                masked = hide_tokens("".join(_parts(sides[side].at(start), start, end)))
-                line = sign + style.text(masked.replace("\t", "    "))
-                yield style.paint(line, colour) if colour else line
+    old_source = Source.decode(path, old)
+    new_source = Source.decode(path, new)
+    matcher = SequenceMatcher(None, old_source.text.split("\n"), new_source.text.split("\n"))
+    hunks = list(matcher.get_grouped_opcodes(_CONTEXT_LINES))
+    if not hunks:
+        return ""
 
     name = style.text(display_path(path))
     output = [f"--- {name}", f"+++ {name}"]
-    for group in SequenceMatcher(None, lines[0], lines[1]).get_grouped_opcodes(2):
-        (_, old_at, _, new_at, _), (_, _, old_end, _, new_end) = group[0], group[-1]
-        output.append(f"@@ -{old_at + 1},{old_end - old_at} +{new_at + 1},{new_end - new_at} @@")
-        for kind, old_first, old_last, new_first, new_last in group:
+    for hunk in hunks:
+        _, old_start, _, new_start, _ = hunk[0]
+        _, _, old_stop, _, new_stop = hunk[-1]
+        old_range = f"{old_start + 1},{old_stop - old_start}"
+        new_range = f"{new_start + 1},{new_stop - new_start}"
+        output.append(f"@@ -{old_range} +{new_range} @@")
+        for kind, old_start, old_stop, new_start, new_stop in hunk:
+            old_lines = _masked_lines(old_source, range(old_start, old_stop), style)
             if kind == "equal":
-                output += shown(0, old_first, old_last, " ", "")
-            else:
-                output += shown(0, old_first, old_last, "-", "error")
-                output += shown(1, new_first, new_last, "+", "ok")
-    return "\n".join(output) if output[2:] else ""
+                for line in old_lines:
+                    output.append(f" {line}")
+                continue
+            for line in old_lines:
+                output.append(style.paint(f"-{line}", "error"))
+            for line in _masked_lines(new_source, range(new_start, new_stop), style):
+                output.append(style.paint(f"+{line}", "ok"))
+    return "\n".join(output)
 
 
-def _parts(location: Location, start: int, end: int) -> tuple[str, str, str]:
-    """The masked line before, at and after the place."""
+def _masked_lines(source: Source, indexes: range, style: Style) -> list[str]:
+    lines = []
+    for index in indexes:
+        start, end = _line_span(source, index)
+        if start == len(source.text):  # nothing follows the file's last line break
+            continue
+        masked = "".join(_masked_parts(source.at(start), start, end))
+        lines.append(_printable(masked, style))
+    return lines
+
+
+def _line_span(source: Source, index: int) -> _Span:
+    """Where the line with this zero-based index is, without its line break."""
+    start = source.line_starts[index]
+    end = source.text.find("\n", start)
+    if end == -1:
+        end = len(source.text)
+    line = source.text[start:end].rstrip("\r")
+    return start, start + len(line)
+
+
+def _printable(text: str, style: Style) -> str:
+    return style.text(hide_tokens(text).replace("\t", "    "))
+
+
+def _masked_parts(location: Location, line_start: int, line_end: int) -> tuple[str, str, str]:
+    """The masked line in three parts: before the location, at it, and after it."""
     text = location.source.text
-    first, last = min(location.start, end), min(location.end, end)
+    mark_start = min(location.start, line_end)
+    mark_end = min(location.end, line_end)
+
     if location.path.suffix in (".toml", ".lock"):
-        line = text[start:end]
-        if (masked := masked_arguments([line[:2000]])[0]) != line:
-            return "", masked, ""
-        return text[start:first], text[first:last], text[last:end]
-    everywhere = hidden_spans(text)
-    index = max(0, bisect_left(everywhere, (start, start)) - 1)
-    spans = [it for it in everywhere[index : bisect_left(everywhere, (end, end))] if it[1] > start]
-    for left, right in spans:
-        if left <= first < right:
-            first = max(left, start)
-        if left < last < right or first == max(left, start) >= last:
-            last = min(right, end)
+        line = text[line_start:line_end]
+        masked_line = masked_arguments([line[:_LONGEST_TOML_LINE]])[0]
+        if masked_line != line:
+            return "", masked_line, ""  # the offsets no longer fit, so all of it is marked
+        return text[line_start:mark_start], text[mark_start:mark_end], text[mark_end:line_end]
 
-    def masked_between(begin: int, stop: int) -> str:
-        pieces = []
-        for left, right in spans:
-            if left < stop and right > begin and begin < stop:
-                pieces += [text[begin:left], MASK]
-                begin = right
-        return "".join([*pieces, text[begin:stop]])
+    # A mask is never split: a mark that starts or ends inside one grows to cover it.
+    hidden = _hidden_spans_in_line(text, line_start, line_end)
+    for hidden_start, hidden_end in hidden:
+        start_in_line = max(hidden_start, line_start)
+        if hidden_start <= mark_start < hidden_end:
+            mark_start = start_in_line
+        ends_inside = hidden_start < mark_end < hidden_end
+        is_empty_at_start = mark_start == start_in_line and mark_end <= mark_start
+        if ends_inside or is_empty_at_start:
+            mark_end = min(hidden_end, line_end)
+    return (
+        _masked_slice(text, line_start, mark_start, hidden),
+        _masked_slice(text, mark_start, mark_end, hidden),
+        _masked_slice(text, mark_end, line_end, hidden),
+    )
 
-    return masked_between(start, first), masked_between(first, last), masked_between(last, end)
+
+def _hidden_spans_in_line(text: str, line_start: int, line_end: int) -> list[_Span]:
+    spans = hidden_spans(text)
+    # The span before the line may reach into it, as a block comment does.
+    first = max(0, bisect_left(spans, (line_start, line_start)) - 1)
+    stop = bisect_left(spans, (line_end, line_end))
+    return [(start, end) for start, end in spans[first:stop] if end > line_start]
+
+
+def _masked_slice(text: str, start: int, end: int, hidden: list[_Span]) -> str:
+    """`text[start:end]`, with a mask in place of each hidden span."""
+    pieces = []
+    position = start
+    for hidden_start, hidden_end in hidden:
+        if position >= end or hidden_start >= end:
+            break
+        if hidden_end > position:
+            pieces.append(text[position:hidden_start])
+            pieces.append(MASK)
+            position = hidden_end
+    pieces.append(text[position:end])
+    return "".join(pieces)

@@ -2,99 +2,171 @@
 
 import os
 import re
-import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TextIO
 
 _COLOURS = {"error": "1;31", "warning": "1;33", "note": "1;36", "ok": "32", "bold": "1", "dim": "2"}
-_EIGHTHS = " ▏▎▍▌▋▊▉"
+_BLOCKS = "▏▎▍▌▋▊▉█"  # from one eighth of a cell to a whole one
 _BAR_CELLS = 10
+_DEFAULT_WIDTH = 80
+_NARROWEST = 40
+_ELLIPSIS = "..."
+_IDEOGRAPHIC_SPACE = "\u3000"  # ordinary in Japanese, though Python calls it unprintable
 
 
 @dataclass(frozen=True)
 class Style:
+    """What an output stream can show, and the ways to lay text out for it."""
+
     colour: bool = False
     width: int | None = None  # None leaves lines whole, for pipes
     unicode: bool = True
 
     @classmethod
     def of(cls, stream: TextIO) -> "Style":
-        columns = os.environ.get("COLUMNS", "")
-        width = int(columns) if columns.isdecimal() else None
-        if stream.isatty():
-            with suppress(OSError):
-                width = width or os.get_terminal_size(stream.fileno()).columns or 80
-        plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
-        unicode = (stream.encoding or "").lower().startswith("utf")
-        return cls(stream.isatty() and not plain, width and max(width, 40), unicode)
+        wants_plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+        encoding = stream.encoding or ""
+        return cls(
+            colour=stream.isatty() and not wants_plain,
+            width=_width_of(stream),
+            unicode=encoding.lower().startswith("utf"),
+        )
 
     def paint(self, text: str, colour: str) -> str:
-        return f"\x1b[{_COLOURS[colour]}m{text}\x1b[0m" if self.colour and text else text
+        if not self.colour or not text:
+            return text
+        return f"\x1b[{_COLOURS[colour]}m{text}\x1b[0m"
 
     def text(self, text: str) -> str:
         """Untrusted text, as it will be printed."""
         text = harmless(text)
-        return text if self.unicode else text.encode("ascii", "backslashreplace").decode()
+        if self.unicode:
+            return text
+        return text.encode("ascii", "backslashreplace").decode()
 
     def wrap(self, text: str, lead: str = "", indent: str = "  ", colour: str = "") -> str:
-        lines = [lead]
+        """Breaks untrusted text at spaces.
+
+        The first line starts with `lead`, painted in `colour`, and the others with `indent`.
+        """
+        lines = []
+        line = lead
         for word in self.text(text).split(" "):
-            is_first = len(lines) == 1 and lines[0] == lead
-            if self.width and cells(lines[-1]) + 1 + cells(word) > self.width and lines[-1].strip():
-                lines[-1] = lines[-1].rstrip()
-                lines.append(indent + word)
+            if line.strip() and not self._fits(f"{line} {word}"):
+                lines.append(line.rstrip())
+                line = indent + word
+            elif not lines and line == lead:
+                line += word
             else:
-                lines[-1] += word if is_first else f" {word}"
+                line += f" {word}"
+        lines.append(line)
         if colour:
             lines[0] = self.paint(lead, colour) + lines[0][len(lead) :]
         return "\n".join(lines)
 
     def cut(self, text: str, most: int) -> str:
-        """Shortens a cell so that a table fits the terminal."""
+        """Shortens text to `most` columns, so that a table fits. In a pipe it stays whole."""
         text = self.text(text)
         if not self.width or cells(text) <= most:
             return text
         text = text[:most]
-        while cells(text) > most - 3:
+        while cells(text) + len(_ELLIPSIS) > most:
             text = text[:-1]
-        return f"{text}..."
+        return text + _ELLIPSIS
 
     def bar(self, share: float) -> str:
-        full, rest = divmod(max(1, round(share * _BAR_CELLS * 8)), 8) if share else (0, 0)
-        return "█" * full + _EIGHTHS[rest].strip() if self.unicode else "#" * (full + bool(rest))
+        """A bar for a share between 0 and 1. Any share above 0 is visible."""
+        if not share:
+            return ""
+        eighths = max(1, round(share * _BAR_CELLS * 8))
+        whole_cells, eighths_left = divmod(eighths, 8)
+        bar = _BLOCKS[-1] * whole_cells
+        if eighths_left:
+            bar += _BLOCKS[eighths_left - 1]
+        if self.unicode:
+            return bar
+        return "#" * len(bar)
 
     def table(self, rows: Sequence[Sequence[str]], right: Sequence[int] = ()) -> str:
-        """The first row is the heading. A row's last cell may run on, or go below."""
-        rows = [[self.text(cell) for cell in row] for row in rows]
-        widths = [
-            max((cells(row[at]) for row in rows if at < len(row) - (at not in right)), default=0)
-            for at in range(max(map(len, rows)))
-        ]
-        lines = []
+        """Aligns rows, the first of which is the heading. `right` lists right-aligned columns."""
+        printable_rows = []
         for row in rows:
-            padded = []
-            for at, cell in enumerate(row):
-                gap = " " * (widths[at] - cells(cell))
-                padded.append(gap + cell if at in right else cell + gap)
-            line = "  ".join(padded).rstrip()
-            if self.width and cells(line) > self.width and len(row) > 1:
-                line = "  ".join(padded[:-1]).rstrip() + "\n" + self.wrap(row[-1], "    ", "    ")
-            lines.append(line)
-        return "\n".join([self.paint(lines[0], "dim"), *lines[1:]])
+            printable_rows.append([self.text(cell) for cell in row])
+        widths = _column_widths(printable_rows, right)
+        lines = [self._table_row(row, widths, right) for row in printable_rows]
+        lines[0] = self.paint(lines[0], "dim")
+        return "\n".join(lines)
+
+    def _table_row(self, row: list[str], widths: list[int], right: Sequence[int]) -> str:
+        """If the row is too wide, its last cell goes on lines of its own."""
+        padded = []
+        for column, cell in enumerate(row):
+            gap = " " * (widths[column] - cells(cell))
+            if column in right:
+                padded.append(gap + cell)
+            else:
+                padded.append(cell + gap)
+        line = "  ".join(padded).rstrip()
+        if len(row) <= 1 or self._fits(line):
+            return line
+        first_line = "  ".join(padded[:-1]).rstrip()
+        return first_line + "\n" + self.wrap(row[-1], lead="    ", indent="    ")
+
+    def _fits(self, line: str) -> bool:
+        return not self.width or cells(line) <= self.width
+
+
+def _width_of(stream: TextIO) -> int | None:
+    """The width in `COLUMNS`, or else that of the terminal. A pipe has none."""
+    width = 0
+    columns = os.environ.get("COLUMNS", "")
+    if columns.isdecimal():
+        width = int(columns)
+    if not width and stream.isatty():
+        with suppress(OSError):
+            width = os.get_terminal_size(stream.fileno()).columns or _DEFAULT_WIDTH
+    if not width:
+        return None
+    return max(width, _NARROWEST)
+
+
+def _column_widths(rows: list[list[str]], right: Sequence[int]) -> list[int]:
+    """A row's last cell may run on past its column, unless it is aligned to the right."""
+    widths = [0] * max(len(row) for row in rows)
+    for row in rows:
+        for column, cell in enumerate(row):
+            runs_on = column == len(row) - 1 and column not in right
+            if not runs_on:
+                widths[column] = max(widths[column], cells(cell))
+    return widths
+
+
+def paragraphs(blocks: Iterable[str]) -> str:
+    """Joins the blocks that are not empty, with a blank line between them."""
+    return "\n\n".join(block for block in blocks if block)
 
 
 def harmless(text: str) -> str:
-    """Spells out control characters, and disarms what a CI runner would take for a command."""
+    """Spells out control characters, and escapes what a CI runner would take for a command."""
     if not text.isprintable():
-        text = "".join(it if it.isprintable() or it == "\u3000" else ascii(it)[1:-1] for it in text)
+        text = "".join(_spelled_out(character) for character in text)
+    # Workflow commands start with `::` or `##[`.
     return re.sub(r"(?<!\S):(?=:)|##(?=\[)", r"\g<0>\\", text)
 
 
+def _spelled_out(character: str) -> str:
+    if character.isprintable() or character == _IDEOGRAPHIC_SPACE:
+        return character
+    return character.encode("unicode_escape").decode()
+
+
 def cells(text: str) -> int:
-    """The columns that a terminal gives the text."""
-    if text.isascii():
+    """The columns that a terminal gives a line without control characters."""
+    # wcwidth is slow to import, and most reports are ASCII apart from the bars that end rows.
+    if text.rstrip(_BLOCKS).isascii():
         return len(text)
-    spacing = (it for it in text if unicodedata.category(it) not in ("Mn", "Me"))
-    return sum(2 if unicodedata.east_asian_width(it) in "WF" else 1 for it in spacing)
+    from wcwidth import wcswidth
+
+    return wcswidth(text)

@@ -4,73 +4,127 @@ from collections.abc import Iterable, Sequence
 
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.secrets import hide_tokens
-from mcpbudget.core.source import display_path, display_place
+from mcpbudget.core.source import Location, display_path, display_place
 from mcpbudget.core.words import listing
 from mcpbudget.gemini.outcome import Prediction
 from mcpbudget.report.quoting import excerpt
-from mcpbudget.report.style import Style
+from mcpbudget.report.style import Style, paragraphs
 from mcpbudget.report.summary import server_cells, verdict
 from mcpbudget.rules.finding import Finding, Result
 
 _PLACES_SHOWN = 6
+_NAME_WIDTH = 26
 
 
 def render(result: Result, style: Style, profiles: Sequence[Result] = ()) -> str:
-    blocks = [servers(result.prediction, style), findings(result.findings, style)]
-    blocks += (findings(it.findings, style) for it in profiles)
-    verdicts = "\n".join(verdict_line(it, style) for it in (result, *profiles))
-    return "\n\n".join(filter(None, [*blocks, verdicts]))
+    """The servers, then the findings, then a verdict for the settings and for each profile."""
+    blocks = [servers(result.prediction, style)]
+    verdicts = []
+    for checked in (result, *profiles):
+        blocks.append(findings(checked.findings, style))
+        verdicts.append(verdict_line(checked, style))
+    blocks.append("\n".join(verdicts))
+    return paragraphs(blocks)
 
 
 def servers(prediction: Prediction, style: Style) -> str:
+    """The table of servers, with bars that compare their tokens with the heaviest one's."""
     ordered = prediction.heaviest_first()
+    if not ordered:
+        return _no_servers(prediction, style)
+    most_tokens = ordered[0].tokens
     rows = [["SERVER", "FROM", "TOOLS", "TOKENS", ""]]
     for server in ordered:
         name, origin, tools, tokens = server_cells(server)
-        row = [style.cut(name, 26), origin, tools]
-        bar = style.bar(server.tokens / ordered[0].tokens) if server.tokens else ""
-        rows.append([*row, tokens, bar] if tokens else row)
-    if ordered:
-        return style.table(rows, right=[3])
-    if not prediction.setup.starts:
+        row = [style.cut(name, _NAME_WIDTH), origin, tools]
+        if tokens:
+            row += [tokens, style.bar(server.tokens / most_tokens)]
+        rows.append(row)
+    return style.table(rows, right=[3])
+
+
+def _no_servers(prediction: Prediction, style: Style) -> str:
+    setup = prediction.setup
+    if not setup.starts:
         return ""
-    path = display_path(prediction.setup.places.project_settings)
-    lack = "" if prediction.setup.settings.layer("project") else f", and there is no {path}"
-    return style.wrap(f"No MCP server is configured{lack}.")
+    if setup.settings.layer("project"):
+        return style.wrap("No MCP server is configured.")
+    path = display_path(setup.places.project_settings)
+    return style.wrap(f"No MCP server is configured, and there is no {path}.")
 
 
 def findings(found: Iterable[Finding], style: Style) -> str:
-    """Findings that differ only in their server share one block."""
+    """A block for each finding. Findings that differ only in their server share one."""
     groups: dict[object, list[Finding]] = {}
-    for it in found:
-        key = (it.rule, it.plural, it.fix, it.severity) if it.plural and it.server else id(it)
-        groups.setdefault(key, []).append(it)
-    return "\n\n".join(_block(group, style) for group in groups.values())
+    for finding in found:
+        key: object = id(finding)
+        if finding.plural and finding.server:
+            key = (finding.rule, finding.plural, finding.fix, finding.severity)
+        groups.setdefault(key, []).append(finding)
+    return paragraphs(_block(group, style) for group in groups.values())
 
 
 def verdict_line(result: Result, style: Style) -> str:
+    colour = "ok" if result.ok else "bold"
     lines = style.wrap(verdict(result), indent="").split("\n")
-    return "\n".join(style.paint(line, "ok" if result.ok else "bold") for line in lines)
+    return "\n".join(style.paint(line, colour) for line in lines)
 
 
 def error(failure: UserError, style: Style) -> str:
-    message, fix = hide_tokens(failure.message), hide_tokens(failure.fix)
-    return _block([Finding(message, fix, failure.location, severity="error")], style)
+    """An error that stops a command, laid out like a finding."""
+    finding = Finding(
+        message=hide_tokens(failure.message),
+        fix=hide_tokens(failure.fix),
+        location=failure.location,
+        severity="error",
+    )
+    return _block([finding], style)
 
 
 def _block(group: list[Finding], style: Style) -> str:
-    first, severity = group[0], group[0].severity or "note"
-    message = f"{listing(str(it.server) for it in group)} {first.plural}"
-    lead = f"{severity}[{first.rule}]: " if first.rule else f"{severity}: "
-    lines = [style.wrap(message if group[1:] else first.message, lead, colour=severity)]
-    places = [it.location for it in group if it.location]
-    for place in places[: 1 if severity == "note" else _PLACES_SHOWN] if group[1:] else places:
-        if severity != "note" or not group[1:]:
-            lines.append(f"  {style.paint('-->', 'dim')} {style.text(display_place(place))}")
-    if first.location and not group[1:] and severity != "note":
-        lines += excerpt(first.location, style, severity)
-    lines += (style.wrap(detail, "  ", "    ") for detail in first.details)
-    fix = first.fix
-    if autofix := next((it.autofix for it in group if it.autofix), None):
-        fix += " [--fix]" if autofix.safe else " [--unsafe-fixes]"
-    return "\n".join([*lines, style.wrap(fix, "  fix: ", "       ", colour="bold")])
+    """The message, the places, the details and the fix of a finding, or of a group of them."""
+    first = group[0]
+    severity = first.severity or "note"
+    lead = f"{severity}: "
+    if first.rule:
+        lead = f"{severity}[{first.rule}]: "
+    lines = [style.wrap(_message(group), lead=lead, colour=severity)]
+    lines += _places(group, severity, style)
+    for detail in first.details:
+        lines.append(style.wrap(detail, lead="  ", indent="    "))
+    lines.append(style.wrap(_fix(group), lead="  fix: ", indent="       ", colour="bold"))
+    return "\n".join(lines)
+
+
+def _message(group: list[Finding]) -> str:
+    if len(group) == 1:
+        return group[0].message
+    names = listing(str(finding.server) for finding in group)
+    return f"{names} {group[0].plural}"
+
+
+def _places(group: list[Finding], severity: str, style: Style) -> list[str]:
+    """A single finding is quoted, and a group lists its places. Notes show less of both."""
+    locations = [finding.location for finding in group if finding.location]
+    is_grouped = len(group) > 1
+    if is_grouped and severity == "note":
+        return []
+    lines = [_arrow_to(location, style) for location in locations[:_PLACES_SHOWN]]
+    if locations and not is_grouped and severity != "note":
+        lines += excerpt(locations[0], style, severity)
+    return lines
+
+
+def _arrow_to(location: Location, style: Style) -> str:
+    return f"  {style.paint('-->', 'dim')} {style.text(display_place(location))}"
+
+
+def _fix(group: list[Finding]) -> str:
+    """The advice, followed by the flag that applies it, if one does."""
+    advice = group[0].fix
+    for finding in group:
+        if finding.autofix and finding.autofix.safe:
+            return f"{advice} [--fix]"
+        if finding.autofix:
+            return f"{advice} [--unsafe-fixes]"
+    return advice

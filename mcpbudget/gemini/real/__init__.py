@@ -1,1 +1,1 @@
-"""Compares the prediction with what the installed Gemini CLI really sends."""
+"""Runs the real Gemini CLI against the fake API, and compares what it sends with a prediction."""

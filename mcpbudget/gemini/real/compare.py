@@ -1,7 +1,7 @@
-"""Holds declarations that were really sent against a prediction."""
+"""Compares the declarations that Gemini CLI really sent with a prediction."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,73 +17,106 @@ Declarations = list[dict[str, Any]]
 
 @dataclass(frozen=True)
 class Difference:
-    name: str
+    """A tool on which the request and the prediction disagree."""
+
+    name: str  # as it is sent
     kind: str  # "missing", "unexpected" or "size"
     text: str
 
 
 def differences(prediction: Prediction, declarations: Declarations) -> Iterator[Difference]:
-    sent = {str(it.get("name")): it for it in declarations}
+    """The differences in names and sizes, sorted by name. Built-in tools count by name only."""
+    sent = {str(declaration.get("name")): declaration for declaration in declarations}
     loaded = {tool.gemini_name: tool for tool in prediction.loaded}
+    predicted = {*loaded, *prediction.builtins}
     reasons = {tool.gemini_name: tool.reason.text for tool in prediction.tools if tool.reason}
-    racing = {tools[0].gemini_name for tools in prediction.collisions}
-    for name in sorted({*sent, *loaded, *prediction.builtins}):
-        kind = "" if name.startswith("mcp_") else "built-in, "
+    # Which of two tools with one name is sent is a race, so their size cannot be predicted.
+    colliding = {tools[0].gemini_name for tools in prediction.collisions}
+
+    for name in sorted(predicted.union(sent)):
+        label = "" if name.startswith("mcp_") else "built-in, "
         if name not in sent:
-            yield Difference(name, "missing", f"{kind}predicted, but not sent")
-        elif name not in loaded and name not in prediction.builtins:
-            why = f" ({reasons[name]})" if name in reasons else ""
-            yield Difference(name, "unexpected", f"{kind}sent, but not predicted{why}")
-        elif name in loaded and loaded[name].offered and name not in racing:
-            real, predicted = stringified_length(sent[name]), loaded[name].chars
-            if real != predicted:
-                yield Difference(name, "size", f"{real:,} characters sent, {predicted:,} predicted")
+            yield Difference(name, "missing", f"{label}predicted, but not sent")
+        elif name not in predicted:
+            text = f"{label}sent, but not predicted"
+            if name in reasons:
+                text += f" ({reasons[name]})"
+            yield Difference(name, "unexpected", text)
+        elif name in loaded and loaded[name].offered and name not in colliding:
+            sent_size = stringified_length(sent[name])
+            predicted_size = loaded[name].chars
+            if sent_size != predicted_size:
+                text = f"{sent_size:,} characters sent, {predicted_size:,} predicted"
+                yield Difference(name, "size", text)
 
 
 def catalogs_seen(
     prediction: Prediction, declarations: Declarations
 ) -> Iterator[tuple[ServerOutcome, Catalog]]:
-    """The tools of each server that Gemini CLI reached and we did not."""
-    known = {
-        it.gemini_name
-        for it in prediction.tools
-        if not _is_unreached(prediction.by_name[it.server])
-    }
-    unclaimed = {it["name"]: it for it in declarations if it["name"] not in known}
-    unreached = [server for server in prediction.servers if _is_unreached(server)]
-    for server in sorted(unreached, key=lambda it: -len(it.name)):
-        prefix = sent_name(server.name, "")
-        listed = {tool.gemini_name: tool.name for tool in server.tools}
-        scrub = Target.of(server.configured, prediction.setup).redactor(for_catalog=True).json
-        names = {
-            sent: own
-            for sent in unclaimed
-            if (own := listed.get(sent) or _own_name(server.name, prefix, sent))
-        }
-        if tools := tuple(_tool(own, unclaimed.pop(sent), scrub) for sent, own in names.items()):
-            yield server, Catalog(tools, "verify", time.time())
+    """The tools of each server that Gemini CLI reached and we did not, such as behind a login."""
+    unclaimed = {declaration["name"]: declaration for declaration in declarations}
+    unreached = []
+    for server in prediction.servers:
+        if _is_unreached(server):
+            unreached.append(server)
+            continue
+        for tool in server.tools:
+            unclaimed.pop(tool.gemini_name, None)
+
+    # The longest name goes first, or server "a" would claim the tools of server "a_b".
+    unreached.sort(key=lambda server: len(server.name), reverse=True)
+    for server in unreached:
+        target = Target.of(server.configured, prediction.setup)
+        tools = _claim_tools(server, unclaimed, target.redactor(for_catalog=True).json)
+        if tools:
+            yield server, Catalog(tools=tuple(tools), source="verify", taken_at=time.time())
 
 
 def _is_unreached(server: ServerOutcome) -> bool:
+    """Whether our probe failed, and no catalog is known but one from an earlier `verify`."""
+    if server.status == "off" or not server.knowledge.failure:
+        return False
     catalog = server.knowledge.catalog
-    is_ours = catalog and catalog.source != "verify"
-    return server.status != "off" and bool(server.knowledge.failure) and not is_ours
+    return catalog is None or catalog.source == "verify"
 
 
-def _own_name(server: str, prefix: str, sent: str) -> str | None:
-    """A name that would be sent like this. The middle of a cut one is lost."""
-    head, dots, tail = sent.partition("...")
-    guesses = (sent.removeprefix(prefix), f"{head[len(prefix) :]}{dots}.{tail}")
-    return next((name for name in guesses if sent_name(server, name) == sent), None)
+def _claim_tools(
+    server: ServerOutcome, unclaimed: dict[str, dict[str, Any]], scrub: Callable[[Any], Any]
+) -> list[Tool]:
+    """Takes the server's declarations out of `unclaimed`, and returns them as tools."""
+    known_names = {tool.gemini_name: tool.name for tool in server.tools}
+    tools = []
+    for gemini_name in list(unclaimed):
+        name = known_names.get(gemini_name) or _guess_tool_name(server.name, gemini_name)
+        if name:
+            tools.append(_tool_from_declaration(name, unclaimed.pop(gemini_name), scrub))
+    return tools
 
 
-def _tool(name: str, declaration: dict[str, Any], scrub: Any) -> Tool:
+def _guess_tool_name(server: str, gemini_name: str) -> str | None:
+    """A name for a tool of this server that would be sent as `gemini_name`, if there is one."""
+    prefix = sent_name(server, "")
+    whole_name = gemini_name.removeprefix(prefix)
+    # The middle of a shortened name is lost. One more dot makes it long enough to be cut again.
+    head, dots, tail = gemini_name.partition("...")
+    padded_name = f"{head[len(prefix) :]}{dots}.{tail}"
+    for name in (whole_name, padded_name):
+        if sent_name(server, name) == gemini_name:
+            return name
+    return None
+
+
+def _tool_from_declaration(
+    name: str, declaration: dict[str, Any], scrub: Callable[[Any], Any]
+) -> Tool:
+    """The tool as its server would list it, with the size that was really sent."""
     schema = as_object(declaration.get("parametersJsonSchema"))
-    own = {k: v for k, v in as_object(schema.get("properties")).items() if k != ADDED_ARGUMENT}
+    properties = dict(as_object(schema.get("properties")))
+    properties.pop(ADDED_ARGUMENT, None)
     definition = {
         "name": name,
         "description": declaration.get("description", ""),
-        "inputSchema": {**schema, "properties": own},
+        "inputSchema": {**schema, "properties": properties},
     }
     size = stringified_length({**declaration, "name": ""})
     return replace(tool_from(definition, scrub), size=size)

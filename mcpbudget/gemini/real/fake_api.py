@@ -1,4 +1,4 @@
-"""The fake Gemini API, on loopback. It keeps the tools of the first chat request."""
+"""The fake API: a server on loopback that takes the place of the Gemini API."""
 
 import json
 import threading
@@ -8,9 +8,15 @@ from socketserver import TCPServer, ThreadingMixIn
 from typing import Any
 
 _REFUSAL = b'{"error": {"code": 400, "message": "mcpbudget only records this request"}}'
+_POLL_SECONDS = 0.02  # how soon the server notices that it is shut down
 
 
 class FakeApi(ThreadingMixIn, TCPServer):
+    """Serves from the moment it is made until its `with` block ends.
+
+    The first chat request sets `heard`, and its tools are kept in `declarations`.
+    """
+
     daemon_threads = True
 
     def __init__(self, turns: Iterable[dict[str, Any]] = ()) -> None:
@@ -19,7 +25,7 @@ class FakeApi(ThreadingMixIn, TCPServer):
         self.turns = iter(turns)
         self.declarations: list[dict[str, Any]] = []
         self.heard = threading.Event()
-        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+        threading.Thread(target=self.serve_forever, args=(_POLL_SECONDS,), daemon=True).start()
 
     def __exit__(self, *_: object) -> None:
         self.shutdown()
@@ -27,7 +33,7 @@ class FakeApi(ThreadingMixIn, TCPServer):
 
     @property
     def env(self) -> dict[str, str]:
-        """Sends Gemini CLI here, and nowhere else. A `.env` file cannot override these."""
+        """Variables that send Gemini CLI here only. A `.env` file cannot override them."""
         return {
             "GOOGLE_GEMINI_BASE_URL": f"http://127.0.0.1:{self.server_address[1]}",
             "GEMINI_API_KEY": "none",
@@ -43,7 +49,7 @@ class FakeApi(ThreadingMixIn, TCPServer):
         }
 
     def handle_error(self, request: Any, client_address: Any) -> None:
-        """A client that is killed mid-request is expected."""
+        """Prints nothing: a client that is killed in the middle of a request is expected."""
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -52,25 +58,38 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         body = self.rfile.read(int(self.headers.get("content-length", 0)))
         # Other requests, such as the one that picks a model, carry no tools.
-        is_chat = "streamGenerateContent" in self.path
-        if is_chat and not self.server.heard.is_set():
-            groups = json.loads(body).get("tools") or []
-            self.server.declarations = [
-                it for group in groups for it in group.get("functionDeclarations", [])
-            ]
+        if "streamGenerateContent" not in self.path:
+            self._refuse()
+            return
+        if not self.server.heard.is_set():
+            self.server.declarations = _declarations_in(json.loads(body))
             self.server.heard.set()
-        if is_chat and (turn := next(self.server.turns, None)):
-            candidate = {"content": {"role": "model", "parts": [turn]}, "finishReason": "STOP"}
-            event = f"data: {json.dumps({'candidates': [candidate]})}\n\n"
-            self._answer(200, "text/event-stream", event.encode())
+        turn = next(self.server.turns, None)
+        if turn:
+            self._answer_as_model(turn)
         else:
-            self._answer(400, "application/json", _REFUSAL)
+            self._refuse()
 
-    def _answer(self, status: int, kind: str, body: bytes) -> None:
+    def _answer_as_model(self, turn: dict[str, Any]) -> None:
+        candidate = {"content": {"role": "model", "parts": [turn]}, "finishReason": "STOP"}
+        event = f"data: {json.dumps({'candidates': [candidate]})}\n\n"
+        self._respond(200, "text/event-stream", event.encode())
+
+    def _refuse(self) -> None:
+        self._respond(400, "application/json", _REFUSAL)
+
+    def _respond(self, status: int, content_type: str, body: bytes) -> None:
         self.send_response(status)
-        self.send_header("content-type", kind)
+        self.send_header("content-type", content_type)
         self.end_headers()
         self.wfile.write(body)
 
     def log_message(self, format: str, *args: Any) -> None:
-        pass
+        """Keeps the request log out of the user's terminal."""
+
+
+def _declarations_in(request: dict[str, Any]) -> list[dict[str, Any]]:
+    declarations = []
+    for group in request.get("tools") or []:
+        declarations.extend(group.get("functionDeclarations", []))
+    return declarations

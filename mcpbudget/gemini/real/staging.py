@@ -14,136 +14,208 @@ from typing import Any
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.secrets import is_secret_name, possible_secrets_in
 from mcpbudget.core.values import as_object
+from mcpbudget.gemini import keys
 from mcpbudget.gemini.launch import Launch
 from mcpbudget.gemini.layers import SYSTEM_ORIGINS, Layer, as_flag
 from mcpbudget.gemini.setup import Setup
 
-_QUIET: dict[tuple[str, ...], Any] = {
+_API_KEY_AUTH = "gemini-api-key"
+# Set in the copy of the user's settings, so that no hook runs and only the fake API is called.
+_QUIET_SETTINGS: dict[tuple[str, ...], Any] = {
     ("hooksConfig", "enabled"): False,
     ("telemetry", "enabled"): False,
     ("privacy", "usageStatisticsEnabled"): False,
     ("general", "enableAutoUpdate"): False,
     ("general", "enableAutoUpdateNotification"): False,
-    ("security", "auth", "selectedType"): "gemini-api-key",
+    ("security", "auth", "selectedType"): _API_KEY_AUTH,
 }
-_DROPPED = (
-    *((key,) for key in ("hooks", "hooksConfig", "telemetry", "privacy", "ide", "agents")),
-    *(("tools", key) for key in ("sandbox", "discoveryCommand", "callCommand")),
+# Left out of both copies.
+_DROPPED_SECTIONS = ("hooks", "hooksConfig", "telemetry", "privacy", "ide", "agents")
+_DROPPED_SETTINGS = (
+    ("tools", "sandbox"),
+    ("tools", "discoveryCommand"),
+    ("tools", "callCommand"),
     ("security", "auth"),
 )
+_POLICY_PATH_KEYS = (keys.POLICY_PATHS, "adminPolicyPaths")
 # With only these keys, the project's own file is safe to let Gemini CLI read.
-_INERT = {"$schema", "mcpServers", "mcp", "policyPaths", "adminPolicyPaths", "tools"}
-_INERT_TOOLS = {"core", "allowed", "exclude", "confirmationRequired"}
+_HARMLESS_KEYS = {"$schema", keys.SERVERS, keys.MCP, "tools", *_POLICY_PATH_KEYS}
+_HARMLESS_TOOLS_KEYS = {"core", "allowed", "exclude", "confirmationRequired"}
+# What the scratch home shares with the user's own folder.
 _LINKED = ("extensions", "policies", "mcp-server-enablement.json", "mcp-oauth-tokens.json")
+# Any string below one of these keys is treated as a secret.
 _PRIVATE_KEYS = ("args", "env", "headers", "url", "httpUrl", "oauth", "serverCommand")
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Stage:
+    """How to start Gemini CLI so that it uses the scratch home."""
+
     cwd: Path
     launch: Launch
     env: dict[str, str]
-    secrets: list[str] = field(default_factory=list)
+    secrets: list[str] = field(default_factory=list)  # the values that were moved into `env`
 
 
 def stage(setup: Setup, root: Path) -> Stage:
-    _require_quiet_system(setup)
-    places, home = setup.places, root / "home"
-    project = setup.settings.layer("project")
-    cwd = places.folder if _may_start_in_place(setup, project) else root / "project"
-    launch = setup.launch
-    if cwd != places.folder:
-        # Which extensions are on depends on the folder.
-        launch = replace(launch, extensions=tuple(it.name for it in setup.extensions) or ("none",))
-    launch = replace(launch, policies=tuple(str(places.resolve(it)) for it in launch.policies))
-    trusted = home / ".gemini" / "trustedFolders.json"
-    env = {
-        **setup.env,
-        "GEMINI_CLI_HOME": str(home),
-        "GEMINI_CLI_TRUST_WORKSPACE": "true",
-        "GEMINI_CLI_TRUSTED_FOLDERS_PATH": str(trusted),
-    }
-    staged = Stage(cwd, launch, env)
-    _write(trusted, {str(cwd): "TRUST_FOLDER"})
-    user = _copy(setup.settings.layer("user"), setup, staged)
-    for (*parents, key), value in _QUIET.items():
-        _section(user, parents)[key] = value
-    _write(home / ".gemini" / "settings.json", user)
-    if cwd != places.folder:
-        _write(cwd / ".gemini" / "settings.json", _copy(project, setup, staged))
+    """Writes a scratch home below `root`, and a scratch project if the real one is not safe."""
+    _require_quiet_system_settings(setup)
+    home = root / "home"
+    user_folder = home / keys.FOLDER
+    trusted_folders = user_folder / "trustedFolders.json"
+    project_layer = setup.settings.layer("project")
+    in_place = _may_start_in_place(setup, project_layer)
+    staged = Stage(
+        cwd=setup.places.folder if in_place else root / "project",
+        launch=_staged_launch(setup, in_place),
+        env={
+            **setup.env,
+            "GEMINI_CLI_HOME": str(home),
+            "GEMINI_CLI_TRUST_WORKSPACE": "true",
+            "GEMINI_CLI_TRUSTED_FOLDERS_PATH": str(trusted_folders),
+        },
+    )
+    _write_json(trusted_folders, {str(staged.cwd): "TRUST_FOLDER"})
+
+    user_settings = _safe_copy(setup.settings.layer("user"), setup, staged)
+    for pointer, value in _QUIET_SETTINGS.items():
+        _set(user_settings, pointer, value)
+    _write_json(user_folder / keys.SETTINGS_FILE, user_settings)
+    if not in_place:
+        _write_json(staged.cwd / keys.PROJECT_SETTINGS, _safe_copy(project_layer, setup, staged))
     for name in _LINKED:
-        _link(places.user_folder / name, home / ".gemini" / name)
+        _link(setup.places.user_folder / name, user_folder / name)
     return staged
 
 
-def _may_start_in_place(setup: Setup, project: Layer | None) -> bool:
-    folder = setup.places.folder / ".gemini"
-    if (folder / "agents").exists() or (project is None and (folder / "settings.json").exists()):
+def _may_start_in_place(setup: Setup, project_layer: Layer | None) -> bool:
+    """Whether Gemini CLI, started in the real project, would load its servers and no more."""
+    folder = setup.places.folder / keys.FOLDER
+    if (folder / "agents").exists():
         return False
-    values = project.values if project else {}
-    paths = str([values.get("policyPaths"), values.get("adminPolicyPaths")])
-    leaves_scratch_home = "~" in paths.replace("~/.gemini/policies", "")
-    is_inert = values.keys() <= _INERT and as_object(values.get("tools")).keys() <= _INERT_TOOLS
-    return is_inert and not leaves_scratch_home
+    if project_layer is None:
+        return not (folder / keys.SETTINGS_FILE).exists()
+
+    values = project_layer.values
+    for key in _POLICY_PATH_KEYS:
+        # "~" would be the scratch home, where only the folder of policies is linked.
+        other_paths = str(values.get(key)).replace("~/.gemini/policies", "")
+        if "~" in other_paths:
+            return False
+    tool_settings = as_object(values.get("tools"))
+    return values.keys() <= _HARMLESS_KEYS and tool_settings.keys() <= _HARMLESS_TOOLS_KEYS
 
 
-def _copy(layer: Layer | None, setup: Setup, staged: Stage) -> dict[str, Any]:
-    def referenced(value: Any, private: bool) -> Any:
-        if isinstance(value, dict):
-            return {
-                key: referenced(it, private or key in _PRIVATE_KEYS or is_secret_name(key))
-                for key, it in value.items()
-            }
-        if isinstance(value, list):
-            return [referenced(item, private) for item in value]
-        if isinstance(value, str) and value and (private or any(possible_secrets_in(value))):
-            # The word SECRET keeps Gemini CLI from passing the variable on to servers.
-            name = f"MCPBUDGET_SECRET_{len(staged.secrets)}"
-            staged.secrets.append(value)
-            staged.env[name] = value.replace("\0", "")
-            return f"${{{name}}}"
-        return value
+def _staged_launch(setup: Setup, in_place: bool) -> Launch:
+    """The user's flags, in a form that means the same in a scratch home and project."""
+    policies = tuple(str(setup.places.resolve(path)) for path in setup.launch.policies)
+    launch = replace(setup.launch, policies=policies)
+    if in_place:
+        return launch
+    # Which extensions are on depends on the folder, so they have to be named.
+    extensions = tuple(extension.name for extension in setup.extensions)
+    return replace(launch, extensions=extensions or ("none",))
 
-    values: dict[str, Any] = json.loads(json.dumps(layer.values if layer else {}))
-    for *parents, key in _DROPPED:
-        as_object(values.get(parents[0]) if parents else values).pop(key, None)
-    for key in ("policyPaths", "adminPolicyPaths"):
-        if paths := values.get(key):
-            written = paths if isinstance(paths, list) else [paths]
-            values[key] = [str(setup.places.resolve(str(path))) for path in written]
+
+def _safe_copy(layer: Layer | None, setup: Setup, staged: Stage) -> dict[str, Any]:
+    """A layer's settings without side effects, relative paths or secrets."""
+    if layer is None:
+        return {}
+    values: dict[str, Any] = json.loads(json.dumps(layer.values))
+    for section in _DROPPED_SECTIONS:
+        values.pop(section, None)
+    for section, key in _DROPPED_SETTINGS:
+        as_object(values.get(section)).pop(key, None)
+    _resolve_policy_paths(values, setup)
     if staged.cwd != setup.places.folder:
-        for entry in map(as_object, as_object(values.get("mcpServers")).values()):
-            if entry.get("command"):
-                entry["cwd"] = os.path.normpath(setup.places.folder / str(entry.get("cwd") or ""))
-    return dict(referenced(values, False))
+        _start_servers_in(setup.places.folder, values)
+    return dict(_move_secrets_to_env(values, staged, is_private=False))
 
 
-def _section(values: dict[str, Any], keys: list[str]) -> dict[str, Any]:
-    for key in keys:
-        values[key] = as_object(values.get(key))
-        values = values[key]
-    return values
+def _resolve_policy_paths(values: dict[str, Any], setup: Setup) -> None:
+    for key in _POLICY_PATH_KEYS:
+        paths = values.get(key)
+        if not paths:
+            continue
+        if not isinstance(paths, list):
+            paths = [paths]
+        values[key] = [str(setup.places.resolve(str(path))) for path in paths]
 
 
-def _require_quiet_system(setup: Setup) -> None:
-    """The system's file beats ours, and cannot be swapped for a copy."""
-    for layer in (it for it in setup.settings.layers if it.origin in SYSTEM_ORIGINS):
-        forced = [("security", "auth", "enforcedType"), ("tools", "discoveryCommand")]
-        forced += _QUIET if layer.origin == "system" else ()
-        for pointer in forced:
+def _start_servers_in(folder: Path, values: dict[str, Any]) -> None:
+    """Gives each local server the working folder that it has when Gemini CLI runs in `folder`."""
+    for value in as_object(values.get(keys.SERVERS)).values():
+        entry = as_object(value)
+        if entry.get("command"):
+            own_cwd = str(entry.get("cwd") or "")
+            entry["cwd"] = os.path.normpath(folder / own_cwd)
+
+
+def _move_secrets_to_env(value: Any, staged: Stage, *, is_private: bool) -> Any:
+    """The value with a `${VARIABLE}` for each string that may be secret. Adds them to `staged`."""
+    if isinstance(value, dict):
+        members = {}
+        for key, member in value.items():
+            is_private_member = is_private or key in _PRIVATE_KEYS or is_secret_name(key)
+            members[key] = _move_secrets_to_env(member, staged, is_private=is_private_member)
+        return members
+    if isinstance(value, list):
+        return [_move_secrets_to_env(item, staged, is_private=is_private) for item in value]
+    if not isinstance(value, str) or not value:
+        return value
+    if not is_private and not any(possible_secrets_in(value)):
+        return value
+    # The word SECRET keeps Gemini CLI from passing the variable on to servers.
+    variable = f"MCPBUDGET_SECRET_{len(staged.secrets)}"
+    staged.secrets.append(value)
+    staged.env[variable] = value.replace("\0", "")
+    return "${" + variable + "}"
+
+
+def _set(settings: dict[str, Any], pointer: tuple[str, ...], value: Any) -> None:
+    """Sets a nested value, and makes the objects that lead to it."""
+    *parents, key = pointer
+    section = settings
+    for parent in parents:
+        section[parent] = as_object(section.get(parent))
+        section = section[parent]
+    section[key] = value
+
+
+def _require_quiet_system_settings(setup: Setup) -> None:
+    """The system's files cannot be swapped for copies, so they must not turn anything back on."""
+    for layer in setup.settings.layers:
+        for pointer in _settings_forced_by(layer):
             value = layer.get(pointer)
-            if as_flag(value) and value != "gemini-api-key" and pointer[0] != "general":
+            if as_flag(value) and value != _API_KEY_AUTH:
                 message = f"the system settings force {'.'.join(pointer)}, so verify cannot run"
                 fix = "`mcpbudget check --probe` gives the prediction without starting Gemini CLI"
                 raise UserError(message, fix, layer.document.locate(pointer))
 
 
-def _write(path: Path, values: dict[str, Any]) -> None:
+def _settings_forced_by(layer: Layer) -> list[tuple[str, ...]]:
+    """The settings that matter to a quiet run, and that our copies cannot override in `layer`."""
+    if layer.origin not in SYSTEM_ORIGINS:
+        return []
+    pointers: list[tuple[str, ...]] = [
+        ("security", "auth", "enforcedType"),
+        ("tools", "discoveryCommand"),
+    ]
+    # The system defaults lose to our copy of the user's settings, but the system settings win.
+    if layer.origin == "system":
+        for pointer in _QUIET_SETTINGS:
+            if pointer[0] != "general":  # a check for updates is no reason to refuse
+                pointers.append(pointer)
+    return pointers
+
+
+def _write_json(path: Path, values: dict[str, Any]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(json.dumps(values))
 
 
 def _link(target: Path, link: Path) -> None:
+    """Links to `target` if it exists, or copies it where links cannot be made."""
     if not target.exists():
         return
     try:
