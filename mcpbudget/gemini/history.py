@@ -3,8 +3,9 @@
 import hashlib
 import json
 import os
+import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,72 +13,174 @@ from typing import Any, BinaryIO
 
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.files import Files, same_file
-from mcpbudget.core.values import as_object
+from mcpbudget.core.values import as_list, as_object
 from mcpbudget.gemini.layers import read_object
 from mcpbudget.gemini.places import Places
-from mcpbudget.jsonc.stream import CHUNK, objects_at
 
-_CALLS = (("toolCalls",), ("messages", "toolCalls"), ("$set", "messages", "toolCalls"))
+_LONG_LINE_BYTES = 2**20  # a line this long is streamed instead of being parsed whole
+_CHUNK_BYTES = 2**16
+_MAX_DEPTH = 1000
+# The keys that lead to a call: in one message, in a whole chat, and in an update of a chat.
+_PATHS_TO_CALLS = (["toolCalls"], ["messages", "toolCalls"], ["$set", "messages", "toolCalls"])
+
 _UNIQUE_ID_LENGTH = 16  # longer ids hold a time stamp; shorter ones may recur in another chat
-_REMEMBERED = 150_000
+_REMEMBERED_CALLS = 150_000
 
 
 @dataclass(frozen=True)
 class Usage:
+    """How often each MCP tool was called."""
+
     calls: Counter[str]  # by sent name
 
 
 def chat_files(places: Places) -> list[Path]:
+    """The files in which Gemini CLI keeps this project's chats."""
+    paths = []
+    for slug in _project_slugs(places):
+        chats_folder = places.user_folder / "tmp" / slug / "chats"
+        for path in chats_folder.rglob("*.json*"):
+            if path.suffix in (".json", ".jsonl") and path.is_file():
+                paths.append(path)
+    return sorted(paths)
+
+
+def _project_slugs(places: Places) -> set[str]:
+    """The names that the project's folder of chats may have."""
     # Older releases named the folder by a hash of the project's path.
     slugs = {hashlib.sha256(os.fsencode(places.folder)).hexdigest()}
-    with suppress(UserError):
-        if document := read_object(Files(), places.user_folder / "projects.json"):
-            for folder, slug in as_object(document.root.value.get("projects")).items():
-                if isinstance(slug, str) and same_file(Path(folder), places.folder):
-                    slugs.add(Path(slug).name)
-    folders = (places.user_folder / "tmp" / slug / "chats" for slug in slugs)
-    found = (path for folder in folders for path in folder.rglob("*.json*"))
-    return sorted(path for path in found if path.suffix in (".json", ".jsonl") and path.is_file())
+    try:
+        document = read_object(Files(), places.user_folder / "projects.json")
+    except UserError:
+        return slugs
+    if document is None:
+        return slugs
+    for folder, slug in as_object(document.root.value.get("projects")).items():
+        if isinstance(slug, str) and same_file(Path(folder), places.folder):
+            slugs.add(Path(slug).name)
+    return slugs
 
 
 def read_usage(paths: list[Path]) -> Usage:
+    """Counts each call once, although it is written again whenever its status changes."""
     calls: Counter[str] = Counter()
-    # A call is written again soon after, so remembering the latest ones bounds the memory.
+    # A call is written again soon after, so only the latest ones need to be remembered.
     recent: set[int] = set()
     older: set[int] = set()
     for path in paths:
-        with suppress(OSError), path.open("rb") as file:
-            for call in _calls_in(file, by_line=path.suffix == ".jsonl"):
-                name, call_id = str(call.get("name")), str(call.get("id", ""))
-                key = hash((name, call_id, len(call_id) >= _UNIQUE_ID_LENGTH or path.stem))
-                if name.startswith("mcp_") and not (call_id and (key in recent or key in older)):
-                    calls[name] += 1
-                    recent.add(key)
-                if len(recent) > _REMEMBERED:
-                    older, recent = recent, set()
+        for call in _calls_in_file(path):
+            name = str(call.get("name"))
+            if not name.startswith("mcp_"):
+                continue
+            call_id = str(call.get("id", ""))
+            fingerprint = _fingerprint(name, call_id, path)
+            if call_id and (fingerprint in recent or fingerprint in older):
+                continue
+            calls[name] += 1
+            recent.add(fingerprint)
+            if len(recent) > _REMEMBERED_CALLS:
+                older = recent
+                recent = set()
     return Usage(calls)
 
 
-def _calls_in(file: BinaryIO, *, by_line: bool) -> Iterator[dict[str, Any]]:
-    if not by_line:
-        yield from objects_at(iter(lambda: file.read(CHUNK), b""), _CALLS, ("id", "name"))
-    while line := file.readline(CHUNK):
-        if len(line) == CHUNK:
-            yield from objects_at(_rest_of_line(line, file), _CALLS, ("id", "name"))
+def _fingerprint(name: str, call_id: str, chat: Path) -> int:
+    """A number that is the same for every record of one call."""
+    if len(call_id) >= _UNIQUE_ID_LENGTH:
+        return hash((name, call_id))
+    return hash((name, call_id, chat.stem))
+
+
+def _calls_in_file(path: Path) -> Iterator[dict[str, Any]]:
+    with suppress(OSError), path.open("rb") as file:
+        if path.suffix == ".jsonl":
+            yield from _calls_in_lines(file)
+        else:  # Older releases wrote a chat as one object.
+            yield from _streamed_calls(_chunks(file, until_newline=False))
+
+
+def _calls_in_lines(file: BinaryIO) -> Iterator[dict[str, Any]]:
+    while True:
+        line = file.readline(_LONG_LINE_BYTES)
+        if not line:
+            return
+        if len(line) == _LONG_LINE_BYTES:
+            file.seek(-len(line), os.SEEK_CUR)
+            chunks = _chunks(file, until_newline=True)
+            yield from _streamed_calls(chunks)
+            for _ in chunks:  # Skip what is left of a damaged line.
+                pass
         elif b'"toolCalls"' in line:
-            with suppress(ValueError, RecursionError):  # a line that was cut
-                record = as_object(json.loads(line.decode("utf-8-sig", "replace")))
-                batch = _objects(as_object(record.get("$set", record)).get("messages"))
-                for message in (record, *batch):
-                    if message.get("type") == "gemini":
-                        yield from _objects(message.get("toolCalls"))
+            yield from _calls_in_line(line)
 
 
-def _objects(value: Any) -> list[dict[str, Any]]:
-    return [it for it in value if isinstance(it, dict)] if isinstance(value, list) else []
+def _calls_in_line(line: bytes) -> Iterator[dict[str, Any]]:
+    """A line holds one message, or a list of messages that may be under `$set`."""
+    try:
+        record = as_object(json.loads(line.decode("utf-8-sig", "replace")))
+    except (ValueError, RecursionError):
+        return  # The line is damaged, or Gemini CLI is still writing it.
+    chat = as_object(record.get("$set", record))
+    for message in (record, *as_list(chat.get("messages"))):
+        if as_object(message).get("type") != "gemini":
+            continue
+        for call in as_list(message.get("toolCalls")):
+            if isinstance(call, dict):
+                yield call
 
 
-def _rest_of_line(chunk: bytes, file: BinaryIO) -> Iterator[bytes]:
-    yield chunk
-    while not chunk.endswith(b"\n") and (chunk := file.readline(CHUNK)):
-        yield chunk
+def _chunks(file: BinaryIO, *, until_newline: bool) -> Iterator[str]:
+    """The rest of the current line, or of the whole file, in pieces."""
+    read = file.readline if until_newline else file.read
+    while True:
+        chunk = read(_CHUNK_BYTES)
+        if not chunk:
+            return
+        yield chunk.decode("utf-8-sig", "replace")
+        if until_newline and chunk.endswith(b"\n"):
+            return
+
+
+def _streamed_calls(chunks: Iterable[str]) -> Iterator[dict[str, str]]:
+    """The id and name of each call in JSON of any size, up to the first damage in it."""
+    import ijson  # type: ignore[import-untyped, unused-ignore]
+
+    source = ijson.from_iter(_with_short_strings(chunks))
+    keys: list[str] = []  # the current key of each object that is still open
+    call: dict[str, str] = {}
+    # The last two errors come from numbers that Python cannot hold.
+    with suppress(ijson.JSONError, ValueError, ArithmeticError):
+        for event, value in ijson.basic_parse(source, multiple_values=True):
+            if event == "start_map":
+                keys.append("")
+                if len(keys) > _MAX_DEPTH:
+                    return
+            elif event == "map_key":
+                keys[-1] = value
+            elif event == "string" and keys[:-1] in _PATHS_TO_CALLS:
+                if keys[-1] in ("id", "name"):
+                    call[keys[-1]] = value
+            elif event == "end_map":
+                keys.pop()
+                if keys in _PATHS_TO_CALLS:
+                    yield call
+                    call = {}
+
+
+def _with_short_strings(chunks: Iterable[str]) -> Iterator[bytes]:
+    """Drops the middle of long strings, since ijson holds each string in memory, and twice.
+
+    Escapes and control characters become spaces, so that every remaining quote opens or closes
+    a string. The ids and names of calls have neither.
+    """
+    in_string = False
+    cut_escape = ""  # a backslash that ended the previous chunk
+    for chunk in chunks:
+        text = re.sub(r"\\.|[\x00-\x1f]", " ", cut_escape + chunk)
+        cut_escape = "\\" if text.endswith("\\") else ""
+        text = text.removesuffix(cut_escape)
+        quotes = text.count('"')
+        if quotes % 2 == 1:
+            in_string = not in_string
+        if quotes > 0 or not in_string:
+            yield text.encode()

@@ -1,0 +1,139 @@
+"""Counting tool calls in chat files, whatever their size or state."""
+
+import codecs
+import json
+import tracemalloc
+
+import pytest
+
+from mcpbudget.gemini import history
+from mcpbudget.gemini.history import read_usage
+
+LONG = "x" * 2**21
+
+
+def message(name, call_id="1", result=""):
+    """The result comes first, so the name is found only by reading past it."""
+    return {"type": "gemini", "toolCalls": [{"result": result, "id": call_id, "name": name}]}
+
+
+def line(record):
+    return json.dumps(record).encode() + b"\n"
+
+
+def old_chat(*messages):
+    return json.dumps({"sessionId": "s", "messages": messages}, indent=2).encode()
+
+
+def calls_in(folder, files):
+    for name, data in files.items():
+        (folder / name).write_bytes(data)
+    return read_usage([folder / name for name in files]).calls
+
+
+@pytest.fixture(params=["short line", "long line", "update", "long update", "old chat"])
+def chat(request):
+    """Writes messages in each form that a chat has, and gives the file's name and bytes."""
+
+    def write(*messages):
+        if request.param == "old chat":
+            return "chat.json", old_chat(*messages)
+        records = messages
+        if "update" in request.param:
+            records = [{"$set": {"messages": messages}}]
+        if "long" in request.param:
+            records = [{"content": LONG, **record} for record in records]
+        return "chat.jsonl", b"".join(line(record) for record in records)
+
+    return write
+
+
+@pytest.mark.parametrize(
+    ("messages", "expected"),
+    [
+        ([], {}),
+        ([message("read_file")], {}),
+        ([message("mcp_a"), message("mcp_a")], {"mcp_a": 1}),
+        ([message("mcp_a"), message("mcp_a", "2"), message("mcp_b")], {"mcp_a": 2, "mcp_b": 1}),
+        ([message("mcp_a", ""), message("mcp_a", "")], {"mcp_a": 2}),
+        ([message("mcp_a", result=message("mcp_quoted"))], {"mcp_a": 1}),
+        ([message("mcp_a", result=json.dumps(message("mcp_quoted")))], {"mcp_a": 1}),
+        ([message("mcp_a", result=[10**30, 1e300, None, "\udc00", "日本語\\"])], {"mcp_a": 1}),
+        ([message("mcp_a", result=list(range(50_000)))], {"mcp_a": 1}),
+        ([{"type": "gemini", "toolCalls": [1, "name", {}]}, message("mcp_a")], {"mcp_a": 1}),
+    ],
+)
+def test_each_call_of_an_mcp_tool_counts_once(tmp_path, chat, messages, expected):
+    name, data = chat(*messages)
+    assert calls_in(tmp_path, {name: data}) == expected
+
+
+def test_a_byte_order_mark_is_skipped(tmp_path, chat):
+    name, data = chat(message("mcp_a"))
+    assert calls_in(tmp_path, {name: codecs.BOM_UTF8 + data}) == {"mcp_a": 1}
+
+
+@pytest.mark.parametrize("invalid", [b"\xff\xfe", b"\xe3\x81", b"\xed\xb0\x80"])
+def test_invalid_bytes_lose_no_call(tmp_path, chat, invalid):
+    name, data = chat(message("mcp_a", result="HERE"), message("mcp_b"))
+    assert calls_in(tmp_path, {name: data.replace(b"HERE", invalid)}) == {"mcp_a": 1, "mcp_b": 1}
+
+
+FIRST = line(message("mcp_a"))
+LAST = line(message("mcp_b"))
+SHORT_LINE = line(message("mcp_lost"))
+LONG_LINE = line(message("mcp_lost", result=LONG))
+OLD_CHAT = old_chat(message("mcp_a"), message("mcp_b", result="HERE"), message("read_file"))
+HUGE_NUMBER = b'{"n": ' + b"9" * 5000 + b", " + LONG_LINE[1:]
+DAMAGED = {
+    "cut last line": ("chat.jsonl", FIRST + LAST + SHORT_LINE[:-9]),
+    "cut long last line": ("chat.jsonl", FIRST + LAST + LONG_LINE[:-99]),
+    "cut line in the middle": ("chat.jsonl", FIRST + SHORT_LINE[:-9] + b"\n" + LAST),
+    "cut long line in the middle": ("chat.jsonl", FIRST + LONG_LINE[:-99] + b"\n" + LAST),
+    "long line that is not JSON": ("chat.jsonl", FIRST + b"?" * 2**21 + SHORT_LINE + LAST),
+    "no final newline": ("chat.jsonl", FIRST + LAST.rstrip()),
+    "Windows line ends": ("chat.jsonl", (FIRST + b"\n" + LAST).replace(b"\n", b"\r\n")),
+    "endless nesting": ("chat.jsonl", FIRST + b'{"toolCalls":' * 200_000 + b"\n" + LAST),
+    "huge number": ("chat.jsonl", FIRST + HUGE_NUMBER + LAST),
+    "cut old chat": ("chat.json", OLD_CHAT[:-40]),
+    "control characters": ("chat.json", OLD_CHAT.replace(b"HERE", b"\0\t\n")),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGED)
+def test_the_calls_around_damage_still_count(tmp_path, damage):
+    name, data = DAMAGED[damage]
+    assert calls_in(tmp_path, {name: data}) == {"mcp_a": 1, "mcp_b": 1}
+
+
+@pytest.mark.parametrize("padding", range(8))
+def test_an_escape_may_be_split_between_chunks(tmp_path, padding):
+    result = "x" * padding + '\\"é' * history._CHUNK_BYTES
+    data = old_chat(message("mcp_a", result=result), message("mcp_b"))
+    assert calls_in(tmp_path, {"chat.json": data}) == {"mcp_a": 1, "mcp_b": 1}
+
+
+@pytest.mark.parametrize(("call_id", "count"), [("1", 2), ("mcp_a-1700000000000-1f", 1)])
+def test_only_a_long_id_is_the_same_call_in_another_chat(tmp_path, call_id, count):
+    call = message("mcp_a", call_id)
+    files = {"one.jsonl": line(call), "two.json": old_chat(call)}
+    assert calls_in(tmp_path, files) == {"mcp_a": count}
+
+
+def test_an_unreadable_chat_is_skipped(tmp_path):
+    (tmp_path / "chat.jsonl").write_bytes(FIRST)
+    assert read_usage([tmp_path / "gone.jsonl", tmp_path / "chat.jsonl"]).calls == {"mcp_a": 1}
+
+
+@pytest.mark.parametrize("name", ["chat.jsonl", "chat.json"])
+def test_a_50_mb_line_is_not_held_in_memory(tmp_path, name):
+    megabyte = ('"' + "x" * 1023) * 1024
+    (tmp_path / name).write_bytes(line({"messages": [message("mcp_a", result=megabyte * 50)]}))
+    tracemalloc.start()
+    try:
+        usage = read_usage([tmp_path / name])
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert usage.calls == {"mcp_a": 1}
+    assert peak < 10 * 2**20
