@@ -5,11 +5,12 @@ import re
 from mcpbudget.gemini.layers import Settings
 
 TRACKER_TOOLS = {
-    f"tracker_{action}": f"Tracker{action.title().replace('_', '')}Tool"
-    for action in (
-        *("create_task", "update_task", "get_task", "list_tasks"),
-        *("add_dependency", "visualize"),
-    )
+    "tracker_create_task": "TrackerCreateTaskTool",
+    "tracker_update_task": "TrackerUpdateTaskTool",
+    "tracker_get_task": "TrackerGetTaskTool",
+    "tracker_list_tasks": "TrackerListTasksTool",
+    "tracker_add_dependency": "TrackerAddDependencyTool",
+    "tracker_visualize": "TrackerVisualizeTool",
 }
 RESOURCE_TOOLS = ("read_mcp_resource", "list_mcp_resources")
 
@@ -42,24 +43,38 @@ ALIASES = {"search_file_content": "grep_search", "grep_search": "search_file_con
 
 def registered_builtins(settings: Settings, model: str) -> list[str]:
     """The built-in tools that exist in this session, before policies and modes hide some."""
-    tracker = settings.flag("experimental", "taskTracker")
-    todos = settings.flag("useWriteTodos", default=True) and re.match(r"gemini-2\b", model)
-    absent = set() if tracker else set(TRACKER_TOOLS)
-    if tracker or not todos:
-        absent.add("write_todos")
-    if not settings.flag("general", "plan", "enabled", default=True):
-        absent |= {"enter_plan_mode", "exit_plan_mode"}
-    names = [name for name in CLASS_NAMES if name not in absent]
+    switched_off = _switched_off(settings, model)
+    names = [name for name in CLASS_NAMES if name not in switched_off]
     if not isinstance(settings.get("tools", "core"), list):
         return names
+    # An entry may carry arguments, as in "run_shell_command(git)".
     core = {entry.partition("(")[0] for entry in settings.items("tools", "core")}
-    core.add("activate_skill")  # registered again when the built-in skills are found
+    core.add("activate_skill")  # It is registered again when the built-in skills are found.
     return [name for name in names if name in core or CLASS_NAMES[name] in core]
 
 
+def _switched_off(settings: Settings, model: str) -> set[str]:
+    """The built-in tools whose feature is off."""
+    names: set[str] = set()
+    has_tracker = settings.flag("experimental", "taskTracker")
+    if not has_tracker:
+        names.update(TRACKER_TOOLS)
+    wants_todos = settings.flag("useWriteTodos", default=True)
+    if has_tracker or not wants_todos or not re.match(r"gemini-2\b", model):
+        names.add("write_todos")
+    if not settings.flag("general", "plan", "enabled", default=True):
+        names.update(("enter_plan_mode", "exit_plan_mode"))
+    return names
+
+
 def is_usable(name: str, settings: Settings, mode: str, *, resources: bool) -> bool:
+    """Whether a registered tool is offered. `resources` says that some server has resources."""
     if name == "update_topic":
         return settings.flag("general", "topicUpdateNarration", default=True)
     if name in RESOURCE_TOOLS:
         return resources
-    return name != ("enter_plan_mode" if mode == "plan" else "exit_plan_mode")
+    if name == "enter_plan_mode":
+        return mode != "plan"
+    if name == "exit_plan_mode":
+        return mode == "plan"
+    return True

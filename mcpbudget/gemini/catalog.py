@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from mcpbudget.core.values import as_object
+from mcpbudget.core.values import as_object, strings
 from mcpbudget.gemini.javascript import stringified_length
 from mcpbudget.gemini.schema_risks import risks_in
 
@@ -17,9 +17,23 @@ API_CAUTION = 128
 ADDED_ARGUMENT = "wait_for_previous"
 _ADDED_SCHEMA = {"type": "boolean", "description": "." * 204}
 
+# The optional fields of a tool and of its annotations, each with the type that it must have.
+_TOOL_FIELDS: dict[str, type] = {
+    "description": str,
+    "title": str,
+    "annotations": dict,
+    "execution": dict,
+    "_meta": dict,
+    "icons": list,
+}
+_ANNOTATION_FIELDS: dict[str, type] = {**dict.fromkeys(HINTS, bool), "title": str}
+_TYPE_NAMES = {str: "text", dict: "an object", bool: "true or false", list: "a list"}
+
 
 @dataclass(frozen=True)
 class Tool:
+    """One tool that a server lists."""
+
     name: str
     size: int  # characters of its declaration, without those of the sent name
     annotations: dict[str, Any] = field(default_factory=dict)
@@ -32,22 +46,30 @@ class Tool:
 
     @property
     def description(self) -> str:
-        return str((self.definition or {}).get("description", ""))
+        if self.definition is None:
+            return ""
+        return str(self.definition.get("description", ""))
 
 
 @dataclass(frozen=True)
 class Catalog:
+    """The tools of one server, and where that list came from."""
+
     tools: tuple[Tool, ...]
     source: Literal["probe", "file", "lock", "verify"] = "probe"
     taken_at: float | None = None
-    resources: bool = False
-    paged: bool = False
-    past_first_page: tuple[str, ...] = ()
+    resources: bool = False  # the server also offers resources
+    paged: bool = False  # the list has more than one page
+    past_first_page: tuple[str, ...] = ()  # the names of the tools on the later pages
 
 
 @dataclass(frozen=True)
 class Failure:
-    # "lost": Gemini CLI fails the same way. Otherwise it may get further than we did.
+    """Why a server gave no list of tools.
+
+    If the kind is "lost", Gemini CLI fails in the same way. Otherwise it may get further.
+    """
+
     kind: Literal["lost", "gave-up", "login"]
     cause: str
     fix: str
@@ -57,13 +79,19 @@ class Failure:
 
 @dataclass(frozen=True)
 class Knowledge:
+    """What is known about one server: its tools, a failure, both or neither."""
+
     catalog: Catalog | None = None
     failure: Failure | None = None
     fresh: bool = False  # probed in this run
     stale_lock: bool = False
 
 
-def tool_from(definition: dict[str, Any], scrub: Callable[[Any], Any] = lambda it: it) -> Tool:
+def _unchanged(value: Any) -> Any:
+    return value
+
+
+def tool_from(definition: dict[str, Any], scrub: Callable[[Any], Any] = _unchanged) -> Tool:
     """Measures a well-formed tool; `scrub` then takes secrets out of the text that is kept."""
     schema = _with_nullable(definition["inputSchema"])
     properties = {**as_object(schema.get("properties")), ADDED_ARGUMENT: _ADDED_SCHEMA}
@@ -72,14 +100,14 @@ def tool_from(definition: dict[str, Any], scrub: Callable[[Any], Any] = lambda i
         "description": definition.get("description", ""),
         "parametersJsonSchema": {**schema, "properties": properties},
     }
-    kept = {**scrub(definition), "name": definition["name"]}
-    hints = as_object(kept.get("annotations"))
+    scrubbed = {**scrub(definition), "name": definition["name"]}
+    annotations = as_object(scrubbed.get("annotations"))
     return Tool(
-        definition["name"],
-        stringified_length(declaration),
-        {key: hints[key] for key in (*HINTS, "title") if key in hints},
-        tuple(scrub(risks_in(schema))),
-        kept,
+        name=definition["name"],
+        size=stringified_length(declaration),
+        annotations={key: annotations[key] for key in _ANNOTATION_FIELDS if key in annotations},
+        risks=tuple(scrub(risks_in(schema))),
+        definition=scrubbed,
     )
 
 
@@ -87,42 +115,57 @@ def malformation(tool: Any) -> str | None:
     """Why Gemini CLI rejects this entry of `tools/list`, and with it the whole server."""
     if not isinstance(tool, dict) or not isinstance(tool.get("name"), str):
         return "has no name"
-    annotations, execution = as_object(tool.get("annotations")), as_object(tool.get("execution"))
-    typed: list[tuple[dict[str, Any], str, type, str]] = [
-        *((tool, key, str, "text") for key in ("description", "title")),
-        *((tool, key, dict, "an object") for key in ("annotations", "execution", "_meta")),
-        *((annotations, key, bool, "true or false") for key in HINTS),
-        (annotations, "title", str, "text"),
-        (tool, "icons", list, "a list"),
-    ]
-    for owner, key, kind, expected in typed:
-        if key in owner and not isinstance(owner[key], kind):
-            return f"has a {key} that is not {expected}"
-    if execution.get("taskSupport", "optional") not in ("required", "optional", "forbidden"):
+    annotations = as_object(tool.get("annotations"))
+    wrong_type = _wrong_type(tool, _TOOL_FIELDS) or _wrong_type(annotations, _ANNOTATION_FIELDS)
+    if wrong_type:
+        return wrong_type
+    task_support = as_object(tool.get("execution")).get("taskSupport", "optional")
+    if task_support not in ("required", "optional", "forbidden"):
         return "has an unknown taskSupport"
-    for key in ("inputSchema", "outputSchema") if "outputSchema" in tool else ("inputSchema",):
-        schema = as_object(tool.get(key))
-        properties, required = schema.get("properties", {}), schema.get("required", [])
-        if schema.get("type") != "object":
-            return f'has an {key} without "type": "object"'
-        if type(properties) is not dict or any(
-            not isinstance(it, dict | list) for it in properties.values()
-        ):
-            return f"has an {key} with a property that is not an object"
-        if type(required) is not list or not all(isinstance(it, str) for it in required):
-            return f"has an {key} whose required is not a list of names"
+    schema_keys = ["inputSchema"]
+    if "outputSchema" in tool:
+        schema_keys.append("outputSchema")
+    for key in schema_keys:
+        flaw = _schema_flaw(as_object(tool.get(key)))
+        if flaw:
+            return f"has an {key} {flaw}"
     return None
 
 
+def _wrong_type(values: dict[str, Any], expected_types: dict[str, type]) -> str | None:
+    for key, expected in expected_types.items():
+        if key in values and not isinstance(values[key], expected):
+            return f"has a {key} that is not {_TYPE_NAMES[expected]}"
+    return None
+
+
+def _schema_flaw(schema: dict[str, Any]) -> str | None:
+    if schema.get("type") != "object":
+        return 'without "type": "object"'
+    if not _is_object_of_schemas(schema.get("properties", {})):
+        return "with a property that is not an object"
+    required = schema.get("required", [])
+    if not isinstance(required, list) or strings(required) != required:
+        return "whose required is not a list of names"
+    return None
+
+
+def _is_object_of_schemas(properties: Any) -> bool:
+    if not isinstance(properties, dict):
+        return False
+    # JavaScript counts a list as an object.
+    return all(isinstance(schema, dict | list) for schema in properties.values())
+
+
 def _with_nullable(value: Any) -> Any:
+    """Rewrites each `"type": [T, "null"]` as `"type": T, "nullable": true`, like Gemini CLI."""
     if isinstance(value, list):
         return [_with_nullable(item) for item in value]
     if not isinstance(value, dict):
         return value
-    result = {key: _with_nullable(item) for key, item in value.items()}
-    types = result.get("type")
-    if isinstance(types, list) and len(types) == 2 and "null" in types:
-        other = types[1 - types.index("null")]
-        if isinstance(other, str):
-            result |= {"type": other, "nullable": True}
-    return result
+    schema = {key: _with_nullable(item) for key, item in value.items()}
+    match schema.get("type"):
+        case ["null", str(other_type)] | [str(other_type), "null"]:
+            schema["type"] = other_type
+            schema["nullable"] = True
+    return schema

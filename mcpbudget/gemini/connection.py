@@ -46,6 +46,8 @@ _SECRET_VALUE = (
 
 @dataclass(frozen=True)
 class Connection:
+    """The command that starts a local server, or the URL of a remote one."""
+
     transport: Literal["stdio", "http", "sse", "http-or-sse"]
     command: str = ""
     args: tuple[str, ...] = ()
@@ -56,34 +58,37 @@ class Connection:
 
 
 def connection_of(config: Mapping[str, Any], folder: Path) -> Connection | None:
-    """None for an entry that starts nothing."""
+    """The connection that a server's entry describes, or None if it has no URL and no command."""
     headers = as_object(config.get("headers"))
-    if url := config.get("httpUrl"):
-        return Connection("http", url=to_string(url), headers=headers)
-    if url := config.get("url"):
-        kind = config.get("type")
-        transport = kind if kind in ("http", "sse") else "http-or-sse"
-        return Connection(transport, url=to_string(url), headers=headers)  # type: ignore[arg-type]
+    if config.get("httpUrl"):
+        return Connection(transport="http", url=to_string(config["httpUrl"]), headers=headers)
+    if config.get("url"):
+        url = to_string(config["url"])
+        if config.get("type") in ("http", "sse"):
+            return Connection(transport=config["type"], url=url, headers=headers)
+        return Connection(transport="http-or-sse", url=url, headers=headers)
     if not config.get("command"):
         return None
     args = config.get("args")
+    if not isinstance(args, list | str):  # A string gives one argument for each character.
+        args = []
+    cwd = to_string(config.get("cwd") or ".")
     return Connection(
-        "stdio",
-        to_string(config["command"]),
-        tuple(map(to_string, args)) if isinstance(args, list | str) else (),
-        os.path.normpath(folder / to_string(config.get("cwd") or ".")),
-        as_object(config.get("env")),
+        transport="stdio",
+        command=to_string(config["command"]),
+        args=tuple(to_string(arg) for arg in args),
+        cwd=os.path.normpath(folder / cwd),
+        env=as_object(config.get("env")),
     )
 
 
 def inherited_environment(env: Mapping[str, str], settings: Settings) -> dict[str, str]:
     """The environment without the variables that look secret."""
-    lists = ("security", "environmentVariableRedaction")
-    allowed = {name.upper() for name in settings.items(*lists, "allowed")}
-    blocked = {name.upper() for name in settings.items(*lists, "blocked")}
-    strict = bool(env.get("GITHUB_SHA")) or env.get("SURFACE") == "Github"
+    allowed = _redaction_list(settings, "allowed")
+    blocked = _redaction_list(settings, "blocked")
+    on_github = bool(env.get("GITHUB_SHA")) or env.get("SURFACE") == "Github"
 
-    def is_kept(name: str, value: str) -> bool:
+    def is_inherited(name: str, value: str) -> bool:
         if name.startswith("GEMINI_CLI_"):
             return True
         if re.search(_SECRET_VALUE, value):
@@ -92,18 +97,29 @@ def inherited_environment(env: Mapping[str, str], settings: Settings) -> dict[st
             return True
         if name in blocked or name in _NEVER_INHERITED:
             return False
-        return name in _ALWAYS_INHERITED or not (strict or re.search(_SECRET_NAME, name))
+        if name in _ALWAYS_INHERITED:
+            return True
+        return not on_github and not re.search(_SECRET_NAME, name)
 
-    return {name: value for name, value in env.items() if is_kept(name.upper(), value)}
+    return {name: value for name, value in env.items() if is_inherited(name.upper(), value)}
+
+
+def _redaction_list(settings: Settings, key: str) -> set[str]:
+    names = settings.items("security", "environmentVariableRedaction", key)
+    return {name.upper() for name in names}
 
 
 def passed_values(values: Mapping[str, Any], inherited: Mapping[str, str]) -> dict[str, str]:
-    """An entry's `env` or `headers`. They are expanded once more, and now unset means empty."""
+    """An entry's `env` or `headers` as the server receives them.
+
+    Gemini CLI expands variables in them a second time, and an unset one now becomes empty.
+    """
     passed = {}
     for name, value in values.items():
+        if name.upper() in NOT_SETTABLE:
+            continue
         text = to_string(value)
         if sys.platform == "win32":
             text = re.sub(r"%(\w+)%", r"${\1}", text)
-        if name.upper() not in NOT_SETTABLE:
-            passed[name] = expand(text, inherited, blank_unset=True)
+        passed[name] = expand(text, inherited, blank_unset=True)
     return passed

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import Any
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.files import Files
 from mcpbudget.core.source import whole_file
-from mcpbudget.core.values import as_object
+from mcpbudget.core.values import as_list, as_object
 from mcpbudget.core.words import did_you_mean
 from mcpbudget.gemini.launch import Launch
 from mcpbudget.gemini.layers import Layer, Settings, read_object
@@ -19,14 +20,18 @@ from mcpbudget.gemini.places import Places
 from mcpbudget.gemini.problems import Problem, Reason, fatal
 from mcpbudget.gemini.variables import expand, read_dotenv
 
+_NAME = "[A-Za-z0-9-]+"
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, kw_only=True)
 class Extension:
+    """An installed extension whose manifest is valid."""
+
     name: str
     folder: Path
     manifest: Layer
-    server_env: dict[str, str]  # the values of its declared settings
-    off: Reason | None
+    server_env: dict[str, str]  # the values of the settings that its manifest declares
+    off: Reason | None  # why Gemini CLI does not load it
 
 
 def read_extensions(
@@ -37,50 +42,57 @@ def read_extensions(
     settings: Settings,
     problems: list[Problem],
 ) -> tuple[Extension, ...]:
+    """The user's extensions, whether on or off. What is wrong with them is added to `problems`."""
     root = places.user_folder / "extensions"
-    switches = _lenient(files, root / "extension-enablement.json")
-    found: dict[str, Extension] = {}
-    for installed in filter(os.path.isdir, files.children(root)):
-        origin = _lenient(files, installed / ".gemini-extension-install.json")
-        link = origin and origin.get(("type",)) == "link" and origin.get(("source",))
-        folder = Path(link) if isinstance(link, str) else installed
-        stored = read_dotenv(files, installed / ".env") | read_dotenv(files, places.folder / ".env")
+    enablement = _read_if_valid(files, root / "extension-enablement.json")
+    extensions: dict[str, Extension] = {}
+    for installed in files.children(root):
+        if not os.path.isdir(installed):
+            continue
+        install_record = _read_if_valid(files, installed / ".gemini-extension-install.json")
+        folder = _link_target(install_record) or installed
+        variables = read_dotenv(files, installed / ".env")
+        variables |= read_dotenv(files, places.folder / ".env")
         try:
-            manifest = _read_manifest(files, folder, places, {**env, **stored})
+            manifest = _read_manifest(files, folder, places, {**env, **variables})
         except UserError as error:
             problems.append(Problem.of("ignored", error, f"extension {installed.name} is skipped"))
             continue
         name = manifest.values["name"]
-        if name in found:
+        if name in extensions:
             place = manifest.document.locate(("name",))
             problems.append(fatal(f"two extensions are named {name}", "uninstall one", place))
-        declared = manifest.get(("settings",))
-        wanted = [as_object(it).get("envVar") for it in declared] if type(declared) is list else []
-        found[name] = Extension(
-            name,
-            folder,
-            manifest,
-            {key: value for key, value in stored.items() if key in wanted},
-            _forbidden(origin, settings) or _switched_off(name, switches, places, launch),
+        forbidden = _forbidden(install_record, settings)
+        extensions[name] = Extension(
+            name=name,
+            folder=folder,
+            manifest=manifest,
+            server_env=_declared_variables(manifest, variables),
+            off=forbidden or _switched_off(name, enablement, places, launch),
         )
-    problems += _not_installed(launch.extensions, found)
-    return tuple(found.values())
+    problems.extend(_not_installed(launch.extensions, extensions))
+    return tuple(extensions.values())
 
 
-def _not_installed(wanted: Iterable[str], installed: Collection[str]) -> Iterator[Problem]:
-    known = {"none", *map(str.lower, installed)}
-    for name in wanted:
-        if name.lower() not in known:
-            fix = did_you_mean(name, installed, "`gemini extensions list` shows the names")
-            yield Problem("ignored", f'--extensions names "{name}", which is not installed', fix)
-
-
-def _lenient(files: Files, path: Path) -> Layer | None:
+def _read_if_valid(files: Files, path: Path) -> Layer | None:
+    """Reads one of the files that Gemini CLI ignores when they are broken."""
     try:
         document = read_object(files, path, comments=False)
     except UserError:
         return None
-    return Layer("extension", document, document.root.value) if document else None
+    if document is None:
+        return None
+    return Layer("extension", document, document.root.value)
+
+
+def _link_target(install_record: Layer | None) -> Path | None:
+    """The folder of an extension that was linked instead of copied."""
+    if install_record is None or install_record.get(("type",)) != "link":
+        return None
+    source = install_record.get(("source",))
+    if not isinstance(source, str):
+        return None
+    return Path(source)
 
 
 def _read_manifest(files: Files, folder: Path, places: Places, env: dict[str, str]) -> Layer:
@@ -90,51 +102,93 @@ def _read_manifest(files: Files, folder: Path, places: Places, env: dict[str, st
         raise UserError("it has no manifest", "reinstall it or delete its folder", whole_file(path))
     values: dict[str, Any] = document.root.value
     name = values.get("name")
-    if not (values.get("version") and type(name) is str and re.fullmatch("[A-Za-z0-9-]+", name)):
+    if not values.get("version") or not isinstance(name, str) or not re.fullmatch(_NAME, name):
         fix = "give it a version, and a name of letters, digits and dashes"
         raise UserError("its name or version is not valid", fix, document.locate(("name",)))
-    own = {"extensionPath": str(folder), "workspacePath": str(places.folder)}
-    own |= {"/": os.sep, "pathSeparator": os.sep}
-    return Layer("extension", document, expand(values, env | own))
+    path_variables = {
+        "extensionPath": str(folder),
+        "workspacePath": str(places.folder),
+        "/": os.sep,
+        "pathSeparator": os.sep,
+    }
+    return Layer("extension", document, expand(values, env | path_variables))
 
 
-def _forbidden(origin: Layer | None, settings: Settings) -> Reason | None:
-    source = str(origin.get(("source",), "")) if origin else ""
-    if patterns := settings.items("security", "allowedExtensions"):
-        key = "allowedExtensions"
-        if source and any(_search(pattern, source) for pattern in patterns):
+def _declared_variables(manifest: Layer, variables: dict[str, str]) -> dict[str, str]:
+    """Those of the variables that the manifest's `settings` ask for."""
+    declarations = as_list(manifest.get(("settings",)))
+    declared = [as_object(declaration).get("envVar") for declaration in declarations]
+    return {name: value for name, value in variables.items() if name in declared}
+
+
+def _not_installed(wanted: Iterable[str], installed: Collection[str]) -> Iterator[Problem]:
+    known = {name.lower() for name in installed}
+    known.add("none")
+    for name in wanted:
+        if name.lower() not in known:
+            fix = did_you_mean(name, installed, "`gemini extensions list` shows the names")
+            yield Problem("ignored", f'--extensions names "{name}", which is not installed', fix)
+
+
+def _forbidden(install_record: Layer | None, settings: Settings) -> Reason | None:
+    """The security setting, if any, that forbids the place the extension was installed from."""
+    record: dict[str, Any] = {}
+    if install_record is not None:
+        record = install_record.values
+    allowed_patterns = settings.items("security", "allowedExtensions")
+    if allowed_patterns:
+        source = str(record.get("source", ""))
+        if source and _matches_any(allowed_patterns, source):
             return None
-    else:
-        key = "blockGitExtensions"
-        from_git = origin and origin.get(("type",)) in ("git", "github-release")
-        if not (from_git and settings.flag("security", key)):
-            return None
+        return _security_reason("allowedExtensions", settings)
+    is_from_git = record.get("type") in ("git", "github-release")
+    if is_from_git and settings.flag("security", "blockGitExtensions"):
+        return _security_reason("blockGitExtensions", settings)
+    return None
+
+
+def _security_reason(key: str, settings: Settings) -> Reason:
     return Reason("extension-off", f"security.{key}", settings.where("security", key))
 
 
-def _search(pattern: str, text: str) -> bool:
-    try:
-        return bool(re.search(pattern, text))
-    except re.error:
-        return False
+def _matches_any(patterns: Iterable[str], text: str) -> bool:
+    for pattern in patterns:
+        with suppress(re.error):
+            if re.search(pattern, text):
+                return True
+    return False
 
 
 def _switched_off(
-    name: str, switches: Layer | None, places: Places, launch: Launch
+    name: str, enablement: Layer | None, places: Places, launch: Launch
 ) -> Reason | None:
+    """Why the extension is off, going by `--extensions` or else by the enablement file."""
     if launch.extensions:
-        named = name.lower() in {wanted.lower() for wanted in launch.extensions}
-        return None if named else Reason("extension-off", "not in --extensions")
-    off = None
-    here = _slashed(str(places.folder))
-    for override, place in switches.items((name, "overrides")) if switches else ():
-        base = _slashed(override.removeprefix("!").removesuffix("*"))
-        pattern = re.sub(r"([\[?])", r"[\1]", base) + "*" * override.endswith("*")
-        if fnmatchcase(here, pattern):
-            disabled = override.startswith("!")
-            off = Reason("extension-off", "extension disabled", place) if disabled else None
-    return off
+        wanted = {extension.lower() for extension in launch.extensions}
+        if name.lower() in wanted:
+            return None
+        return Reason("extension-off", "not in --extensions")
+    if enablement is None:
+        return None
+    overrides = list(enablement.items((name, "overrides")))
+    for override, place in reversed(overrides):  # The last one that covers the folder decides.
+        if not _covers(override, places.folder):
+            continue
+        if override.startswith("!"):
+            return Reason("extension-off", "extension disabled", place)
+        return None
+    return None
 
 
-def _slashed(path: str) -> str:
-    return "/" + "".join(f"{part}/" for part in re.split(r"[/\\]", path) if part)
+def _covers(override: str, folder: Path) -> bool:
+    """Whether an override such as `!/home/me/*` applies. A final `*` includes subfolders."""
+    path = _with_slashes(override.removeprefix("!").removesuffix("*"))
+    pattern = re.sub(r"([\[?])", r"[\1]", path)  # Only `*` is a wildcard.
+    if override.endswith("*"):
+        pattern += "*"
+    return fnmatchcase(_with_slashes(str(folder)), pattern)
+
+
+def _with_slashes(path: str) -> str:
+    """The path with one forward slash before, between and after its parts."""
+    return re.sub(r"[/\\]+", "/", f"/{path}/")

@@ -2,36 +2,48 @@
 
 from mcpbudget.core.schema import Pointer
 
-_INCLUDE = ("enabledTools", "enabled_tools", "allowedTools", "allowed_tools", "tools")
-_EXCLUDE = ("disabledTools", "disabled_tools", "blockedTools", "deniedTools")
-
+# Keys in a server's entry, each with the key that Gemini CLI reads instead.
 IN_SERVER = {
-    **dict.fromkeys(_INCLUDE, "includeTools"),
-    **dict.fromkeys(_EXCLUDE, "excludeTools"),
-    **dict.fromkeys(("serverUrl", "baseUrl", "uri", "endpoint"), "url"),
-    **dict.fromkeys(("transport", "transportType"), "type"),
+    "enabledTools": "includeTools",
+    "enabled_tools": "includeTools",
+    "allowedTools": "includeTools",
+    "allowed_tools": "includeTools",
+    "tools": "includeTools",
+    "disabledTools": "excludeTools",
+    "disabled_tools": "excludeTools",
+    "blockedTools": "excludeTools",
+    "deniedTools": "excludeTools",
+    "serverUrl": "url",
+    "baseUrl": "url",
+    "uri": "url",
+    "endpoint": "url",
+    "transport": "type",
+    "transportType": "type",
     "environment": "env",
     "http_headers": "headers",
     "workingDirectory": "cwd",
 }
 APPROVAL_KEYS = ("alwaysAllow", "autoApprove")
-SWITCH_KEYS = {"disabled": True, "enabled": False, "isActive": False}  # the value that means off
+# Keys that switch a server on or off in other clients, each with the value that means off.
+SWITCH_KEYS = {"disabled": True, "enabled": False, "isActive": False}
 
+# Settings outside a server's entry, each with the setting that Gemini CLI reads instead.
 ELSEWHERE: dict[Pointer, Pointer] = {
-    **{(key,): ("mcpServers",) for key in ("servers", "context_servers")},
-    **{("mcp", key): ("mcpServers",) for key in ("servers", "mcpServers")},
-    **{(key,): ("mcp", "allowed") for key in ("allowMCPServers", "enabledMcpjsonServers")},
-    **{(key,): ("mcp", "excluded") for key in ("excludeMCPServers", "disabledMcpjsonServers")},
+    ("servers",): ("mcpServers",),
+    ("context_servers",): ("mcpServers",),
+    ("mcp", "servers"): ("mcpServers",),
+    ("mcp", "mcpServers"): ("mcpServers",),
+    ("allowMCPServers",): ("mcp", "allowed"),
+    ("enabledMcpjsonServers",): ("mcp", "allowed"),
+    ("excludeMCPServers",): ("mcp", "excluded"),
+    ("disabledMcpjsonServers",): ("mcp", "excluded"),
     ("mcpServerCommand",): ("mcp", "serverCommand"),
-    **{
-        (*parent, old): ("tools", new)
-        for parent in ((), ("tools",))
-        for old, new in (
-            ("coreTools", "core"),
-            ("excludeTools", "exclude"),
-            ("allowedTools", "allowed"),
-        )
-    },
+    ("coreTools",): ("tools", "core"),
+    ("excludeTools",): ("tools", "exclude"),
+    ("allowedTools",): ("tools", "allowed"),
+    ("tools", "coreTools"): ("tools", "core"),
+    ("tools", "excludeTools"): ("tools", "exclude"),
+    ("tools", "allowedTools"): ("tools", "allowed"),
 }
 
 # Naming a tool or a server in these also lets it run without confirmation.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 APPROVAL_MODES = ("default", "auto_edit", "yolo", "plan")
 SUBCOMMANDS = ("mcp", "extensions", "extension", "skills", "skill", "hooks", "hook")
 
-_SHORT = {
+_ALIASES = {
     "-m": "--model",
     "-p": "--prompt",
     "-i": "--prompt-interactive",
@@ -17,16 +17,30 @@ _SHORT = {
     "-w": "--worktree",
     "--experimental-acp": "--acp",
 }
-_WITH_VALUE = {
-    *("--model", "--prompt", "--prompt-interactive", "--approval-mode", "--policy"),
-    *("--admin-policy", "--allowed-mcp-server-names", "--allowed-tools", "--extensions"),
-    *("--resume", "--output-format", "--worktree", "--include-directories"),
-    *("--session-id", "--session-file", "--delete-session"),
+_FLAGS_WITH_VALUE = {
+    "--model",
+    "--prompt",
+    "--prompt-interactive",
+    "--approval-mode",
+    "--policy",
+    "--admin-policy",
+    "--allowed-mcp-server-names",
+    "--allowed-tools",
+    "--extensions",
+    "--resume",
+    "--output-format",
+    "--worktree",
+    "--include-directories",
+    "--session-id",
+    "--session-file",
+    "--delete-session",
 }
 
 
 @dataclass(frozen=True)
 class Launch:
+    """How Gemini CLI is started. The default is an interactive session without flags."""
+
     allowed_servers: tuple[str, ...] = ()
     extensions: tuple[str, ...] = ()
     policies: tuple[str, ...] = ()
@@ -41,7 +55,7 @@ class Launch:
 
     def arguments(self) -> list[str]:
         """The flags that give this launch, apart from how the session is opened."""
-        lists = {
+        values_by_flag = {
             "--allowed-mcp-server-names": self.allowed_servers,
             "--extensions": self.extensions,
             "--policy": self.policies,
@@ -50,65 +64,100 @@ class Launch:
             "--approval-mode": (self.approval_mode,),
             "--model": (self.model,),
         }
-        return [f"{flag}={value}" for flag, values in lists.items() for value in values if value]
+        arguments = []
+        for flag, values in values_by_flag.items():
+            for value in values:
+                if value:
+                    arguments.append(f"{flag}={value}")
+        return arguments
 
 
 def split_commas(values: Iterable[str] | None) -> tuple[str, ...]:
-    parts = (part.strip() for value in values or () for part in value.split(","))
-    return tuple(part for part in parts if part)
+    """The items of a flag that may be repeated, and whose values may be separated by commas."""
+    items = []
+    for value in values or ():
+        for part in value.split(","):
+            item = part.strip()
+            if item:
+                items.append(item)
+    return tuple(items)
 
 
 def from_arguments(args: Sequence[str], env: Mapping[str, str], *, terminal: bool) -> Launch:
+    """The launch that `gemini ARGS` gives. `terminal` says whether it runs in a terminal."""
     flags, has_query = _scan(args)
-    unattended = not terminal or "true" in (env.get("CI"), env.get("GITHUB_ACTIONS"))
-    interactive = "--prompt-interactive" in flags or "--acp" in flags
-
-    def last(flag: str) -> str | None:
-        return (flags.get(flag) or [""])[-1] or None
-
-    def switched_on(flag: str) -> bool:
-        return flag in flags and last(flag) != "false"
-
+    in_ci = env.get("CI") == "true" or env.get("GITHUB_ACTIONS") == "true"
+    has_prompt = has_query or "--prompt" in flags
+    stays_open = "--prompt-interactive" in flags or "--acp" in flags
+    approval_mode = _last_value(flags, "--approval-mode")
+    if approval_mode is None and _is_on(flags, "--yolo"):
+        approval_mode = "yolo"
     return Launch(
         allowed_servers=split_commas(flags.get("--allowed-mcp-server-names")),
         extensions=split_commas(flags.get("--extensions")),
         policies=split_commas(flags.get("--policy")),
         admin_policies=split_commas(flags.get("--admin-policy")),
         allowed_tools=split_commas(flags.get("--allowed-tools")),
-        approval_mode=last("--approval-mode") or ("yolo" if switched_on("--yolo") else None),
-        model=last("--model"),
-        headless=not interactive and (unattended or has_query or "--prompt" in flags),
-        acp=switched_on("--acp"),
-        skip_trust=switched_on("--skip-trust"),
-        ignore_env=switched_on("--ignore-env"),
+        approval_mode=approval_mode,
+        model=_last_value(flags, "--model"),
+        headless=not stays_open and (not terminal or in_ci or has_prompt),
+        acp=_is_on(flags, "--acp"),
+        skip_trust=_is_on(flags, "--skip-trust"),
+        ignore_env=_is_on(flags, "--ignore-env"),
     )
 
 
+def _last_value(flags: dict[str, list[str]], flag: str) -> str | None:
+    values = flags.get(flag)
+    if not values:
+        return None
+    return values[-1] or None
+
+
+def _is_on(flags: dict[str, list[str]], flag: str) -> bool:
+    return flag in flags and _last_value(flags, flag) != "false"
+
+
 def _scan(args: Sequence[str]) -> tuple[dict[str, list[str]], bool]:
-    """The values of each flag, and whether a prompt stands among them without a flag."""
+    """The values of each flag, and whether a prompt is given as a positional argument."""
     flags: dict[str, list[str]] = {}
-    waiting, has_query = "", False
+    has_query = False
+    open_flag = None  # the flag that the next value belongs to
     for arg in args:
         if arg == "--":
             break
         if arg.startswith("-"):
-            name, equals, value = arg.partition("=")
-            names = [name] if name.startswith("--") else [f"-{letter}" for letter in name[1:]]
-            for name in names:
-                waiting = _SHORT.get(name) or _dashed(name)
-                flags.setdefault(waiting, [])
-            if equals and waiting:
-                flags[waiting].append(value)
-            if equals or waiting not in _WITH_VALUE:
-                waiting = ""
-        elif waiting:
-            flags[waiting].append(arg)
-            waiting = ""
+            written, equals, value = arg.partition("=")
+            for flag in _long_names(written):
+                flags.setdefault(flag, [])
+                open_flag = flag
+            if equals and open_flag:
+                flags[open_flag].append(value)
+            if equals or open_flag not in _FLAGS_WITH_VALUE:
+                open_flag = None
+        elif open_flag:
+            flags[open_flag].append(arg)
+            open_flag = None
         else:
             has_query = True
     return flags, has_query
 
 
-def _dashed(flag: str) -> str:
-    """`--approvalMode` is accepted for `--approval-mode`."""
-    return "".join(f"-{letter.lower()}" if letter.isupper() else letter for letter in flag)
+def _long_names(written: str) -> list[str]:
+    """The flags in one argument: `-ym` holds `--yolo` and `--model`."""
+    if written.startswith("--"):
+        return [_long_name(written)]
+    return [_long_name(f"-{letter}") for letter in written[1:]]
+
+
+def _long_name(flag: str) -> str:
+    if flag in _ALIASES:
+        return _ALIASES[flag]
+    # `--approvalMode` is accepted for `--approval-mode`.
+    name = ""
+    for letter in flag:
+        if letter.isupper():
+            name += f"-{letter.lower()}"
+        else:
+            name += letter
+    return name

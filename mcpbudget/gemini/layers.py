@@ -10,7 +10,7 @@ from mcpbudget.core.errors import LimitError, UserError
 from mcpbudget.core.files import Files, same_file
 from mcpbudget.core.schema import Pointer, dotted
 from mcpbudget.core.source import Location, whole_file
-from mcpbudget.core.values import as_object
+from mcpbudget.core.values import as_list
 from mcpbudget.gemini.places import Places, only_root_can_write
 from mcpbudget.gemini.problems import Problem, fatal
 from mcpbudget.gemini.variables import expand
@@ -18,8 +18,9 @@ from mcpbudget.gemini.variables import expand
 SYSTEM_ORIGINS = ("system", "system-defaults")
 _MISSING: Any = object()
 
-# Other wrong types only cause a warning. These make Gemini CLI crash as it starts.
-_CRASHES: tuple[tuple[Pointer, tuple[type, ...], str], ...] = (
+# Each row is a setting, the types that make Gemini CLI crash as it starts, and the right type.
+# Other wrong types only cause a warning.
+_CRASHES: tuple[tuple[tuple[str, ...], tuple[type, ...], str], ...] = (
     (("tools",), (type(None), list), "an object"),
     (("tools", "core"), (str, dict, int, float, bool), "a list"),
     (("tools", "allowed"), (dict, int, float, bool), "a list"),
@@ -31,95 +32,141 @@ _CRASHES: tuple[tuple[Pointer, tuple[type, ...], str], ...] = (
 
 @dataclass(frozen=True)
 class Layer:
-    origin: str
+    """One JSON file that Gemini CLI reads, such as a settings file or an extension's manifest."""
+
+    origin: str  # "system-defaults", "user", "project", "system" or "extension"
     document: jsonc.Document
     values: dict[str, Any]  # with variables expanded
 
     def get(self, pointer: Pointer, default: Any = None) -> Any:
         value: Any = self.values
         for key in pointer:
-            keys = range(len(value)) if isinstance(value, list) else as_object(value)
-            if key not in keys:
+            if not _has_member(value, key):
                 return default
             value = value[key]
         return value
 
     def items(self, pointer: Pointer) -> Iterator[tuple[str, Location]]:
         """The strings of a list, each with its place."""
-        value = self.get(pointer)
-        for index, item in enumerate(value if isinstance(value, list) else ()):
+        for index, item in enumerate(as_list(self.get(pointer))):
             if isinstance(item, str):
                 yield item, self.document.locate((*pointer, index))
 
 
+def _has_member(container: Any, key: str | int) -> bool:
+    if isinstance(container, dict):
+        return key in container
+    return isinstance(container, list) and key in range(len(container))
+
+
 @dataclass(frozen=True)
 class Settings:
+    """The settings files together. A stronger layer overrides a weaker one."""
+
     layers: tuple[Layer, ...]  # weakest first
 
     def expanded(self, env: Mapping[str, str]) -> "Settings":
-        return Settings(
-            tuple(replace(it, values=expand(it.document.root.value, env)) for it in self.layers)
-        )
+        """The settings as written, with the variables of `env` filled in."""
+        layers = []
+        for layer in self.layers:
+            values = expand(layer.document.root.value, env)
+            layers.append(replace(layer, values=values))
+        return Settings(tuple(layers))
 
     def without_project(self) -> "Settings":
         return Settings(tuple(layer for layer in self.layers if layer.origin != "project"))
 
     def layer(self, origin: str) -> Layer | None:
-        return next((layer for layer in self.layers if layer.origin == origin), None)
+        for layer in self.layers:
+            if layer.origin == origin:
+                return layer
+        return None
 
     def strongest(self, *pointer: str) -> Layer | None:
-        having = (it for it in reversed(self.layers) if it.get(pointer, _MISSING) is not _MISSING)
-        return next(having, None)
+        """The strongest layer that has the setting, even if its value is null."""
+        for layer in reversed(self.layers):
+            if layer.get(pointer, _MISSING) is not _MISSING:
+                return layer
+        return None
 
     def get(self, *pointer: str) -> Any:
         layer = self.strongest(*pointer)
-        return layer.get(pointer) if layer else None
+        if layer is None:
+            return None
+        return layer.get(pointer)
 
     def flag(self, *pointer: str, default: bool = False) -> bool:
         return as_flag(self.get(*pointer), default)
 
     def where(self, *pointer: str) -> Location | None:
+        """The place of the value that is in effect."""
         layer = self.strongest(*pointer)
-        return layer.document.locate(pointer) if layer else None
+        if layer is None:
+            return None
+        return layer.document.locate(pointer)
 
     def items(self, *pointer: str) -> dict[str, Location]:
-        """A list that the strongest layer replaces."""
+        """The strings of a list in the strongest layer that has it, each with its place."""
         layer = self.strongest(*pointer)
-        return dict(layer.items(pointer)) if layer else {}
+        if layer is None:
+            return {}
+        return dict(layer.items(pointer))
 
     def union(self, *pointer: str) -> dict[str, Location]:
-        """A list that adds up over the layers."""
-        return {item: place for layer in self.layers for item, place in layer.items(pointer)}
+        """The strings of a list in all the layers, each with its place."""
+        locations: dict[str, Location] = {}
+        for layer in self.layers:
+            locations.update(layer.items(pointer))
+        return locations
 
 
 def as_flag(value: Any, default: bool = False) -> bool:
+    """A setting as true or false. It may be text, since variables expand to text."""
     if value is None:
         return default
-    return value.lower() not in ("", "false") if isinstance(value, str) else bool(value)
+    if isinstance(value, str):
+        return value.lower() not in ("", "false")
+    return bool(value)
 
 
 def read_settings(files: Files, places: Places, problems: list[Problem]) -> Settings:
+    """The settings before variables are expanded. What is wrong is added to `problems`."""
+    layers = []
+    for origin, path in _settings_paths(files, places).items():
+        layer = _read_layer(files, origin, path, problems)
+        if layer is not None:
+            layers.append(layer)
+    return Settings(tuple(layers))
+
+
+def _settings_paths(files: Files, places: Places) -> dict[str, Path]:
+    """The path of each layer, weakest first."""
+    if places.isolated:
+        return {"project": places.project_settings}
     paths = {
         "system-defaults": places.system_defaults,
         "user": places.user_settings,
         "project": places.project_settings,
         "system": places.system_settings,
     }
-    if places.isolated:
-        paths = {"project": places.project_settings}
-    elif same_file(places.project_settings, places.user_settings):
-        del paths["user" if places.project_settings in files.overlay else "project"]
-    layers = (_read_layer(files, origin, path, problems) for origin, path in paths.items())
-    return Settings(tuple(layer for layer in layers if layer))
+    # In the home folder these are one file. It is read once, by the path that has a pending edit.
+    if same_file(places.project_settings, places.user_settings):
+        if places.project_settings in files.overlay:
+            del paths["user"]
+        else:
+            del paths["project"]
+    return paths
 
 
 def crashes(settings: Settings) -> Iterator[Problem]:
-    for pointer, types, expected in _CRASHES:
-        keys = tuple(map(str, pointer))
-        value = settings.get(*keys)
-        if settings.strongest(*keys) and isinstance(value, types) and value not in (0, ""):
+    """The settings whose type stops Gemini CLI from starting."""
+    for pointer, crashing_types, expected in _CRASHES:
+        if settings.strongest(*pointer) is None:
+            continue
+        value = settings.get(*pointer)
+        if isinstance(value, crashing_types) and value not in (False, 0, ""):
             cause = f"{dotted(pointer)} is not {expected}"
-            yield fatal(cause, f"make it {expected}, or remove it", settings.where(*keys))
+            yield fatal(cause, f"make it {expected}, or remove it", settings.where(*pointer))
 
 
 def read_object(files: Files, path: Path, *, comments: bool = True) -> jsonc.Document | None:
@@ -137,15 +184,18 @@ def read_object(files: Files, path: Path, *, comments: bool = True) -> jsonc.Doc
 
 def _read_layer(files: Files, origin: str, path: Path, problems: list[Problem]) -> Layer | None:
     if origin in SYSTEM_ORIGINS and files.exists(path) and not only_root_can_write(path):
-        message = "Gemini CLI skips this system file, since not only root can write it"
+        message = "Gemini CLI skips this system file, since users other than root can change it"
         fix = "give the file and its folders to root, with no group or other write access"
         problems.append(Problem("ignored", message, fix, whole_file(path)))
         return None
     try:
         document = read_object(files, path)
-    except UserError as error:
-        too_big = isinstance(error, LimitError)
-        consequence = "cannot be checked" if too_big else "Gemini CLI will not start"
-        problems.append(Problem.of("fatal", error, consequence))
+    except LimitError as error:
+        problems.append(Problem.of("fatal", error, "cannot be checked"))
         return None
-    return Layer(origin, document, document.root.value) if document else None
+    except UserError as error:
+        problems.append(Problem.of("fatal", error, "Gemini CLI will not start"))
+        return None
+    if document is None:
+        return None
+    return Layer(origin, document, document.root.value)

@@ -8,8 +8,18 @@ import re
 from functools import lru_cache
 
 _KEYS_OF_NAMES = frozenset(
-    {"includeTools", "excludeTools", "allowed", "excluded", "core", "exclude", "type"}
-    | {"policyPaths", "defaultApprovalMode", "command"}
+    {
+        "includeTools",
+        "excludeTools",
+        "allowed",
+        "excluded",
+        "core",
+        "exclude",
+        "type",
+        "policyPaths",
+        "defaultApprovalMode",
+        "command",
+    }
 )
 _KEYS_OF_SECRETS = frozenset({"env", "headers", "oauth", "args"})
 _TOKEN = (
@@ -20,28 +30,55 @@ _TOKEN = (
     # Past a comment sign or a stray character, the rest of the line cannot be told apart.
     r"|(?P<other>/\*.*?(?:\*/|\Z)|-?[0-9.]+(?=[\s,}\]])|\S[^\r\n]*)"
 )
+_QUOTED_NAME = r'"[\w*?./~:()${}-]*"'
+_COMMENT_SIGN_OR_WRONG_QUOTE = r"//|/\*|[#'“”‘’]"
 
 
 @lru_cache(maxsize=16)
 def hidden_spans(text: str) -> list[tuple[int, int]]:
+    """The start and end of each part of the text to hide, in order."""
     spans = []
-    parents: list[str] = []
-    key = previous = ""
+    parent_keys: list[str] = []  # the key of each object or list that is still open
+    key = ""
+    previous_word = ""
     for token in re.finditer(_TOKEN, text):
-        kind, word, (start, end) = token.lastgroup, token[0], token.span()
-        if kind == "key" and previous != ":":
+        kind = token.lastgroup
+        word = token[0]
+        if kind == "key" and previous_word != ":":
             key = word[1:-1]
         elif word in ("{", "["):
-            parents.append("env" if parents and parents[-1] in _KEYS_OF_SECRETS else key)
+            if _is_among_secrets(parent_keys):
+                parent_keys.append("env")  # Whatever is nested among secrets is secret too.
+            else:
+                parent_keys.append(key)
         elif word in ("}", "]"):
-            key = parents.pop() if parents else ""
+            key = parent_keys.pop() if parent_keys else ""
         elif kind in ("key", "string"):
-            in_secrets = bool(parents) and parents[-1] in _KEYS_OF_SECRETS
-            is_name = key in _KEYS_OF_NAMES and re.fullmatch(r'"[\w*?./~:()${}-]*"', word)
-            if in_secrets or not is_name:
-                spans.append((start + 1, end - word.endswith('"')))
+            is_name = key in _KEYS_OF_NAMES and re.fullmatch(_QUOTED_NAME, word) is not None
+            if _is_among_secrets(parent_keys) or not is_name:
+                spans.append(_between_quotes(token))
         elif kind == "other":
-            kept = re.match(r"""//|/\*|[#'“”‘’]|""", word)
-            spans.append((start + (kept.end() if kept else 0), end))
-        previous = word
+            spans.append(_after_opening_sign(token))
+        previous_word = word
     return [(start, end) for start, end in spans if start < end]
+
+
+def _is_among_secrets(parent_keys: list[str]) -> bool:
+    return bool(parent_keys) and parent_keys[-1] in _KEYS_OF_SECRETS
+
+
+def _between_quotes(token: re.Match[str]) -> tuple[int, int]:
+    """The span of a string without its quotes. The closing quote may be missing."""
+    start, end = token.span()
+    if token[0].endswith('"'):
+        end -= 1
+    return start + 1, end
+
+
+def _after_opening_sign(token: re.Match[str]) -> tuple[int, int]:
+    """The span of a token without a leading comment sign or quote, which may be the mistake."""
+    start, end = token.span()
+    sign = re.match(_COMMENT_SIGN_OR_WRONG_QUOTE, token[0])
+    if sign:
+        start += sign.end()
+    return start, end

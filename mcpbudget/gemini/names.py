@@ -3,23 +3,39 @@
 import re
 
 MAX_LENGTH = 63
-_KEPT = 30
+_KEPT_AT_EACH_END = 30
 _FORBIDDEN = re.compile(r"[^A-Za-z0-9_.:-]")
 
 
 def full_name(server: str, tool: str) -> str:
     """The sent name before it is cut."""
     name = f"{server}_{tool}"
-    name = name if name.startswith("mcp_") else f"mcp_{name}"
-    return _FORBIDDEN.sub(lambda match: "__" if ord(match[0]) > 0xFFFF else "_", name)
+    if not name.startswith("mcp_"):
+        name = f"mcp_{name}"
+    return _FORBIDDEN.sub(_underscores, name)
+
+
+def _underscores(forbidden: re.Match[str]) -> str:
+    """JavaScript replaces each UTF-16 unit, and a character such as an emoji has two."""
+    if ord(forbidden[0]) > 0xFFFF:
+        return "__"
+    return "_"
 
 
 def sent_name(server: str, tool: str) -> str:
+    """The name that the model sees. A long one loses its middle."""
     name = full_name(server, tool)
-    return name if len(name) <= MAX_LENGTH else f"{name[:_KEPT]}...{name[-_KEPT:]}"
+    if len(name) <= MAX_LENGTH:
+        return name
+    return f"{name[:_KEPT_AT_EACH_END]}...{name[-_KEPT_AT_EACH_END:]}"
 
 
 def bare_name(server: str, sent: str) -> str:
-    """The second name that `tools.exclude` matches."""
+    """The second name that `tools.exclude` matches: the sent name without the server's prefix.
+
+    If the prefix was lost when the name was cut, Gemini CLI adds it instead.
+    """
     prefix = sent_name(server, "")
-    return sent.removeprefix(prefix) if sent.startswith(prefix) else prefix + sent
+    if sent.startswith(prefix):
+        return sent.removeprefix(prefix)
+    return prefix + sent

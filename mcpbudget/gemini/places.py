@@ -2,6 +2,7 @@
 
 import os
 import re
+import stat
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -17,8 +18,10 @@ _SYSTEM_FOLDERS = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Places:
+    """The paths that Gemini CLI reads when it starts in a project's folder."""
+
     folder: Path
     project_settings: Path
     home: Path
@@ -36,21 +39,25 @@ class Places:
         settings: Path | None = None,
         isolated: bool = False,
     ) -> "Places":
-        def moved(variable: str, default: Path) -> Path:
-            return folder / (env.get(f"GEMINI_CLI_{variable}") or default)
+        """The places for a folder. `settings` stands in for the project's settings file."""
 
-        home = moved("HOME", home_folder(env))
+        def path_from(variable: str, default: Path) -> Path:
+            return folder / (env.get(variable) or default)
+
+        home = path_from("GEMINI_CLI_HOME", home_folder(env))
         system = Path(_SYSTEM_FOLDERS.get(sys.platform, "/etc/gemini-cli"))
-        system_settings = moved("SYSTEM_SETTINGS_PATH", system / "settings.json")
+        system_settings = path_from("GEMINI_CLI_SYSTEM_SETTINGS_PATH", system / "settings.json")
+        usual_defaults = system_settings.parent / "system-defaults.json"
+        usual_trusted_folders = home / ".gemini" / "trustedFolders.json"
         return cls(
-            folder,
-            settings or folder / ".gemini" / "settings.json",
-            home,
-            system_settings,
-            moved("SYSTEM_DEFAULTS_PATH", system_settings.parent / "system-defaults.json"),
-            system / "policies",
-            moved("TRUSTED_FOLDERS_PATH", home / ".gemini" / "trustedFolders.json"),
-            isolated,
+            folder=folder,
+            project_settings=settings or folder / ".gemini" / "settings.json",
+            home=home,
+            system_settings=system_settings,
+            system_defaults=path_from("GEMINI_CLI_SYSTEM_DEFAULTS_PATH", usual_defaults),
+            system_policies=system / "policies",
+            trusted_folders=path_from("GEMINI_CLI_TRUSTED_FOLDERS_PATH", usual_trusted_folders),
+            isolated=isolated,
         )
 
     @property
@@ -62,22 +69,24 @@ class Places:
         return self.user_folder / "settings.json"
 
     def resolve(self, written: str) -> Path:
-        """A policy path as written in settings or on the command line."""
-        home = re.match(r"(?i)~(?=/|$)|%userprofile%", written)
-        path = f"{self.home}{written[home.end() :]}" if home else written
+        """The full path for a policy path as written in settings or on the command line."""
+        path = written
+        home_prefix = re.match(r"(?i)~(?=/|$)|%userprofile%", written)
+        if home_prefix:
+            path = str(self.home) + written.removeprefix(home_prefix[0])
         return Path(os.path.normpath(self.folder / path.replace("\0", "")))
 
 
 def only_root_can_write(path: Path) -> bool:
-    """Whether the path and all its folders are root's alone. Windows ACLs are not examined."""
+    """Whether only root can change the path and its folders. Windows ACLs are not examined."""
     if sys.platform == "win32":
         return True
-    for start in (path, Path(os.path.realpath(path))):
-        for part in (start, *start.parents):
-            try:
-                status = part.stat()
-            except OSError:
-                continue
-            if status.st_uid != 0 or status.st_mode & 0o022:
-                return False
+    real_path = Path(os.path.realpath(path))
+    for part in (path, *path.parents, real_path, *real_path.parents):
+        try:
+            status = part.stat()
+        except OSError:
+            continue
+        if status.st_uid != 0 or status.st_mode & (stat.S_IWGRP | stat.S_IWOTH):
+            return False
     return True

@@ -1,61 +1,107 @@
 """Shapes of a tool's schema that the Gemini API is reported to answer with HTTP 400."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from mcpbudget.core.values import as_object, strings
 
 MAX_NESTING = 32
 
-_NAMED = ("properties", "patternProperties")
-_NESTED = ("items", "prefixItems", "additionalProperties")
-_ALTERNATIVES = ("anyOf", "oneOf", "allOf")
+_MAX_STEPS = 4 * MAX_NESTING  # keeps a long chain of references from overflowing the stack
+_LONGEST_QUOTE = 80
+
+_PROPERTY_KEYWORDS = ("properties", "patternProperties")
+_ITEM_KEYWORDS = ("items", "prefixItems", "additionalProperties")
+_ALTERNATIVE_KEYWORDS = ("anyOf", "oneOf", "allOf")
 
 
 def risks_in(root: dict[str, Any]) -> list[str]:
-    found: set[str] = set()
-    heights: dict[int, int | None] = {}  # None while a schema is being visited
+    """A phrase for each risky shape in a tool's input schema."""
+    walk = _SchemaWalk(root)
+    if walk.height(root, frozenset(), steps=0) > MAX_NESTING:
+        walk.risks.add(f"nesting deeper than {MAX_NESTING}")
+    return sorted(walk.risks)
 
-    def height(schema: dict[str, Any], declared: frozenset[str], hops: int) -> int:
-        if id(schema) in heights:
-            if heights[id(schema)] is None:
-                found.add("cyclic references")
-            return heights[id(schema)] or 0
-        if hops > 4 * MAX_NESTING:
+
+class _SchemaWalk:
+    """Visits each subschema once, measuring its nesting and noting the risks on the way."""
+
+    def __init__(self, root: dict[str, Any]) -> None:
+        self.risks: set[str] = set()
+        self._root = root
+        self._started: set[int] = set()  # the id() of each schema that was entered
+        self._heights: dict[int, int] = {}  # by the id() of each schema that was finished
+
+    def height(self, schema: dict[str, Any], declared: frozenset[str], steps: int) -> int:
+        """How many levels the schema has.
+
+        `declared` holds the properties that enclosing schemas declare for the same value, and
+        `steps` counts the schemas between the root and this one.
+        """
+        identity = id(schema)
+        if identity in self._heights:
+            return self._heights[identity]
+        if identity in self._started:
+            self.risks.add("cyclic references")
+            return 0
+        if steps > _MAX_STEPS:
             return MAX_NESTING + 1
-        heights[id(schema)] = None
-        declared |= frozenset(as_object(schema.get("properties")))
-        beside = list(_schemas(schema, _ALTERNATIVES))
-        if isinstance(reference := schema.get("$ref"), str):
-            if (target := _resolve(root, reference)) is None:
-                found.add(f"a $ref that does not resolve ({reference[:80]})")
-            beside += [target] if isinstance(target, dict) else []
-        missing = [name for name in strings(schema.get("required")) if name not in declared]
-        if missing and not beside:
-            found.add(f"required naming an undeclared property ({min(missing)[:80]})")
-        below = [it for key in _NAMED for it in as_object(schema.get(key)).values()]
-        below = [it for it in below if isinstance(it, dict)] + list(_schemas(schema, _NESTED))
-        tallest = max(
-            [1]
-            + [height(it, declared, hops + 1) for it in beside]
-            + [1 + height(it, frozenset(), hops + 1) for it in below]
-        )
-        heights[id(schema)] = tallest
-        return tallest
+        self._started.add(identity)
 
-    if height(root, frozenset(), 0) > MAX_NESTING:
-        found.add(f"nesting deeper than {MAX_NESTING}")
-    return sorted(found)
+        declared = declared.union(as_object(schema.get("properties")))
+        same_level = self._same_level_schemas(schema)
+        if not same_level:  # Otherwise one of them may declare what is required here.
+            self._check_required(schema, declared)
+        height = 1
+        for alternative in same_level:
+            height = max(height, self.height(alternative, declared, steps + 1))
+        for child in _child_schemas(schema):
+            height = max(height, 1 + self.height(child, frozenset(), steps + 1))
+        self._heights[identity] = height
+        return height
+
+    def _same_level_schemas(self, schema: dict[str, Any]) -> list[dict[str, Any]]:
+        """The other schemas that describe the same value: alternatives and a `$ref`'s target."""
+        schemas = _schemas_under(schema, _ALTERNATIVE_KEYWORDS)
+        reference = schema.get("$ref")
+        if isinstance(reference, str):
+            target = _resolve(self._root, reference)
+            if target is None:
+                self.risks.add(f"a $ref that does not resolve ({reference[:_LONGEST_QUOTE]})")
+            elif isinstance(target, dict):
+                schemas.append(target)
+        return schemas
+
+    def _check_required(self, schema: dict[str, Any], declared: frozenset[str]) -> None:
+        undeclared = set(strings(schema.get("required"))) - declared
+        if undeclared:
+            name = min(undeclared)[:_LONGEST_QUOTE]
+            self.risks.add(f"required naming an undeclared property ({name})")
 
 
-def _schemas(schema: dict[str, Any], keys: tuple[str, ...]) -> Iterator[dict[str, Any]]:
-    for value in map(schema.get, keys):
-        yield from (
-            it for it in (value if isinstance(value, list) else [value]) if type(it) is dict
-        )
+def _child_schemas(schema: dict[str, Any]) -> list[dict[str, Any]]:
+    """The schemas of an object's properties and of a list's items."""
+    children = []
+    for keyword in _PROPERTY_KEYWORDS:
+        for child in as_object(schema.get(keyword)).values():
+            if isinstance(child, dict):
+                children.append(child)
+    return children + _schemas_under(schema, _ITEM_KEYWORDS)
+
+
+def _schemas_under(schema: dict[str, Any], keywords: tuple[str, ...]) -> list[dict[str, Any]]:
+    """The schemas under keywords that hold either one schema or a list of them."""
+    schemas = []
+    for keyword in keywords:
+        value = schema.get(keyword)
+        if isinstance(value, dict):
+            schemas.append(value)
+        elif isinstance(value, list):
+            schemas.extend(item for item in value if isinstance(item, dict))
+    return schemas
 
 
 def _resolve(root: dict[str, Any], reference: str) -> Any:
+    """The value that a reference such as `#/$defs/name` points to, or None."""
     from urllib.parse import unquote
 
     if reference != "#" and not reference.startswith("#/"):
