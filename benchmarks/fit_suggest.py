@@ -9,7 +9,9 @@ import argparse
 import json
 import random
 from collections import Counter
+from dataclasses import dataclass
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -22,83 +24,146 @@ from mcpbudget.suggest import weights
 from mcpbudget.suggest.areas import areas_of
 from mcpbudget.suggest.signals import area_signals, tool_signals
 from mcpbudget.suggest.task import Task
-from mcpbudget.suggest.weights import ALWAYS
+from mcpbudget.suggest.weights import ANY_TASK
 
-# Chosen on a part of the tuning tasks that was left out of the fit.
-AREA_PENALTY, TOOL_PENALTY = 1 / 3, 1
-WITHOUT_WORDS = 0.2  # how much it counts that the signals alone do well, as on a new server
+# These were chosen on a part of the tuning tasks that was left out of the fit.
+AREA_PENALTY = 1 / 3
+TOOL_PENALTY = 1
+SIGNALS_ALONE_WEIGHT = 0.2  # how much it counts that the signals do well alone, as on a new server
 LEAST_WEIGHT = 0.3
 LEAST_TASKS_FOR_A_WORD = 2
 
 
-def examples(tasks, areas):
-    """For areas and for tools: rows of signals, the task's words, a name, and if it is needed."""
-    parsed = [Task(it["task"]) for it in tasks]
-    seen = Counter(word for task in parsed for word in task.terms)
-    for_areas, for_tools, chooser = [], [], random.Random(0)
-    for task, labelled in zip(parsed, tasks, strict=True):
-        words = [word for word in task.terms if seen[word] >= LEAST_TASKS_FOR_A_WORD]
-        needed = [it for it in areas if any(label(e.tool) in labelled["needs"] for e in it.entries)]
+@dataclass(frozen=True)
+class Example:
+    """One area or tool as a candidate for one task, and whether the task needs it."""
+
+    signals: dict[str, float]
+    words: list[str]  # the task's terms
+    name: set[str]  # the terms of the area's or the tool's name
+    is_needed: bool
+
+
+def make_examples(labelled_tasks, areas):
+    """Returns the examples for choosing areas, and those for choosing tools within an area."""
+    tasks = [Task(labelled["task"]) for labelled in labelled_tasks]
+    tasks_with_word = Counter()
+    for task in tasks:
+        tasks_with_word.update(task.terms)
+
+    area_examples = []
+    tool_examples = []
+    chooser = random.Random(0)
+    for task, labelled in zip(tasks, labelled_tasks, strict=True):
+        words = [word for word in task.terms if tasks_with_word[word] >= LEAST_TASKS_FOR_A_WORD]
+        needed_areas = areas_holding(labelled["needs"], areas)
+
         # People have a few servers, and not always the one that a task needs.
-        for setup in (areas, chooser.sample(areas, chooser.randint(1, 6))):
+        few_areas = chooser.sample(areas, chooser.randint(1, 6))
+        for setup in (areas, few_areas):
             for area, signals in area_signals(task, setup).items():
-                # Without ALWAYS: a server is not more likely for being common in the tasks.
-                for_areas.append((signals, words, area.names, area in needed))
-        for area in needed:
-            for entry, signals in tool_signals(task, area).items():
-                is_needed = label(entry.tool) in labelled["needs"]
-                for_tools.append((signals, [ALWAYS, *words], area.own_name(entry), is_needed))
-    return for_areas, for_tools
+                # ANY_TASK is left out: a server is not more likely for being common in the tasks.
+                is_needed = area in needed_areas
+                area_examples.append(Example(signals, words, area.names, is_needed))
+
+        for area in needed_areas:
+            for tool, signals in tool_signals(task, area).items():
+                name = area.distinctive_name(tool)
+                is_needed = label(tool.outcome) in labelled["needs"]
+                tool_examples.append(Example(signals, [ANY_TASK, *words], name, is_needed))
+    return area_examples, tool_examples
 
 
-def pair_matrix(rows):
-    """A column for each word and term that meet in something needed."""
-    met = {(word, it) for _, words, name, needed in rows if needed for word in words for it in name}
-    columns = {pair: number for number, pair in enumerate(sorted(met))}
-    cells = [
-        (len(name) ** -0.5, row, columns[word, term])
-        for row, (_, words, name, _) in enumerate(rows)
-        for word in words
-        for term in name
-        if (word, term) in columns
-    ]
-    values, *places = zip(*cells, strict=True)
-    return list(columns), csr_matrix((values, places), shape=(len(rows), len(columns)))
+def areas_holding(labels, areas):
+    holding = []
+    for area in areas:
+        if any(label(tool.outcome) in labels for tool in area.tools):
+            holding.append(area)
+    return holding
 
 
-def fit(rows, penalty):
-    names = list(rows[0][0])
-    signals = np.array([list(row[0].values()) for row in rows], dtype=float)
-    needed = np.array([row[3] for row in rows])
-    pairs, met = pair_matrix(rows)
+def word_pairs(examples):
+    """Each pair of a task's word and a name's term that occurs in an example that is needed."""
+    pairs = set()
+    for example in examples:
+        if example.is_needed:
+            pairs.update(product(example.words, example.name))
+    return sorted(pairs)
 
-    def log_loss(odds):
-        return (np.logaddexp(0, odds) - needed * odds).sum(), expit(odds) - needed
 
-    def loss_and_slope(guess):
-        odds = signals @ guess[: len(names)]
-        alone, alone_error = log_loss(odds)
-        loss, error = log_loss(odds + met @ guess[len(names) :])
-        slope = np.concatenate([signals.T @ (error + WITHOUT_WORDS * alone_error), met.T @ error])
-        return loss + WITHOUT_WORDS * alone + penalty * guess @ guess / 2, slope + penalty * guess
+def pair_matrix(examples, pairs):
+    """A row for each example and a column for each pair, scaled as in `Weights.association`."""
+    column_of_pair = {pair: column for column, pair in enumerate(pairs)}
+    values = []
+    rows = []
+    columns = []
+    for row, example in enumerate(examples):
+        for pair in product(example.words, example.name):
+            if pair in column_of_pair:
+                values.append(len(example.name) ** -0.5)
+                rows.append(row)
+                columns.append(column_of_pair[pair])
+    return csr_matrix((values, (rows, columns)), shape=(len(examples), len(pairs)))
 
-    start = np.zeros(len(names) + len(pairs))
-    found = minimize(loss_and_slope, start, jac=True, method="L-BFGS-B").x.tolist()
+
+def log_loss(log_odds, is_needed):
+    """The total logistic loss, and its gradient with respect to each example's log odds."""
+    losses = np.logaddexp(0, log_odds) - is_needed * log_odds
+    errors = expit(log_odds) - is_needed
+    return losses.sum(), errors
+
+
+def regress(signal_values, pair_values, is_needed, penalty):
+    """Logistic regression with an L2 penalty. Returns the weights of signals, and of pairs."""
+    signal_count = signal_values.shape[1]
+    pair_count = pair_values.shape[1]
+
+    def loss_and_gradient(guess):
+        signal_odds = signal_values @ guess[:signal_count]
+        pair_odds = pair_values @ guess[signal_count:]
+        full_loss, full_errors = log_loss(signal_odds + pair_odds, is_needed)
+        alone_loss, alone_errors = log_loss(signal_odds, is_needed)
+        loss = full_loss + SIGNALS_ALONE_WEIGHT * alone_loss + penalty * guess @ guess / 2
+
+        signal_gradient = signal_values.T @ (full_errors + SIGNALS_ALONE_WEIGHT * alone_errors)
+        pair_gradient = pair_values.T @ full_errors
+        gradient = np.concatenate([signal_gradient, pair_gradient]) + penalty * guess
+        return loss, gradient
+
+    start = np.zeros(signal_count + pair_count)
+    result = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B")
+    solution = result.x.tolist()
+    return solution[:signal_count], solution[signal_count:]
+
+
+def fit(examples, penalty):
+    """The fields of one `Weights`, rounded, and without the word weights that hardly matter."""
+    pairs = word_pairs(examples)
+    signal_rows = [list(example.signals.values()) for example in examples]
+    signal_weights, pair_weights = regress(
+        signal_values=np.array(signal_rows, dtype=float),
+        pair_values=pair_matrix(examples, pairs),
+        is_needed=np.array([example.is_needed for example in examples]),
+        penalty=penalty,
+    )
+
+    signals = {}
+    for name, weight in zip(examples[0].signals, signal_weights, strict=True):
+        signals[name] = round(weight, 2)
     words = {}
-    for (word, term), weight in zip(pairs, found[len(names) :], strict=True):
+    for (word, term), weight in zip(pairs, pair_weights, strict=True):
         if abs(weight) >= LEAST_WEIGHT:
             words.setdefault(word, {})[term] = round(weight, 1)
-    return {
-        "signals": {name: round(it, 2) for name, it in zip(names, found, strict=False)},
-        "words": words,
-    }
+    return {"signals": signals, "words": words}
 
 
 def as_text(value, depth=3):
-    """One line per word, so that a refit gives a readable diff."""
-    if not depth or not isinstance(value, dict):
+    """JSON with one line per word, so that a refit gives a readable diff."""
+    if depth == 0 or not isinstance(value, dict):
         return json.dumps(value, ensure_ascii=False)
-    lines = (f"{as_text(key)}: {as_text(it, depth - 1)}" for key, it in value.items())
+    lines = []
+    for key, member in value.items():
+        lines.append(f"{as_text(key)}: {as_text(member, depth - 1)}")
     return "{\n" + ",\n".join(lines) + "\n}"
 
 
@@ -107,12 +172,18 @@ def main():
     parser.add_argument("catalogs", type=Path)
     parser.add_argument("--tasks", type=Path, default=TASKS / "tune.json")
     args = parser.parse_args()
-    areas = list(areas_of(read_tools(args.catalogs)))
+
+    areas = areas_of(read_tools(args.catalogs))
     for area in areas:
-        area.strength, area.rarity = cache(area.strength), cache(area.rarity)
-    for_areas, for_tools = examples(json.loads(args.tasks.read_bytes()), areas)
-    fitted = {"areas": fit(for_areas, AREA_PENALTY), "tools": fit(for_tools, TOOL_PENALTY)}
-    Path(weights.__file__).with_suffix(".json").write_bytes(f"{as_text(fitted)}\n".encode())
+        # Thousands of tasks ask each area about the same terms.
+        area.strength = cache(area.strength)
+        area.rarity = cache(area.rarity)
+    labelled_tasks = json.loads(args.tasks.read_bytes())
+    area_examples, tool_examples = make_examples(labelled_tasks, areas)
+
+    fitted = {"areas": fit(area_examples, AREA_PENALTY), "tools": fit(tool_examples, TOOL_PENALTY)}
+    weights_file = Path(weights.__file__).with_suffix(".json")
+    weights_file.write_bytes(f"{as_text(fitted)}\n".encode())
 
 
 if __name__ == "__main__":

@@ -8,7 +8,8 @@ from support import LONG, SECRET, stub
 
 from mcpbudget.gemini.names import sent_name
 
-CUT = "export_dashboard_panels_with_all_queries"
+# With the server LONG, Gemini CLI shortens this name.
+LONG_TOOL = "export_dashboard_panels_with_all_queries"
 CATALOGS = {
     "forge": {
         "get_pull_request": "Shows one pull request.",
@@ -20,44 +21,58 @@ CATALOGS = {
         "alerts": "Lists storm warnings.",
     },
     "kintai": {"punch": "出勤時刻を打刻します。", "leave": "有給休暇を申請します。"},
-    LONG: {CUT: "Saves panels."},
+    LONG: {LONG_TOOL: "Saves panels."},
 }
 
 
 @pytest.fixture
 def box(box):
-    return serving(box, CATALOGS)
-
-
-def serving(box, catalogs):
-    for server, tools in catalogs.items():
-        listing = [
-            {"name": name, "description": text, "inputSchema": {"type": "object"}}
-            | (
-                {"annotations": {"readOnlyHint": name.startswith("get")}}
-                if server == "forge"
-                else {}
-            )
-            for name, text in tools.items()
-        ]
-        box.write(f"{server}.json", {"tools": listing})
-    box.servers({server: stub("--catalog", f"{server}.json") for server in catalogs})
-    box.run("probe", status=0)
+    serve(box, CATALOGS)
     return box
 
 
+def serve(box, catalogs):
+    """Configures and probes a server for each catalog. Only forge annotates its tools."""
+    servers = {}
+    for server, descriptions in catalogs.items():
+        tools = []
+        for name, description in descriptions.items():
+            tool = {"name": name, "description": description, "inputSchema": {"type": "object"}}
+            if server == "forge":
+                tool["annotations"] = {"readOnlyHint": name.startswith("get")}
+            tools.append(tool)
+        box.write(f"{server}.json", {"tools": tools})
+        servers[server] = stub("--catalog", f"{server}.json")
+    box.servers(servers)
+    box.run("probe", status=0)
+
+
 def included(done):
-    return {name: it["include"] for name, it in tomllib.loads(done.out)["servers"].items()}
+    """The include list of each server in the profile that a run printed."""
+    profile = tomllib.loads(done.out)
+    return {server: table["include"] for server, table in profile["servers"].items()}
 
 
-def chat(box, name, text):
+def drafted(box, task, **tool_names):
+    """Drafts a profile over servers whose tools have names but no descriptions."""
+    catalogs = {}
+    for server, names in tool_names.items():
+        catalogs[server] = dict.fromkeys(names.split(), "")
+    serve(box, catalogs)
+    return included(box.run("suggest", "p", "--task", task, status=0))
+
+
+def write_chat(box, file_name, content):
     box.write("~/.gemini/projects.json", {"projects": {str(box.work): "work"}})
-    box.write(f"~/.gemini/tmp/work/chats/{name}", text)
+    box.write(f"~/.gemini/tmp/work/chats/{file_name}", content)
 
 
 def message(*calls, padding=0):
-    listed = [{"id": id, "name": name, "args": {"a": SECRET + "x" * padding}} for id, name in calls]
-    return {"type": "gemini", "toolCalls": listed}
+    """A logged message of the model. Each call is an id and a sent name."""
+    tool_calls = []
+    for call_id, name in calls:
+        tool_calls.append({"id": call_id, "name": name, "args": {"a": SECRET + "x" * padding}})
+    return {"type": "gemini", "toolCalls": tool_calls}
 
 
 def test_a_task_gets_what_it_needs_and_nothing_else(box, snapshot):
@@ -73,18 +88,15 @@ def test_a_task_gets_what_it_needs_and_nothing_else(box, snapshot):
 )
 def test_japanese_tasks(box, task, server, first):
     servers = included(box.run("suggest", "p", "--task", task, status=0))
-    assert (list(servers), servers[server][0]) == ([server], first)
-
-
-def drafted(box, task, **servers):
-    serving(box, {name: dict.fromkeys(tools.split(), "") for name, tools in servers.items()})
-    return included(box.run("suggest", "p", "--task", task, status=0))
+    assert list(servers) == [server]
+    assert servers[server][0] == first
 
 
 @pytest.mark.parametrize(("said", "server"), [("Mongo", "mongodb"), ("k8s", "kubernetes")])
 def test_a_server_is_known_by_its_nickname(box, said, server):
     servers = dict.fromkeys(("mongodb", "kubernetes", "redis"), "show_logs ping")
-    assert next(iter(drafted(box, f"is {said} healthy?", **servers))) == server
+    first_server, *_ = drafted(box, f"is {said} healthy?", **servers)
+    assert first_server == server
 
 
 def test_a_task_that_fits_several_servers_gets_each(box):
@@ -93,8 +105,11 @@ def test_a_task_that_fits_several_servers_gets_each(box):
 
 
 def test_a_step_that_the_words_only_imply_is_drafted(box):
-    tools = "list_channels post_message " + " ".join(f"get_report{it}" for it in range(30))
-    assert "list_channels" in drafted(box, "tell #ops that we shipped", chat=tools)["chat"][:3]
+    reports = " ".join(f"get_report{number}" for number in range(30))
+    servers = drafted(
+        box, "tell #ops that we shipped", chat=f"list_channels post_message {reports}"
+    )
+    assert "list_channels" in servers["chat"][:3]
 
 
 def test_a_tool_that_destroys_is_drafted_only_when_asked_for(box):
@@ -103,7 +118,7 @@ def test_a_tool_that_destroys_is_drafted_only_when_asked_for(box):
     assert "delete_recipe" in drafted(box, "throw out and erase a recipe", notes=notes)["notes"]
 
 
-def test_it_says_when_nothing_matches(box):
+def test_suggest_says_when_nothing_matches(box):
     assert "nothing matches" in box.run("suggest", "p", "--task", "bake a cake", status=1).err
     assert "no chats" in box.run("suggest", "p", "--used", status=1).err
 
@@ -115,36 +130,38 @@ def test_read_only_names_the_servers_that_annotate_nothing(box):
 
 
 def test_used_counts_each_call_once_in_every_kind_of_log(box):
-    cut, alerts = sent_name(LONG, CUT), "mcp_weather_alerts"
-    lines = [
+    shortened = sent_name(LONG, LONG_TOOL)
+    alerts = "mcp_weather_alerts"
+    messages = [
         message(("1", alerts)),
-        message(("1", alerts), ("2", cut), ("3", "read_file")),
-        message(("4", cut), padding=3 * 2**20),
+        message(("1", alerts), ("2", shortened), ("3", "read_file")),
+        message(("4", shortened), padding=3 * 2**20),
     ]
-    chat(
-        box,
-        "session-a.jsonl",
-        "\n".join(map(json.dumps, lines)) + '\n{"type": "gemini", "toolCalls": [',
-    )
-    chat(box, "session-b.json", {"messages": [message(("1", cut))]})
+    lines = [json.dumps(logged) for logged in messages]
+    unfinished_line = '{"type": "gemini", "toolCalls": ['
+    write_chat(box, "session-a.jsonl", "\n".join([*lines, unfinished_line]))
+    write_chat(box, "session-b.json", {"messages": [message(("1", shortened))]})
+
     done = box.run("suggest", "p", "--used", status=0)
-    assert list(included(done).items()) == [(LONG, [CUT]), ("weather", ["alerts"])]
-    assert ("# 3 calls" in done.out, SECRET in done.text) == (True, False)
-    assert included(box.run("suggest", "p", "--used", "--budget", "1")) == {LONG: [CUT]}
-    assert {"forge", "weather"} < set(
-        included(box.run("suggest", "p", "--used", "--task", "review"))
-    )
-    calls = {
-        it["name"]: it["calls"]
-        for it in box.run("tools", "weather", "--format", "json").json["tools"]
-    }
+    assert list(included(done).items()) == [(LONG, [LONG_TOOL]), ("weather", ["alerts"])]
+    assert "# 3 calls" in done.out
+    assert SECRET not in done.text
+
+    done = box.run("suggest", "p", "--used", "--budget", "1")
+    assert included(done) == {LONG: [LONG_TOOL]}
+
+    done = box.run("suggest", "p", "--used", "--task", "review")
+    assert {"forge", "weather"} < set(included(done))
+
+    tools = box.run("tools", "weather", "--format", "json").json["tools"]
+    calls = {tool["name"]: tool["calls"] for tool in tools}
     assert calls == {"forecast": 0, "alerts": 1}
 
 
 def test_over_budget_names_the_ways_out(box, snapshot):
-    chat(box, "session-a.jsonl", json.dumps(message(("1", "mcp_weather_alerts"))))
+    write_chat(box, "session-a.jsonl", json.dumps(message(("1", "mcp_weather_alerts"))))
     box.profile("outdoors", "[servers.weather]")
-    (finding, *_) = box.check("--budget", "3", status=1).json["findings"]
+    finding = box.check("--budget", "3", status=1).json["findings"][0]
     snapshot("ways-out", "\n".join([*finding["details"], finding["fix"], ""]))
 
 

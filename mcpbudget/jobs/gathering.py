@@ -8,7 +8,7 @@ from mcpbudget.core.source import whole_file
 from mcpbudget.core.values import as_object
 from mcpbudget.core.words import listing
 from mcpbudget.jobs import checking
-from mcpbudget.lint.subject import Places, Subject
+from mcpbudget.lint.subject import ServerLocations, Subject
 from mcpbudget.probe.dumps import read_dump
 from mcpbudget.project import Project
 from mcpbudget.rules.profiles import MISMATCH
@@ -17,7 +17,7 @@ from mcpbudget.rules.profiles import MISMATCH
 @dataclass(frozen=True)
 class Gathered:
     tools: dict[str, list[Subject]]  # by server
-    places: Places
+    places: ServerLocations
     unread: list[str]  # the servers whose descriptions are not known
 
 

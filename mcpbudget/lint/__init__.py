@@ -1,34 +1,51 @@
 """Finds the tools that a model will misread or confuse. Offline and deterministic."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from mcpbudget.lint import findings
-from mcpbudget.lint.repetition import repeated_notes, without
+from mcpbudget.lint.repetition import repeated_notes, without_notes
 from mcpbudget.lint.scoring import Score, score
 from mcpbudget.lint.similarity import Pair, similar_pairs
-from mcpbudget.lint.subject import Places, Subject
+from mcpbudget.lint.subject import ServerLocations, Subject
 from mcpbudget.rules.finding import Finding
 
 
 @dataclass(frozen=True)
 class LintResult:
+    """Every tool's score, the tools that read alike, and what is wrong with the set."""
+
     scores: dict[str, list[Score]]  # by server, worst first
-    pairs: list[Pair]
-    findings: list[Finding]
+    pairs: list[Pair]  # closest first
+    findings: list[Finding]  # errors first
 
 
 def lint(
-    servers: Mapping[str, Sequence[Subject]], places: Places, min_score: int | None = None
+    servers: Mapping[str, Sequence[Subject]],
+    locations: ServerLocations,
+    min_score: int | None = None,
 ) -> LintResult:
-    scores, cleaned = {}, []
-    found: list[Finding] = []
-    for name, tools in servers.items():
+    """Scores each server's tools, and compares the tools of all servers with each other."""
+    scores_by_server = {}
+    all_tools = []
+    all_findings = []
+    for server, tools in servers.items():
+        # A note that most tools repeat would raise their scores and make them all read alike.
         notes = repeated_notes(tools)
-        own = [without(tool, notes) for tool in tools]
-        scores[name] = sorted(map(score, own), key=lambda it: (it.total, it.tool.name))
-        found += findings.about_server(tools, notes, scores[name], min_score, places.get(name))
-        cleaned += own
-    pairs = similar_pairs(cleaned)
-    found += findings.about_pairs(pairs, places)
-    return LintResult(scores, pairs, sorted(found, key=lambda it: it.severity != "error"))
+        cleaned_tools = [without_notes(tool, notes) for tool in tools]
+        all_tools += cleaned_tools
+
+        scores = _scores_worst_first(cleaned_tools)
+        scores_by_server[server] = scores
+        for finding in findings.about_server(server, tools, notes, scores, min_score):
+            all_findings.append(replace(finding, server=server, location=locations.get(server)))
+
+    pairs = similar_pairs(all_tools)
+    all_findings += findings.about_pairs(pairs, locations)
+    all_findings.sort(key=lambda finding: finding.severity != "error")
+    return LintResult(scores=scores_by_server, pairs=pairs, findings=all_findings)
+
+
+def _scores_worst_first(tools: Sequence[Subject]) -> list[Score]:
+    scores = [score(tool) for tool in tools]
+    return sorted(scores, key=lambda scored: (scored.total, scored.tool.name))

@@ -3,102 +3,187 @@
 import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
-from mcpbudget.core.source import Location
 from mcpbudget.core.words import about, count, listing
 from mcpbudget.gemini.catalog import CHARS_PER_TOKEN, malformation
 from mcpbudget.gemini.javascript import stringified_length
 from mcpbudget.lint.repetition import repeated_definitions
 from mcpbudget.lint.scoring import Score
 from mcpbudget.lint.similarity import Pair
-from mcpbudget.lint.subject import Places, Subject
+from mcpbudget.lint.subject import ServerLocations, Subject
 from mcpbudget.rules.finding import Finding
 
 MOST_TOOLS = 20  # the Gemini API's guide advises 10 to 20
 _PAIRS_SHOWN = 10
+_NOTE_CHARS_SHOWN = 200
 
 
 def about_server(
+    server: str,
     tools: Sequence[Subject],
     notes: Counter[str],
     scores: Sequence[Score],
     min_score: int | None,
-    place: Location | None,
 ) -> Iterator[Finding]:
-    for finding in _about_server(tools, notes, scores, min_score) if tools else ():
-        severity = finding.severity or "warning"
-        yield replace(finding, location=place, server=tools[0].server, severity=severity)
+    """The findings about one server's tools. The caller fills in their server and location."""
+    if min_score is not None:
+        yield from _low_scores(server, scores, min_score)
+    yield from _malformed_tools(server, tools)
+    yield from _duplicate_names(server, tools)
+    yield from _too_many_tools(server, tools)
+    yield from _repeated_note(server, tools, notes)
+    yield from _repeated_defs(server, tools)
 
 
-def _about_server(
-    tools: Sequence[Subject], notes: Counter[str], scores: Sequence[Score], min_score: int | None
-) -> Iterator[Finding]:
-    server = tools[0].server
-    if low := [it for it in scores if it.total < (min_score or 0)]:
-        names = listing(f"{it.tool.name} ({it.total})" for it in low)
-        message = f"{server} has {count(len(low), 'tool')} below {min_score}: {names}"
+def _low_scores(server: str, scores: Sequence[Score], min_score: int) -> Iterator[Finding]:
+    low_tools = []
+    for score in scores:
+        if score.total < min_score:
+            low_tools.append(f"{score.tool.name} ({score.total})")
+    if low_tools:
+        how_many = count(len(low_tools), "tool")
         yield Finding(
-            message,
-            "--verbose gives a remedy for each lost point",
-            severity="error",
             rule="low-score",
+            severity="error",
+            message=f"{server} has {how_many} below {min_score}: {listing(low_tools)}",
+            fix="--verbose gives a remedy for each lost point",
         )
-    if flaws := [f"{it.name} {flaw}" for it in tools if (flaw := malformation(it.definition))]:
-        message = f"Gemini CLI would load no tool of {server}: {listing(flaws, 2)}"
-        yield Finding(message, "correct the definition", rule="malformed-tool")
-    if twice := [name for name, seen in Counter(it.name for it in tools).items() if seen > 1]:
-        message = f"{server} lists {listing(twice)} more than once, and only the last is sent"
-        yield Finding(message, "give each tool its own name", rule="duplicate-name")
-    if len(tools) > MOST_TOOLS:
-        message = f"{server} has {len(tools):,} tools, and a model chooses best among {MOST_TOOLS}"
+
+
+def _malformed_tools(server: str, tools: Sequence[Subject]) -> Iterator[Finding]:
+    flaws = []
+    for tool in tools:
+        flaw = malformation(tool.definition)
+        if flaw:
+            flaws.append(f"{tool.name} {flaw}")
+    if flaws:
         yield Finding(
-            message, "keep what a task needs in includeTools or a profile", rule="too-many-tools"
+            rule="malformed-tool",
+            severity="warning",
+            message=f"Gemini CLI would load no tool of {server}: {listing(flaws, 2)}",
+            fix="correct the definition",
         )
-    if notes:
-        wasted = sum((len(note) + 1) * (times - 1) for note, times in notes.items())
+
+
+def _duplicate_names(server: str, tools: Sequence[Subject]) -> Iterator[Finding]:
+    times_listed = Counter(tool.name for tool in tools)
+    names = [name for name, times in times_listed.items() if times > 1]
+    if names:
         yield Finding(
+            rule="duplicate-name",
+            severity="warning",
+            message=f"{server} lists {listing(names)} more than once, and only the last is sent",
+            fix="give each tool its own name",
+        )
+
+
+def _too_many_tools(server: str, tools: Sequence[Subject]) -> Iterator[Finding]:
+    if len(tools) <= MOST_TOOLS:
+        return
+    yield Finding(
+        rule="too-many-tools",
+        severity="warning",
+        message=(
+            f"{server} has {len(tools):,} tools, "
+            f"and a model chooses best among {MOST_TOOLS} or fewer"
+        ),
+        fix="keep what a task needs in includeTools or a profile",
+    )
+
+
+def _repeated_note(server: str, tools: Sequence[Subject], notes: Counter[str]) -> Iterator[Finding]:
+    if not notes:
+        return
+    wasted_chars = 0
+    for note, copies in notes.items():
+        size = len(note) + 1  # with the space before it
+        wasted_chars += size * (copies - 1)
+    excerpt = " ".join(notes)[:_NOTE_CHARS_SHOWN]
+    yield Finding(
+        rule="repeated-note",
+        severity="warning",
+        message=(
             f"{server} repeats a note on {max(notes.values())} of {len(tools)} tools, "
-            f"which wastes {about(wasted // CHARS_PER_TOKEN)} tokens",
-            "say it once, in the server's instructions",
-            details=(f'"{" ".join(notes)[:200]}"',),
-            rule="repeated-note",
-        )
-    if definitions := repeated_definitions(tools):
-        taken = sum(size * times for (_, size), times in definitions.items())
-        wasted = taken - sum(size for _, size in definitions)
-        whole = sum(stringified_length(it.definition) for it in tools)
-        yield Finding(
+            f"which wastes {about(wasted_chars // CHARS_PER_TOKEN)} tokens"
+        ),
+        fix="say it once, in the server's instructions",
+        details=(f'"{excerpt}"',),
+    )
+
+
+def _repeated_defs(server: str, tools: Sequence[Subject]) -> Iterator[Finding]:
+    definitions = repeated_definitions(tools)
+    if not definitions:
+        return
+    names = []
+    used_chars = 0
+    wasted_chars = 0
+    for (name, size), copies in definitions.items():
+        names.append(name)
+        used_chars += size * copies
+        wasted_chars += size * (copies - 1)
+    catalog_chars = sum(stringified_length(tool.definition) for tool in tools)
+    yield Finding(
+        rule="repeated-defs",
+        severity="warning",
+        message=(
             f"{server} repeats $defs on {max(definitions.values())} of {len(tools)} tools: "
-            f"{taken / whole:.0%} of its catalog, "
-            f"wasting {about(wasted // CHARS_PER_TOKEN)} tokens",
-            "give each tool only the definitions that it refers to",
-            details=(listing(name for name, _ in definitions),),
-            rule="repeated-defs",
-        )
+            f"{used_chars / catalog_chars:.0%} of its catalog, "
+            f"wasting {about(wasted_chars // CHARS_PER_TOKEN)} tokens"
+        ),
+        fix="give each tool only the definitions that it refers to",
+        details=(listing(names),),
+    )
 
 
-def about_pairs(pairs: Sequence[Pair], places: Places) -> Iterator[Finding]:
-    """One finding for each server, or for each two, closest first."""
+def about_pairs(pairs: Sequence[Pair], locations: ServerLocations) -> Iterator[Finding]:
+    """One finding for all the pairs of one kind within a server, or between two servers."""
     groups: dict[tuple[bool, str, str], list[Pair]] = {}
     for pair in pairs:
-        groups.setdefault((pair.identical, pair.first.server, pair.second.server), []).append(pair)
-    for (identical, one, other), group in groups.items():
-        details = [
-            f"{it.first.name} and {it.second.name}" + f" ({it.similarity:.2f})" * (not identical)
-            for it in group[:_PAIRS_SHOWN]
-        ]
-        details += [f"and {len(group) - _PAIRS_SHOWN:,} more"] * (len(group) > _PAIRS_SHOWN)
-        owners = f"{one} has" if one == other else f"{one} and {other} have"
-        likeness = "with identical descriptions" if identical else "that read almost the same"
-        dropped = dict.fromkeys(it.second.name for it in (group[:1] if one == other else group))
-        line = f'"excludeTools": {json.dumps(list(dropped), ensure_ascii=False)}'
-        yield Finding(
-            f"{owners} {count(len(group), 'pair')} of tools {likeness}",
-            f"say when to use which, or drop one in the entry of {other}: {line}",
-            places.get(other),
-            other,
-            tuple(details),
-            severity="warning",
-            rule="identical-descriptions" if identical else "similar-tools",
-        )
+        key = (pair.identical, pair.first.server, pair.second.server)
+        groups.setdefault(key, []).append(pair)
+    for group in groups.values():
+        yield _about_group(group, locations)
+
+
+def _about_group(pairs: list[Pair], locations: ServerLocations) -> Finding:
+    closest = pairs[0]
+    first_server = closest.first.server
+    second_server = closest.second.server
+
+    if first_server == second_server:
+        servers_have = f"{first_server} has"
+        names_to_drop = [closest.second.name]
+    else:
+        servers_have = f"{first_server} and {second_server} have"
+        names_to_drop = list(dict.fromkeys(pair.second.name for pair in pairs))
+
+    if closest.identical:
+        rule = "identical-descriptions"
+        likeness = "with identical descriptions"
+    else:
+        rule = "similar-tools"
+        likeness = "that read almost the same"
+
+    setting = f'"excludeTools": {json.dumps(names_to_drop, ensure_ascii=False)}'
+    return Finding(
+        rule=rule,
+        severity="warning",
+        message=f"{servers_have} {count(len(pairs), 'pair')} of tools {likeness}",
+        fix=f"say when to use which, or drop one in the entry of {second_server}: {setting}",
+        location=locations.get(second_server),
+        server=second_server,
+        details=_pair_lines(pairs),
+    )
+
+
+def _pair_lines(pairs: list[Pair]) -> tuple[str, ...]:
+    lines = []
+    for pair in pairs[:_PAIRS_SHOWN]:
+        line = f"{pair.first.name} and {pair.second.name}"
+        if not pair.identical:
+            line += f" ({pair.similarity:.2f})"
+        lines.append(line)
+    if len(pairs) > _PAIRS_SHOWN:
+        lines.append(f"and {len(pairs) - _PAIRS_SHOWN:,} more")
+    return tuple(lines)

@@ -9,36 +9,58 @@ from mcpbudget.core.values import as_object
 from mcpbudget.lint.subject import Subject
 from mcpbudget.lint.wording import sentences
 
-_FEWEST_TOOLS = 3
+_FEWEST_COPIES = 3
 _SHORTEST_NOTE = 20  # a heading such as "Returns:" is structure, not waste
 
 
 def repeated_notes(tools: Sequence[Subject]) -> Counter[str]:
-    """The sentences that most tools have, each with how many have it."""
-    split = [dict.fromkeys(sentences(tool.description)) for tool in tools]
-    seen = Counter(sentence for parts in split for sentence in parts)
-    notes = Counter({it: n for it, n in seen.items() if n >= _FEWEST_TOOLS and 2 * n > len(tools)})
-    # Where nothing else is said, the descriptions are identical, which is another finding.
-    carriers = sum(
-        bool(parts.keys() & notes.keys() and parts.keys() - notes.keys()) for parts in split
-    )
-    is_note = 2 * carriers > len(tools) and sum(map(len, notes)) >= _SHORTEST_NOTE
-    return notes if is_note else Counter()
+    """The sentences that most tools have, each with the number of tools that have it."""
+    sentences_by_tool = []
+    copies_by_sentence: Counter[str] = Counter()
+    for tool in tools:
+        distinct_sentences = list(dict.fromkeys(sentences(tool.description)))
+        sentences_by_tool.append(set(distinct_sentences))
+        copies_by_sentence.update(distinct_sentences)
+
+    half_of_tools = len(tools) / 2
+    notes: Counter[str] = Counter()
+    for sentence, copies in copies_by_sentence.items():
+        if copies >= _FEWEST_COPIES and copies > half_of_tools:
+            notes[sentence] = copies
+    if len("".join(notes)) < _SHORTEST_NOTE:
+        return Counter()
+
+    # If the tools say nothing else, their descriptions are identical, which is another finding.
+    note_sentences = set(notes)
+    tools_that_say_more = 0
+    for tool_sentences in sentences_by_tool:
+        if tool_sentences & note_sentences and tool_sentences - note_sentences:
+            tools_that_say_more += 1
+    if tools_that_say_more <= half_of_tools:
+        return Counter()
+    return notes
 
 
-def without(tool: Subject, notes: Counter[str]) -> Subject:
+def without_notes(tool: Subject, notes: Counter[str]) -> Subject:
+    """The tool with the repeated sentences taken out of its description."""
     if not notes:
         return tool
-    kept = (sentence for sentence in sentences(tool.description) if sentence not in notes)
+    kept = [sentence for sentence in sentences(tool.description) if sentence not in notes]
     return replace(tool, description="\n".join(kept))
 
 
 def repeated_definitions(tools: Sequence[Subject]) -> Counter[tuple[str, int]]:
     """The name and size of each entry of $defs that several tools carry, with how many do."""
-    seen = Counter(
-        (name, json.dumps({name: schema}, separators=(",", ":"), ensure_ascii=False))
-        for tool in tools
-        for key in ("$defs", "definitions")
-        for name, schema in as_object(tool.schema.get(key)).items()
-    )
-    return Counter({(name, len(it) - 1): n for (name, it), n in seen.items() if n >= _FEWEST_TOOLS})
+    copies_by_definition: Counter[tuple[str, str]] = Counter()
+    for tool in tools:
+        for key in ("$defs", "definitions"):
+            for name, schema in as_object(tool.schema.get(key)).items():
+                text = json.dumps({name: schema}, separators=(",", ":"), ensure_ascii=False)
+                copies_by_definition[name, text] += 1
+
+    repeated: Counter[tuple[str, int]] = Counter()
+    for (name, text), copies in copies_by_definition.items():
+        if copies >= _FEWEST_COPIES:
+            size = len(text) - 1  # inside $defs, one comma takes the place of the two braces
+            repeated[name, size] = copies
+    return repeated

@@ -1,31 +1,30 @@
 """100 points for a tool's name, description and schema. Every lost point has a reason."""
 
-import re
+import math
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 from mcpbudget.core.terms import terms
 from mcpbudget.core.values import as_object
 from mcpbudget.core.words import listing
 from mcpbudget.lint import wording
-from mcpbudget.lint.subject import Subject, prose
+from mcpbudget.lint.arguments import Argument, arguments_of
+from mcpbudget.lint.subject import Subject
 
 SCORING_VERSION = 1  # raise it with any change that can move a score
 ASPECTS = {"purpose": 20, "usage": 20, "arguments": 25, "returns": 15, "limits": 10, "examples": 10}
 
-_ENOUGH_TERMS = 8
-_LONGEST_USEFUL = 2500
-_CONSTRAINTS = frozenset(
-    """
-    enum const format pattern minimum maximum exclusiveMinimum exclusiveMaximum minLength maxLength
-    items properties default $ref anyOf oneOf allOf
-    """.split()
-)
+_PURPOSE_CHARS_READ = 600
+_ENOUGH_PURPOSE_TERMS = 8
+_ENOUGH_RESULT_TERMS = 3
+_LONGEST_USEFUL_DESCRIPTION = 2500
 
 
 @dataclass(frozen=True)
 class Loss:
+    """Points that a tool lost in one aspect, with the reason and the way to win them back."""
+
     aspect: str
     points: int
     reason: str
@@ -35,9 +34,11 @@ class Loss:
 
 @dataclass(frozen=True)
 class Score:
+    """A tool's score, which is 100 less its losses."""
+
     tool: Subject
     losses: list[Loss]  # largest first
-    wording_judged: bool
+    wording_judged: bool  # false if the description is in neither English nor Japanese
 
     @property
     def total(self) -> int:
@@ -45,6 +46,7 @@ class Score:
 
     @property
     def points(self) -> dict[str, int]:
+        """The points that it kept, by aspect."""
         points = dict(ASPECTS)
         for loss in self.losses:
             points[loss.aspect] -= loss.points
@@ -52,149 +54,174 @@ class Score:
 
 
 def score(tool: Subject) -> Score:
-    language, text = wording.language_of(tool.description), tool.description.lower()
-    arguments = {
-        name: as_object(it) for name, it in as_object(tool.schema.get("properties")).items()
-    }
-    notes = {name: _note(tool, name, argument) for name, argument in arguments.items()}
+    language = wording.language_of(tool.description)
+    text = tool.description.lower()
+    arguments = arguments_of(tool)
     losses = [
-        *_purpose(tool, language),
-        *_usage(text),
-        *(_arguments(tool, arguments, notes) if arguments else ()),
-        *_returns(tool, text),
-        *_limits(tool, text),
-        *_examples(tool, text, arguments, notes),
+        *_purpose_losses(tool, language),
+        *_usage_losses(text),
+        *_argument_losses(tool, arguments),
+        *_returns_losses(tool, text),
+        *_limits_losses(tool, text),
+        *_examples_losses(tool, text, arguments),
     ]
-    judged = language != "other"
-    kept = (loss for loss in (losses if judged else _prorated(losses)) if loss.points)
-    return Score(tool, sorted(kept, key=lambda loss: -loss.points), judged)
+    wording_judged = language != "other"
+    if not wording_judged:
+        losses = _with_wording_estimated(losses)
+    losses = [loss for loss in losses if loss.points > 0]
+    losses.sort(key=lambda loss: loss.points, reverse=True)
+    return Score(tool=tool, losses=losses, wording_judged=wording_judged)
 
 
-def _prorated(losses: list[Loss]) -> Iterator[Loss]:
-    """Wording that cannot be read is taken to be as good as the weakest of the rest."""
-    known = [loss for loss in losses if not loss.by_wording]
-    share = max(
-        sum(loss.points for loss in known if loss.aspect == aspect) / ASPECTS[aspect]
-        for aspect in ("purpose", "arguments")
+def _with_wording_estimated(losses: list[Loss]) -> list[Loss]:
+    """Replaces the losses for missing phrases, which mean nothing in a language we cannot read.
+
+    The tool loses the same share of those points as it lost in purpose or in arguments,
+    whichever is worse.
+    """
+    result = []
+    judged_points: Counter[str] = Counter()
+    unjudged_points: Counter[str] = Counter()
+    for loss in losses:
+        if loss.by_wording:
+            unjudged_points[loss.aspect] += loss.points
+        else:
+            judged_points[loss.aspect] += loss.points
+            result.append(loss)
+
+    share_lost = max(
+        judged_points["purpose"] / ASPECTS["purpose"],
+        judged_points["arguments"] / ASPECTS["arguments"],
     )
-    yield from known
-    for aspect in dict.fromkeys(loss.aspect for loss in losses if loss.by_wording):
-        open_points = sum(loss.points for loss in losses if loss.aspect == aspect)
+    remedy = "improve its purpose and arguments"
+    for aspect, points in unjudged_points.items():
         reason = f"its wording on {aspect} was not judged, and is scored like the rest"
-        yield Loss(aspect, round(open_points * share), reason, "improve its purpose and arguments")
+        result.append(Loss(aspect, round(points * share_lost), reason, remedy))
+    return result
 
 
-def _purpose(tool: Subject, language: wording.Language) -> Iterator[Loss]:
+def _purpose_losses(tool: Subject, language: wording.Language) -> Iterator[Loss]:
     remedy = "say what it does, and to what, in words that the name lacks"
     if not tool.description:
         yield Loss("purpose", 20, "has no description", remedy)
         return
-    said, named = set(terms(tool.description[:600])), set(terms(f"{tool.name} {tool.server}"))
-    # In another language the name comes back as a translation.
-    fresh = len(said - named) - (0 if language == "english" else len(terms(tool.name)))
-    if fresh <= 0:
+
+    new_terms = _count_terms_beyond_name(tool, language)
+    if new_terms <= 0:
         yield Loss("purpose", 18, "only restates its name", remedy)
-    elif fresh < _ENOUGH_TERMS:
-        yield Loss("purpose", 2 * (_ENOUGH_TERMS - fresh), "says little beyond its name", remedy)
-    elif len(tool.description) > _LONGEST_USEFUL:
-        reason = f"buries its purpose in over {_LONGEST_USEFUL:,} characters"
-        yield Loss(
-            "purpose",
-            min(20, 10 * (len(tool.description) // _LONGEST_USEFUL)),
-            reason,
-            "shorten it, or split the tool",
-        )
+    elif new_terms < _ENOUGH_PURPOSE_TERMS:
+        points = 2 * (_ENOUGH_PURPOSE_TERMS - new_terms)
+        yield Loss("purpose", points, "says little beyond its name", remedy)
+    elif len(tool.description) > _LONGEST_USEFUL_DESCRIPTION:
+        times_too_long = len(tool.description) // _LONGEST_USEFUL_DESCRIPTION
+        points = min(20, 10 * times_too_long)
+        reason = f"buries its purpose in over {_LONGEST_USEFUL_DESCRIPTION:,} characters"
+        yield Loss("purpose", points, reason, "shorten it, or split the tool")
 
 
-def _usage(text: str) -> Iterator[Loss]:
+def _count_terms_beyond_name(tool: Subject, language: wording.Language) -> int:
+    description_terms = set(terms(tool.description[:_PURPOSE_CHARS_READ]))
+    name_terms = set(terms(f"{tool.name} {tool.server}"))
+    new_terms = len(description_terms - name_terms)
+    if language == "english":
+        return new_terms
+    # In another language, some of the terms that look new only translate the name.
+    return new_terms - len(terms(tool.name))
+
+
+def _usage_losses(text: str) -> Iterator[Loss]:
     if not wording.WHEN_TO_USE.search(text):
-        yield Loss("usage", 12, "does not say when to use it", 'add "Use this when ..."', True)
+        remedy = 'add "Use this when ..."'
+        yield Loss("usage", 12, "does not say when to use it", remedy, by_wording=True)
     if not wording.WHEN_NOT.search(text):
         remedy = "name a near case, and the tool to use instead"
-        yield Loss("usage", 8, "does not say when not to use it", remedy, True)
+        yield Loss("usage", 8, "does not say when not to use it", remedy, by_wording=True)
 
 
-def _arguments(
-    tool: Subject, arguments: dict[str, dict[str, Any]], notes: dict[str, str]
-) -> Iterator[Loss]:
-    def lost(points: int, names: list[str]) -> int:
-        return -(-points * len(names) // len(arguments)) if names else 0
+def _argument_losses(tool: Subject, arguments: list[Argument]) -> Iterator[Loss]:
+    """Each flaw costs points in proportion to the number of arguments that have it."""
+    undescribed = []
+    described_by_name = []
+    unconstrained = []
+    for argument in arguments:
+        if not argument.description:
+            undescribed.append(argument.name)
+        elif argument.only_restates_name:
+            described_by_name.append(argument.name)
+        if not argument.is_constrained:
+            unconstrained.append(argument.name)
 
-    bare = [name for name, note in notes.items() if not note]
-    thin = [name for name, it in notes.items() if it and set(terms(it[:200])) <= set(terms(name))]
-    loose = [
-        name
-        for name, argument in arguments.items()
-        if argument.get("type") != "boolean"
-        and _CONSTRAINTS.isdisjoint(argument)
-        and not ("type" in argument and wording.STATED_FORM.search(notes[name]))
-    ]
-    undescribed = lost(16, bare)
-    yield Loss(
-        "arguments", undescribed, f"does not describe {listing(bare, 3)}", "describe each argument"
-    )
-    reason = f"describes {listing(thin, 3)} by name only"
-    yield Loss(
-        "arguments", min(lost(8, thin), 16 - undescribed), reason, "say what a good value is"
-    )
-    reason = f"does not constrain {listing(loose, 3)}"
-    yield Loss("arguments", lost(5, loose), reason, "give an enum, a range, a format or a default")
-    all_optional = all(
-        "default" in it or wording.OPTIONAL.search(notes[name]) for name, it in arguments.items()
-    )
-    if not isinstance(tool.schema.get("required"), list) and not all_optional:
+    description_points_left = 16
+    if undescribed:
+        points = math.ceil(16 * len(undescribed) / len(arguments))
+        description_points_left -= points
+        reason = f"does not describe {listing(undescribed, 3)}"
+        yield Loss("arguments", points, reason, "describe each argument")
+    if described_by_name:
+        points = math.ceil(8 * len(described_by_name) / len(arguments))
+        points = min(points, description_points_left)
+        reason = f"describes {listing(described_by_name, 3)} by name only"
+        yield Loss("arguments", points, reason, "say what a good value is")
+    if unconstrained:
+        points = math.ceil(5 * len(unconstrained) / len(arguments))
+        reason = f"does not constrain {listing(unconstrained, 3)}"
+        yield Loss("arguments", points, reason, "give an enum, a range, a format or a default")
+
+    lists_required = isinstance(tool.schema.get("required"), list)
+    all_optional = all(argument.is_marked_optional for argument in arguments)
+    if not lists_required and not all_optional:
         yield Loss("arguments", 4, "does not say what is required", "add required to the schema")
 
 
-def _note(tool: Subject, name: str, argument: dict[str, Any]) -> str:
-    """What is said about an argument: in its schema, its $ref, or a line of the description."""
-    defined = as_object(tool.schema.get("$defs")).get(str(argument.get("$ref")).rpartition("/")[2])
-    note = argument.get("description") or as_object(defined).get("description")
-    if not note and name in tool.description:
-        lines = (line.strip(" -*`\t") for line in tool.description.splitlines())
-        rests = (line[len(name) :] for line in lines if line.startswith(name))
-        note = next((rest for rest in rests if re.match(r"[`*]* ?[:(：-]", rest)), "")
-    return prose(note).lower()[:1000]
-
-
-def _returns(tool: Subject, text: str) -> Iterator[Loss]:
-    fields = as_object(as_object(tool.definition.get("outputSchema")).get("properties"))
-    if len(fields) > 1 or any(
-        as_object(it).keys() & {"description", "items", "properties"} for it in fields.values()
-    ):
+def _returns_losses(tool: Subject, text: str) -> Iterator[Loss]:
+    if _has_informative_output_schema(tool):
         return
     remedy = "name the fields or the form of the result, or add an outputSchema"
-    if not (match := wording.RETURNS.search(text)):
-        yield Loss("returns", 15, "does not say what it returns", remedy, True)
+    verb = wording.RETURNS.search(text)
+    if not verb:
+        yield Loss("returns", 15, "does not say what it returns", remedy, by_wording=True)
         return
-    # English names the result after the verb, and Japanese before it.
-    around = (
-        text[match.end() :][:160] if match[0].isascii() else text[max(0, match.start() - 40) :][:80]
-    )
-    if len(terms(around)) < 3:
-        yield Loss("returns", 6, "is vague about what it returns", remedy, True)
 
-
-def _limits(tool: Subject, text: str) -> Iterator[Loss]:
-    hints = as_object(tool.definition.get("annotations"))
-    if hints.keys().isdisjoint({"readOnlyHint", "destructiveHint"}) and not wording.EFFECTS.search(
-        text
-    ):
-        remedy = "set readOnlyHint or destructiveHint, or say what it changes"
-        yield Loss("limits", 5, "does not say whether it changes anything", remedy, True)
-    if not wording.LIMITS.search(text):
-        yield Loss("limits", 5, "names no limit", "say what it cannot do, needs or fails on", True)
-
-
-def _examples(
-    tool: Subject, text: str, arguments: dict[str, dict[str, Any]], notes: dict[str, str]
-) -> Iterator[Loss]:
-    if wording.EXAMPLES.search(text) or tool.schema.get("examples") or (text and not arguments):
-        return
-    remedy = "show one whole call in the description"
-    if any(
-        "examples" in it or wording.EXAMPLES.search(notes[name]) for name, it in arguments.items()
-    ):
-        yield Loss("examples", 3, "has examples of single values only", remedy, True)
+    # English names the result after the verb. Japanese mostly names it before.
+    if verb.group().isascii():
+        about_result = text[verb.end() : verb.end() + 160]
     else:
-        yield Loss("examples", 10, "has no example", remedy, True)
+        start = max(0, verb.start() - 40)
+        about_result = text[start : start + 80]
+    if len(terms(about_result)) < _ENOUGH_RESULT_TERMS:
+        yield Loss("returns", 6, "is vague about what it returns", remedy, by_wording=True)
+
+
+def _has_informative_output_schema(tool: Subject) -> bool:
+    """A schema with a single bare field, such as "result", says nothing about the result."""
+    output_schema = as_object(tool.definition.get("outputSchema"))
+    fields = as_object(output_schema.get("properties"))
+    if len(fields) > 1:
+        return True
+    for field in fields.values():
+        if as_object(field).keys() & {"description", "items", "properties"}:
+            return True
+    return False
+
+
+def _limits_losses(tool: Subject, text: str) -> Iterator[Loss]:
+    annotations = as_object(tool.definition.get("annotations"))
+    annotates_effects = "readOnlyHint" in annotations or "destructiveHint" in annotations
+    if not annotates_effects and not wording.EFFECTS.search(text):
+        remedy = "set readOnlyHint or destructiveHint, or say what it changes"
+        yield Loss("limits", 5, "does not say whether it changes anything", remedy, by_wording=True)
+    if not wording.LIMITS.search(text):
+        remedy = "say what it cannot do, needs or fails on"
+        yield Loss("limits", 5, "names no limit", remedy, by_wording=True)
+
+
+def _examples_losses(tool: Subject, text: str, arguments: list[Argument]) -> Iterator[Loss]:
+    if wording.EXAMPLES.search(text) or tool.schema.get("examples"):
+        return
+    if text and not arguments:
+        return  # there is only one way to call it
+    remedy = "show one whole call in the description"
+    if any(argument.has_example for argument in arguments):
+        yield Loss("examples", 3, "has examples of single values only", remedy, by_wording=True)
+    else:
+        yield Loss("examples", 10, "has no example", remedy, by_wording=True)

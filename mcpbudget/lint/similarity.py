@@ -1,4 +1,4 @@
-"""Pairs of tools that read almost the same: the cosine of their sets of terms."""
+"""Pairs of tools that read almost the same, by the cosine of their sets of terms."""
 
 import math
 from collections import Counter, defaultdict
@@ -9,57 +9,117 @@ from heapq import nlargest
 from mcpbudget.core.terms import terms
 from mcpbudget.lint.subject import Subject
 
-THRESHOLD = 0.8
+THRESHOLD = 0.8  # the least cosine at which two tools are reported
 _NAME_WEIGHT = 3
-_READ = 1200  # characters of a description
-_MOST_PER_TOOL = 5  # or a thousand copies of one tool would make half a million pairs
+_DESCRIPTION_CHARS_READ = 1200
+_MOST_PAIRS_PER_TOOL = 5  # or a thousand copies of one tool would make half a million pairs
+_ROUNDING_ERROR = 1e-9
 
 
 @dataclass(frozen=True)
 class Pair:
+    """Two tools that a model may confuse, in the order in which they are listed."""
+
     first: Subject
     second: Subject
     similarity: float
-    identical: bool = False  # in their descriptions
+    identical: bool = False  # their descriptions differ at most in case and spacing
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, slots=True)
+class _Vector:
+    """A tool's features, in a form that is quick to compare."""
+
+    tool: Subject
+    position: int  # in the list of tools
+    bits: int  # one bit for each feature that another tool has too
+    length: float
+    rarest_features: list[str]
 
 
 def similar_pairs(tools: Sequence[Subject]) -> list[Pair]:
-    """Closest first."""
-    features = [_features(tool) for tool in tools]
-    frequency = Counter(feature for own in features for feature in own)
-    # Common features get the low bits, which keeps most of the numbers small.
-    bit = {it: at for at, it in enumerate(sorted(frequency, key=lambda it: (-frequency[it], it)))}
-    masks = [sum(1 << bit[it] for it in own if frequency[it] > 1) for own in features]
-    lengths = [math.sqrt(len(own)) for own in features]
-    holders: defaultdict[str, list[int]] = defaultdict(list)
-    by_text: defaultdict[str, list[int]] = defaultdict(list)
-    pairs: list[Pair] = []
-    for at, tool in enumerate(tools):
-        # Two sets this close must share one of their rarest features.
-        rarest = sorted(features[at], key=bit.__getitem__)
-        rarest = rarest[math.ceil(THRESHOLD**2 * len(rarest) - 1e-9) - 1 :]
-        same = by_text[" ".join(tool.description.lower().split())] if tool.description else []
-        candidates = set[int]().union(*(holders[it] for it in rarest)).difference(same)
-        mask, least = masks[at], THRESHOLD * lengths[at] - 1e-9
-        close = [
-            (shared / lengths[at], -other)
-            for other in candidates
-            if (shared := (mask & masks[other]).bit_count() / lengths[other]) >= least
-        ]
-        pairs += (Pair(tools[it], tool, 1.0, identical=True) for it in same[:_MOST_PER_TOOL])
-        pairs += (
-            Pair(tools[-it], tool, round(cosine, 2))
-            for cosine, it in nlargest(_MOST_PER_TOOL, close)
+    """Pairs each tool with the earlier tools that read like it. The closest pairs come first."""
+    earlier_by_description: defaultdict[str, list[_Vector]] = defaultdict(list)
+    earlier_by_feature: defaultdict[str, list[_Vector]] = defaultdict(list)
+    pairs = []
+    for vector in _vectors(tools):
+        description = " ".join(vector.tool.description.lower().split())
+        identical = earlier_by_description[description]
+        for earlier in identical[:_MOST_PAIRS_PER_TOOL]:
+            pairs.append(Pair(earlier.tool, vector.tool, similarity=1.0, identical=True))
+
+        # Two similar tools always share one of their rarest features, so the rest can be skipped.
+        candidates: set[_Vector] = set()
+        for feature in vector.rarest_features:
+            candidates.update(earlier_by_feature[feature])
+        candidates.difference_update(identical)
+        pairs += _closest_pairs(vector, candidates)
+
+        if description:
+            earlier_by_description[description].append(vector)
+        for feature in vector.rarest_features:
+            earlier_by_feature[feature].append(vector)
+    return sorted(pairs, key=lambda pair: pair.similarity, reverse=True)
+
+
+def _closest_pairs(vector: _Vector, candidates: set[_Vector]) -> list[Pair]:
+    matches = []
+    for candidate in candidates:
+        shared_features = (vector.bits & candidate.bits).bit_count()
+        cosine = shared_features / candidate.length / vector.length
+        if cosine >= THRESHOLD - _ROUNDING_ERROR:
+            # The negated position makes the earlier tool win a tie.
+            matches.append((cosine, -candidate.position, candidate.tool))
+
+    pairs = []
+    for cosine, _, tool in nlargest(_MOST_PAIRS_PER_TOOL, matches):
+        pairs.append(Pair(tool, vector.tool, similarity=round(cosine, 2)))
+    return pairs
+
+
+def _vectors(tools: Sequence[Subject]) -> list[_Vector]:
+    features_by_tool = [_features(tool) for tool in tools]
+    frequency: Counter[str] = Counter()
+    for features in features_by_tool:
+        frequency.update(features)
+    # Common features get the low bits, which keeps most of the integers small.
+    commonest_first = sorted(frequency, key=lambda feature: (-frequency[feature], feature))
+    bit_numbers = {feature: number for number, feature in enumerate(commonest_first)}
+
+    vectors = []
+    for position, features in enumerate(features_by_tool):
+        bits = 0
+        for feature in features:
+            if frequency[feature] > 1:
+                bits |= 1 << bit_numbers[feature]
+        # A similar tool shares at least this many features, so it shares one beyond the
+        # commonest `fewest_shared - 1`.
+        fewest_shared = math.ceil(THRESHOLD**2 * len(features) - _ROUNDING_ERROR)
+        rarest_last = sorted(features, key=lambda feature: bit_numbers[feature])
+        vector = _Vector(
+            tool=tools[position],
+            position=position,
+            bits=bits,
+            length=math.sqrt(len(features)),
+            rarest_features=rarest_last[fewest_shared - 1 :],
         )
-        same.append(at)
-        for feature in rarest:
-            holders[feature].append(at)
-    return sorted(pairs, key=lambda pair: -pair.similarity)
+        vectors.append(vector)
+    return vectors
 
 
 def _features(tool: Subject) -> set[str]:
-    """The server's own name is left out: it tells twins apart on paper only."""
-    own = set(terms(tool.server))
-    name = set(terms(tool.name)) - own
-    described = set(terms(tool.description[:_READ].lower())) - own
-    return described | name | {f"{term} {copy}" for term in name for copy in range(1, _NAME_WEIGHT)}
+    """The terms of a tool's name and description.
+
+    The server's name is left out, so that the same tool on two servers still reads the same.
+    """
+    server_terms = set(terms(tool.server))
+    name_terms = set(terms(tool.name)) - server_terms
+    description = tool.description[:_DESCRIPTION_CHARS_READ].lower()
+    description_terms = set(terms(description)) - server_terms
+
+    features = name_terms | description_terms
+    # A set has no weights, so numbered copies make a term of the name count several times.
+    for term in name_terms:
+        for copy in range(1, _NAME_WEIGHT):
+            features.add(f"{term} {copy}")
+    return features

@@ -8,18 +8,22 @@ from typing import Any
 from mcpbudget.core.source import Location
 from mcpbudget.core.values import as_object
 
-Places = Mapping[str, Location]  # where each server is defined
+ServerLocations = Mapping[str, Location]  # where each server is defined, by its name
 
-_LONGEST_READ = 20_000
+_DESCRIPTION_CHARS_READ = 20_000
 
 
-def prose(value: Any) -> str:
-    """Composed, since macOS may write é as two characters."""
-    return unicodedata.normalize("NFC", value.strip()) if isinstance(value, str) else ""
+def normalized_text(value: Any) -> str:
+    """The trimmed text in NFC, since macOS may write é as two characters. Empty for non-text."""
+    if not isinstance(value, str):
+        return ""
+    return unicodedata.normalize("NFC", value.strip())
 
 
 @dataclass(frozen=True, eq=False)
 class Subject:
+    """A tool to be scored. Apart from its name, its definition may be malformed."""
+
     server: str
     name: str
     description: str
@@ -27,8 +31,13 @@ class Subject:
 
     @classmethod
     def of(cls, server: str, definition: dict[str, Any]) -> "Subject":
-        text = definition.get("description")
-        return cls(server, definition["name"], prose(text)[:_LONGEST_READ], definition)
+        description = normalized_text(definition.get("description"))
+        return cls(
+            server=server,
+            name=definition["name"],
+            description=description[:_DESCRIPTION_CHARS_READ],
+            definition=definition,
+        )
 
     @property
     def schema(self) -> dict[str, Any]:

@@ -9,7 +9,7 @@ Language = Literal["english", "japanese", "other"]
 
 
 def _phrases(english: str, japanese: str) -> re.Pattern[str]:
-    """Both are matched against lower-case text."""
+    """A pattern for lower-case text. An English phrase has to begin where a word begins."""
     return re.compile(rf"\b(?:{english})|{japanese}")
 
 
@@ -58,7 +58,8 @@ OPTIONAL = _phrases(r"optional|default|if omitted", r"任意|省略|既定|デ�
 
 _SENTENCE_END = re.compile(r"(?<!e\.g\.)(?<!i\.e\.)(?<=[.!?|])\s+|(?<=[。！？])|\s*\n\s*")
 _KANA = re.compile(f"[{KANA}]")
-_FOREIGN_WORDS = frozenset(
+_MOST_WORDS_WITHOUT_STOP_WORD = 14  # longer English text has a word such as "the" or "of"
+_FOREIGN_STOP_WORDS = frozenset(
     """
     der das den dem und für eine einen einer ein mit von zu ist nicht wird le les des une un pour
     avec dans est du et el los las una para por con del que de la en um uma não il di della het
@@ -72,12 +73,26 @@ def sentences(text: str) -> list[str]:
 
 
 def language_of(text: str) -> Language:
-    found = re.findall(r"[^\W\d_]+", text.lower())
-    english = sum(word in STOP_WORDS and len(word) > 1 for word in found)
-    if len(_KANA.findall(text)) > english:
+    """Guesses the language from the letters and the commonest words. In doubt it is English."""
+    words = re.findall(r"[^\W\d_]+", text.lower())
+    english_words = 0
+    foreign_words = 0
+    non_ascii_words = 0
+    for word in words:
+        if word in STOP_WORDS and len(word) > 1:
+            english_words += 1
+        if word in _FOREIGN_STOP_WORDS:
+            foreign_words += 1
+        if not word.isascii():
+            non_ascii_words += 1
+
+    if len(_KANA.findall(text)) > english_words:
         return "japanese"
-    foreign = sum(word in _FOREIGN_WORDS for word in found)
-    # A name or a unit in an English sentence does not make it foreign.
-    in_other_letters = 2 * sum(not word.isascii() for word in found) > len(found)
-    is_other = in_other_letters or foreign > english or (len(found) > 14 and not english)
-    return "other" if is_other else "english"
+    if foreign_words > english_words:
+        return "other"
+    # It takes a majority, since an English sentence may hold a foreign name or unit.
+    if non_ascii_words > len(words) / 2:
+        return "other"
+    if english_words == 0 and len(words) > _MOST_WORDS_WITHOUT_STOP_WORD:
+        return "other"
+    return "english"

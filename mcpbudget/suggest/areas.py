@@ -1,120 +1,144 @@
-"""What each tool, and each server, is about."""
+"""Groups tools into areas, and works out what each area is about."""
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
-from typing import Any
+from collections.abc import Iterable, Sequence
 
-from mcpbudget.core.terms import stem, terms
-from mcpbudget.core.values import as_object
+from mcpbudget.core.terms import terms
 from mcpbudget.gemini.outcome import ToolOutcome
 from mcpbudget.suggest import vocabulary
+from mcpbudget.suggest.tool_terms import ToolTerms
 
-_GENERIC = frozenset(map(stem, ("mcp", "server", "tool", "api")))
+_GENERIC_TERMS = vocabulary.stems("mcp server tool api")
 
-_IN_OPENING, _IN_TEXT = 0.45, 0.2  # the strength of a term there, against 1 in a tool's name
-_RANGES = ((0.2, 0.95), (0.15, 0.6), (0, 0.35))  # for an area: in names, openings and other text
-_SMOOTHING = 3  # or a server with one long description would be about everything
-_SMALLEST_PRODUCT = 5
+# A term's strength runs from the first number, if few tools have it, to the second, if all do.
+_STRENGTH_IN_NAMES = (0.2, 0.95)
+_STRENGTH_IN_OPENINGS = (0.15, 0.6)
+_STRENGTH_IN_TEXTS = (0, 0.35)
+# Added to the number of tools, or a server with one long description would be about everything.
+_SMOOTHING = 3
 
-
-def phrases(run: Iterable[str]) -> list[str]:
-    """Neighbours, since "merge request" says more than its two words."""
-    return [" ".join(pair) for pair in pairwise(run)]
-
-
-class Entry:
-    def __init__(self, tool: ToolOutcome) -> None:
-        self.tool = tool
-        definition = (tool.offered.definition if tool.offered else None) or {}
-        description = tool.offered.description if tool.offered else ""
-        schema = as_object(definition.get("inputSchema"))
-        arguments = as_object(schema.get("properties"))
-        self.name = terms(tool.name)
-        self._name_phrases = set(phrases(self.name))
-        opening = terms(description[:160])
-        self.opening = {*opening, *phrases(opening)}
-        self.text = set(terms(" ".join([description[:1500], *_about_arguments(arguments)])))
-        self.is_deprecated = stem("deprecated") in self.opening
-
-    def strength(self, term: str) -> float:
-        if term in self.name or term in self._name_phrases:
-            return 1
-        return _IN_OPENING if term in self.opening else _IN_TEXT * (term in self.text)
+_FEWEST_TOOLS_FOR_SHARED_TERM = 3
+_FEWEST_TOOLS_FOR_PRODUCT = 5
 
 
 class Area:
-    """A server, or one product of a server that serves several."""
+    """A server, or one product of a server that serves several, such as Atlassian's Jira."""
 
-    def __init__(self, server: str, entries: list[Entry]) -> None:
-        self.entries = entries
-        self._in_names = Counter(term for it in entries for term in set(it.name))
-        name_words = dict(self._in_names)
-        self._in_names.update(phrase for it in entries for phrase in phrases(it.name))
-        self._in_text = Counter(term for it in entries for term in it.text)
-        self._in_openings = Counter(term for it in entries for term in it.opening)
-        self._server = set(terms(server.lower())) - _GENERIC
-        self._prefixes = {it for it, n in name_words.items() if n == len(entries) > 2} - _GENERIC
-        self.names = self._server | self._prefixes
-        common = vocabulary.actions() | self.names | _GENERIC
-        nouns = {term: seen for term, seen in name_words.items() if term not in common}
-        most = max(nouns.values(), default=1)
-        # The nouns that its tools are named after, by how common they are.
-        self.subjects = {term: seen / most for term, seen in nouns.items()}
+    def __init__(self, server: str, tools: list[ToolTerms]) -> None:
+        self.tools = tools
 
-    def own_name(self, entry: Entry) -> set[str]:
-        """The terms of a tool's name, without those that all of them share."""
-        return set(entry.name) - self.names - _GENERIC or set(entry.name)
+        # How many of the tools have each term, by where they have it.
+        self._in_names: Counter[str] = Counter()
+        self._in_openings: Counter[str] = Counter()
+        self._in_texts: Counter[str] = Counter()
+        for tool in tools:
+            self._in_names.update(set(tool.name))
+            self._in_names.update(tool.name_phrases)
+            self._in_openings.update(tool.opening)
+            self._in_texts.update(tool.text)
 
-    def naming(self, said: set[str], meant: Iterable[str] = ()) -> float:
-        """From 0 to 1: `docs` names half of aws-docs, and `aws` with `guide` all of it."""
-        heard = {name for name in self.names if any(_stands_for(it, name) for it in said)}
-        if heard & self._prefixes:
+        self._server_terms = set(terms(server.lower())) - _GENERIC_TERMS
+        self._shared_terms = _terms_in_every_name(tools) - _GENERIC_TERMS
+        # The terms by which a person may call the area.
+        self.names = self._server_terms | self._shared_terms
+        # The nouns that its tools are named after. The commonest has 1, and rarer ones less.
+        self.subjects = _subjects(tools, self.names)
+
+    def distinctive_name(self, tool: ToolTerms) -> set[str]:
+        """The terms of a tool's name without the area's own, or all if that would leave none."""
+        name = set(tool.name)
+        distinctive = name - self.names - _GENERIC_TERMS
+        return distinctive or name
+
+    def share_named(self, said: set[str], meant: Iterable[str] = ()) -> float:
+        """How much of the area's name the terms give, from 0 to 1.
+
+        "docs" gives half of aws-docs. Terms that are only meant can complete a name that was
+        partly said, so "aws" with "guide" gives all of it.
+        """
+        names_said = set()
+        for name in self.names:
+            for term in said:
+                if _stands_for(term, name):
+                    names_said.add(name)
+        if not names_said:
+            return 0
+        if names_said & self._shared_terms:
             return 1
-        return len(self._server & heard.union(meant)) / len(self._server) if heard else 0
+        server_terms_given = self._server_terms & names_said.union(meant)
+        return len(server_terms_given) / len(self._server_terms)
 
     def strength(self, term: str) -> float:
         """How much the area is about this term, from 0 to 1."""
-        if (naming := self.naming({term})) == 1:
-            return 1
-        counts = (self._in_names, self._in_openings, self._in_text)
-        shares = (it[term] / (len(self.entries) + _SMOOTHING) for it in counts)
-        strengths = (
-            least + (most - least) * math.sqrt(share)
-            for share, (least, most) in zip(shares, _RANGES, strict=True)
-            if share
+        return max(
+            self.share_named({term}),
+            self._strength_within(_STRENGTH_IN_NAMES, self._in_names[term]),
+            self._strength_within(_STRENGTH_IN_OPENINGS, self._in_openings[term]),
+            self._strength_within(_STRENGTH_IN_TEXTS, self._in_texts[term]),
         )
-        return max([*strengths, naming])
+
+    def _strength_within(self, bounds: tuple[float, float], tools_with_term: int) -> float:
+        if tools_with_term == 0:
+            return 0
+        weakest, strongest = bounds
+        share = tools_with_term / (len(self.tools) + _SMOOTHING)
+        return weakest + (strongest - weakest) * math.sqrt(share)
 
     def rarity(self, term: str) -> float:
         """How well the term tells this area's tools apart, from 0 to 1."""
-        seen = max(1, self._in_names[term] + self._in_text[term] / 3)
-        return 0 if term in self.names else float(seen**-0.4)
+        if term in self.names:
+            return 0
+        frequency = self._in_names[term] + self._in_texts[term] / 3
+        return math.pow(max(1, frequency), -0.4)
 
 
-def _about_arguments(arguments: dict[str, Any]) -> Iterator[str]:
-    for name, schema in arguments.items():
-        yield name
-        yield str(as_object(schema).get("description", ""))[:120]
-        yield str(as_object(schema).get("enum", ""))[:300]
+def _terms_in_every_name(tools: list[ToolTerms]) -> set[str]:
+    if len(tools) < _FEWEST_TOOLS_FOR_SHARED_TERM:
+        return set()
+    shared = set(tools[0].name)
+    for tool in tools:
+        shared.intersection_update(tool.name)
+    return shared
+
+
+def _subjects(tools: list[ToolTerms], area_names: set[str]) -> dict[str, float]:
+    ignored = vocabulary.actions() | area_names | _GENERIC_TERMS
+    tools_by_noun: Counter[str] = Counter()
+    for tool in tools:
+        tools_by_noun.update(set(tool.name) - ignored)
+    highest = max(tools_by_noun.values(), default=1)
+    return {noun: number / highest for noun, number in tools_by_noun.items()}
 
 
 def _stands_for(term: str, name: str) -> bool:
-    """People say mongo for mongodb."""
-    return name.startswith(term) and (term == name or len(term) >= max(4, len(name) - 3))
+    """Whether the term is the name or most of its beginning, as people say mongo for mongodb."""
+    if not name.startswith(term):
+        return False
+    letters_dropped = len(name) - len(term)
+    return letters_dropped == 0 or (letters_dropped <= 3 and len(term) >= 4)
 
 
-def areas_of(tools: Sequence[ToolOutcome]) -> Iterator[Area]:
-    by_server: dict[str, list[Entry]] = {}
+def areas_of(outcomes: Sequence[ToolOutcome]) -> list[Area]:
+    tools_by_server: dict[str, list[ToolTerms]] = {}
+    for outcome in outcomes:
+        tools_by_server.setdefault(outcome.server, []).append(ToolTerms(outcome))
+
+    areas = []
+    for server, tools in tools_by_server.items():
+        for product_tools in _split_by_product(tools):
+            areas.append(Area(server, product_tools))
+    return areas
+
+
+def _split_by_product(tools: list[ToolTerms]) -> list[list[ToolTerms]]:
+    """Splits a server's tools if every name begins with a product, as jira_ and confluence_ do."""
+    tools_by_prefix: dict[str, list[ToolTerms]] = {}
     for tool in tools:
-        by_server.setdefault(tool.server, []).append(Entry(tool))
-    for server, entries in by_server.items():
-        by_prefix: dict[str, list[Entry]] = {}
-        for entry in entries:
-            by_prefix.setdefault("".join(entry.name[:1]), []).append(entry)
-        are_products = all(
-            len(group) >= _SMALLEST_PRODUCT and prefix not in vocabulary.actions()
-            for prefix, group in by_prefix.items()
-        )
-        yield from (Area(server, it) for it in (by_prefix.values() if are_products else [entries]))
+        prefix = tool.name[0] if tool.name else ""
+        tools_by_prefix.setdefault(prefix, []).append(tool)
+
+    for prefix, group in tools_by_prefix.items():
+        if len(group) < _FEWEST_TOOLS_FOR_PRODUCT or prefix in vocabulary.actions():
+            return [tools]
+    return list(tools_by_prefix.values())

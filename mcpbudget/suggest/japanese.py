@@ -4,6 +4,7 @@ import re
 import unicodedata
 from functools import cache
 
+# Each entry has English words, and after the colon the Japanese words for them.
 # Verbs are listed by the part that does not inflect.
 _GLOSSARY = """
 create: 作成 作る 作っ 作り 新規 立て 切っ 切る 生成, add: 追加 足し 足す 付け つけ 登録
@@ -47,14 +48,28 @@ confluence: コンフルエンス コンフル, jira: ジラ, github: ギット�
 
 
 def english_in(task: str) -> dict[str, str]:
-    """Each English word, with the word that it stands for. The longest match wins."""
-    table, pattern = _glossary()
-    said = pattern.findall(unicodedata.normalize("NFKC", task))
-    return {english: word for word in said for english in table[word].split()}
+    """The English words for a task's Japanese ones, each with the word that it translates."""
+    translations = _translations()
+    text = unicodedata.normalize("NFKC", task)
+    japanese_by_english = {}
+    for japanese in _any_japanese_word().findall(text):
+        for english in translations[japanese]:
+            japanese_by_english[english] = japanese
+    return japanese_by_english
 
 
 @cache
-def _glossary() -> tuple[dict[str, str], re.Pattern[str]]:
-    entries = (it.split(":") for it in re.split(r"[,\n]", _GLOSSARY) if it)
-    table = {word: english for english, words in entries for word in words.split()}
-    return table, re.compile("|".join(sorted(table, key=len, reverse=True)))
+def _translations() -> dict[str, list[str]]:
+    translations = {}
+    for entry in re.split(r"[,\n]", _GLOSSARY.strip()):
+        english_words, japanese_words = entry.split(":")
+        for japanese in japanese_words.split():
+            translations[japanese] = english_words.split()
+    return translations
+
+
+@cache
+def _any_japanese_word() -> re.Pattern[str]:
+    """Matches a word of the glossary. Where several begin at one place, the longest wins."""
+    longest_first = sorted(_translations(), key=len, reverse=True)
+    return re.compile("|".join(longest_first))

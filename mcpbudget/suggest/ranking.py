@@ -1,25 +1,42 @@
 """Ranks tools for a task: first the servers that it is about, then the tools within them."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mcpbudget.gemini.outcome import ToolOutcome
 from mcpbudget.suggest import vocabulary, weights
-from mcpbudget.suggest.areas import Area, Entry, areas_of
-from mcpbudget.suggest.signals import area_signals, destroys_unasked, tool_fits, tool_signals
+from mcpbudget.suggest.areas import Area, areas_of
+from mcpbudget.suggest.signals import (
+    IdeaScores,
+    area_signals,
+    destroys_unasked,
+    tool_fits,
+    tool_signals,
+)
 from mcpbudget.suggest.task import Task
+from mcpbudget.suggest.tool_terms import ToolTerms
 
-# The least chance of being needed, for a draft to be made and for what it holds.
-_LEAST_FOR_ANY_AREA, _LEAST_FOR_AREA, _LEAST_FOR_TOOL = 0.1, 0.02, 0.01
-_LEAST_FOR_UNWELCOME = 0.1
-_PLAIN_MATCH = 0.2  # every noun in a tool's text, or about half in its opening
-_TOOLS_OF_A_NEEDED_AREA = 2
-_TELLING_FIT, _TELLING_PULL = 0.2, 0.6
+# Whatever has a lower chance of being needed is left out.
+_LEAST_CHANCE_OF_ANY_AREA = 0.1
+_LEAST_CHANCE_OF_AREA = 0.02
+_LEAST_CHANCE_OF_TOOL = 0.01
+_LEAST_CHANCE_OF_RISKY_TOOL = 0.1
+
+# A tool reaches this if its text has every noun of the task, or its opening has about half.
+_PLAIN_MATCH_STRENGTH = 0.2
+_TOOLS_EXPECTED_PER_AREA = 2
+
+# What it takes for a word of the task to be named as the reason for a tool.
+_LEAST_FIT_TO_NAME = 0.2
+_LEAST_ASSOCIATION_TO_NAME = 0.6
+_MOST_WORDS_NAMED = 3
 
 
 @dataclass(frozen=True)
 class Ranked:
+    """A tool for a draft, with the reason that the draft gives for it."""
+
     tool: ToolOutcome
     why: str
 
@@ -27,67 +44,94 @@ class Ranked:
 def rank(text: str, tools: Sequence[ToolOutcome]) -> list[Ranked]:
     """The relevant tools, best first. The rest are left out."""
     task = Task(text)
-    candidates = [
-        (for_area * within, area, entry)
-        for area, for_area in _chosen_areas(task, list(areas_of(tools))).items()
-        for entry, within in _chances_within(task, area)
-    ]
-    return [
-        Ranked(entry.tool, _why(task, area, entry))
-        for chance, area, entry in sorted(candidates, key=lambda it: -it[0])
-        if chance >= _least_for(task, entry)
-    ]
+    chances = {}
+    for area, area_chance in _area_chances(task, areas_of(tools)).items():
+        for tool, chance_within_area in _tool_chances(task, area).items():
+            chance = area_chance * chance_within_area
+            if chance >= _least_chance(task, tool):
+                ranked = Ranked(tool.outcome, _reason(task, area, tool))
+                chances[ranked] = chance
+    return sorted(chances, key=lambda ranked: chances[ranked], reverse=True)
 
 
-def _least_for(task: Task, entry: Entry) -> float:
-    is_unwelcome = entry.is_deprecated or destroys_unasked(task, entry)
-    return _LEAST_FOR_UNWELCOME if is_unwelcome else _LEAST_FOR_TOOL
+def _least_chance(task: Task, tool: ToolTerms) -> float:
+    if tool.is_deprecated or destroys_unasked(task, tool):
+        return _LEAST_CHANCE_OF_RISKY_TOOL
+    return _LEAST_CHANCE_OF_TOOL
 
 
-def _chosen_areas(task: Task, areas: list[Area]) -> dict[Area, float]:
-    for_areas, _ = weights.fitted()
-    chances = {
-        area: for_areas.chance(signals, task.terms, area.names)
-        for area, signals in area_signals(task, areas).items()
-    }
+def _area_chances(task: Task, areas: list[Area]) -> dict[Area, float]:
+    """The areas that the task may need, each with the chance that it does."""
+    model = weights.for_areas()
+    chances = {}
+    for area, signals in area_signals(task, areas).items():
+        chances[area] = model.chance(signals, task.terms, area.names)
+
     total = sum(chances.values())
-    if total < _LEAST_FOR_ANY_AREA and not any(_plainly_matches(task, it) for it in areas):
+    is_unlikely = total < _LEAST_CHANCE_OF_ANY_AREA
+    if is_unlikely and not any(_plainly_matches(task, area) for area in areas):
         return {}
-    # Some area is needed, even if twins split the evidence, as two issue trackers do.
-    chances = {area: chance / (min(1, total) or 1) for area, chance in chances.items()}
-    return {area: chance for area, chance in chances.items() if chance >= _LEAST_FOR_AREA}
+
+    # At least one area is needed, even if similar ones split the evidence, as two issue trackers
+    # do. So chances that add up to less than 1 are scaled up.
+    if 0 < total < 1:
+        for area in chances:
+            chances[area] /= total
+    return {area: chance for area, chance in chances.items() if chance >= _LEAST_CHANCE_OF_AREA}
 
 
 def _plainly_matches(task: Task, area: Area) -> bool:
-    """A short task or an unfamiliar server gives little evidence, though the words are there."""
+    """Whether the task's own words occur in the area.
+
+    The model gives low chances for a short task or an unfamiliar server even when they do.
+    """
     nouns = set(task.terms) - vocabulary.actions()
-    if area.naming(task.said) or nouns & area.subjects.keys():
+    if area.share_named(task.said) > 0 or nouns.intersection(area.subjects):
         return True
-    most = max(math.fsum(map(entry.strength, nouns)) for entry in area.entries)
-    return most >= _PLAIN_MATCH * max(1, len(nouns))
+    least_strength = _PLAIN_MATCH_STRENGTH * max(1, len(nouns))
+    for tool in area.tools:
+        strength = math.fsum(tool.strength(noun) for noun in nouns)
+        if strength >= least_strength:
+            return True
+    return False
 
 
-def _chances_within(task: Task, area: Area) -> Iterator[tuple[Entry, float]]:
-    _, for_tools = weights.fitted()
-    chances = {
-        entry: for_tools.chance(signals, task.terms, area.own_name(entry))
-        for entry, signals in tool_signals(task, area).items()
-    }
+def _tool_chances(task: Task, area: Area) -> dict[ToolTerms, float]:
+    """The chance that the task needs each tool, given that it needs the area."""
+    model = weights.for_tools()
+    chances = {}
+    for tool, signals in tool_signals(task, area).items():
+        chances[tool] = model.chance(signals, task.terms, area.distinctive_name(tool))
+
     # If the area is needed then some of its tools are, even where none of them stands out.
-    found = min(1, sum(chances.values()) / min(_TOOLS_OF_A_NEEDED_AREA, len(chances))) or 1
-    return ((entry, chance / found) for entry, chance in chances.items())
+    tools_expected = min(_TOOLS_EXPECTED_PER_AREA, len(chances))
+    share_of_expected = sum(chances.values()) / tools_expected
+    if 0 < share_of_expected < 1:
+        for tool in chances:
+            chances[tool] /= share_of_expected
+    return chances
 
 
-def _why(task: Task, area: Area, entry: Entry) -> str:
-    _, for_tools = weights.fitted()
-    ideas, name = task.single_words, area.own_name(entry)
-    fits = tool_fits(task, area, entry)
-    pulls = {idea: for_tools.pull(idea.term, name) for idea in ideas}
-    for lead, strengths, least in (
-        ("matches", fits, _TELLING_FIT),
-        ("often needed for", pulls, _TELLING_PULL),
-    ):
-        ordered = sorted(ideas, key=strengths.__getitem__, reverse=True)
-        if words := list(dict.fromkeys(it.word for it in ordered if strengths[it] >= least)):
-            return f"{lead} {', '.join(words[:3])}"
+def _reason(task: Task, area: Area, tool: ToolTerms) -> str:
+    """Says which words of the task led to the tool."""
+    fits = tool_fits(task, area, tool)
+    matching_words = _strongest_words(task, fits, _LEAST_FIT_TO_NAME)
+    if matching_words:
+        return f"matches {', '.join(matching_words)}"
+
+    model = weights.for_tools()
+    name = area.distinctive_name(tool)
+    associations = {idea: model.association(idea.term, name) for idea in task.single_words}
+    associated_words = _strongest_words(task, associations, _LEAST_ASSOCIATION_TO_NAME)
+    if associated_words:
+        return f"often needed for {', '.join(associated_words)}"
+
     return "a basic step on a server that the task needs"
+
+
+def _strongest_words(task: Task, scores: IdeaScores, least_score: float) -> list[str]:
+    words = []
+    for idea in sorted(task.single_words, key=lambda idea: scores[idea], reverse=True):
+        if scores[idea] >= least_score and idea.word not in words:
+            words.append(idea.word)
+    return words[:_MOST_WORDS_NAMED]

@@ -3,93 +3,164 @@
 import math
 
 from mcpbudget.suggest import vocabulary
-from mcpbudget.suggest.areas import Area, Entry
+from mcpbudget.suggest.areas import Area
 from mcpbudget.suggest.task import Idea, Task
+from mcpbudget.suggest.tool_terms import ToolTerms
 
-Signals = dict[str, float]
+Signals = dict[str, float]  # by the names that weights.json uses
+IdeaScores = dict[Idea, float]
 
-_VERB = 0.5  # against 1 for a noun, in telling which area is meant
+_VERB_WEIGHT = 0.5  # a noun has 1, as it says more about which area is meant
 
 
 def area_signals(task: Task, areas: list[Area]) -> dict[Area, Signals]:
-    shares = _shares(task, areas)
-    evidence = {area: sum(shares[area].values()) for area in areas}
-    most_evidence = max(evidence.values(), default=0) or 1
-    named = {area: area.naming(task.said, task.meant) for area in areas}
+    """The signals of each area. Some of them compare it with the other areas."""
+    evidence = _evidence(task, areas)
+    total_evidence = {}
+    share_named = {}
+    for area in areas:
+        total_evidence[area] = sum(evidence[area].values())
+        share_named[area] = area.share_named(task.said, task.meant)
+    best_total = max(total_evidence.values(), default=0) or 1
+    likeliest_first = sorted(
+        areas, key=lambda area: (share_named[area], total_evidence[area]), reverse=True
+    )
+
     signals = {}
     for area in areas:
-        others = [it for it in areas if it is not area]
-        rival = max(others, key=lambda it: (named[it], evidence[it]), default=None)
-        taken = shares[rival] if rival else {}
-        beyond = sum(max(0, it - taken.get(idea, 0)) for idea, it in shares[area].items())
-        best_tool = max(sum(idea.fit(it.strength) for idea in task.ideas) for it in area.entries)
+        rival_evidence = _rival_evidence(area, likeliest_first, evidence)
         signals[area] = {
-            "named": named[area] == 1,
-            "partly named": 0 < named[area] < 1,
-            "evidence": math.sqrt(evidence[area]),
-            "evidence against the best": evidence[area] / most_evidence,
-            "evidence beyond its rival": math.sqrt(beyond),
-            "subject said": max((area.subjects.get(it, 0) for it in task.said), default=0),
-            "best tool": math.sqrt(best_tool),
-            "strongest word": max(shares[area].values(), default=0),
-            "size": math.log(len(area.entries)),
+            "named": share_named[area] == 1,
+            "partly named": 0 < share_named[area] < 1,
+            "evidence": math.sqrt(total_evidence[area]),
+            "evidence against the best": total_evidence[area] / best_total,
+            "evidence beyond its rival": math.sqrt(_lead(evidence[area], rival_evidence)),
+            "subject said": max((area.subjects.get(term, 0) for term in task.said), default=0),
+            "best tool": math.sqrt(_fit_of_best_tool(task, area)),
+            "strongest word": max(evidence[area].values(), default=0),
+            "size": math.log(len(area.tools)),
             "base": 1,
         }
     return signals
 
 
-def _shares(task: Task, areas: list[Area]) -> dict[Area, dict[Idea, float]]:
-    """How much each idea speaks for each area. One that fits many, or none well, tells little."""
-    shares: dict[Area, dict[Idea, float]] = {area: {} for area in areas}
+def _evidence(task: Task, areas: list[Area]) -> dict[Area, IdeaScores]:
+    """How much each idea speaks for each area.
+
+    An idea counts for little if it fits many areas, or if it fits none of them well.
+    """
+    evidence: dict[Area, IdeaScores] = {area: {} for area in areas}
     for idea in task.ideas:
-        fits = {area: fit for area in areas if (fit := idea.fit(area.strength))}
-        total = sum(fit**2 for fit in fits.values())
-        weight = _VERB if idea.term in vocabulary.actions() else 1
-        for area, fit in fits.items():
-            shares[area][idea] = weight * fit**2 / math.sqrt(total)
-    return shares
+        squared_fits = {}
+        for area in areas:
+            fit = idea.fit(area.strength)
+            if fit > 0:
+                squared_fits[area] = fit**2
+        norm = math.sqrt(sum(squared_fits.values()))
+        weight = _VERB_WEIGHT if idea.term in vocabulary.actions() else 1
+        for area, squared_fit in squared_fits.items():
+            evidence[area][idea] = weight * squared_fit / norm
+    return evidence
 
 
-def tool_signals(task: Task, area: Area) -> dict[Entry, Signals]:
-    def telling(terms: set[str]) -> float:
-        return math.fsum(map(area.rarity, terms & task.said))
+def _rival_evidence(
+    area: Area, likeliest_first: list[Area], evidence: dict[Area, IdeaScores]
+) -> IdeaScores:
+    """The evidence for the likeliest area other than this one."""
+    for other in likeliest_first:
+        if other is not area:
+            return evidence[other]
+    return {}
 
-    fits = {entry: tool_fits(task, area, entry) for entry in area.entries}
-    best_sum = max(sum(it.values()) for it in fits.values()) or 1
-    best = {idea: max(it[idea] for it in fits.values()) or 1 for idea in task.ideas}
+
+def _lead(evidence: IdeaScores, rival_evidence: IdeaScores) -> float:
+    """How far an area is ahead of its rival, over the ideas where it is ahead."""
+    lead = 0.0
+    for idea, amount in evidence.items():
+        lead += max(0, amount - rival_evidence.get(idea, 0))
+    return lead
+
+
+def _fit_of_best_tool(task: Task, area: Area) -> float:
+    best_fit = 0.0
+    for tool in area.tools:
+        fit = sum(idea.fit(tool.strength) for idea in task.ideas)
+        best_fit = max(best_fit, fit)
+    return best_fit
+
+
+def tool_signals(task: Task, area: Area) -> dict[ToolTerms, Signals]:
+    """The signals of each tool of an area. The first two compare it with the area's other tools."""
+    fits_by_tool = {}
+    best_total = 0.0
+    best_fits = dict.fromkeys(task.ideas, 0.0)
+    for tool in area.tools:
+        fits = tool_fits(task, area, tool)
+        fits_by_tool[tool] = fits
+        best_total = max(best_total, sum(fits.values()))
+        for idea, fit in fits.items():
+            best_fits[idea] = max(best_fits[idea], fit)
+
+    all_verbs = vocabulary.actions() | vocabulary.FINDING_VERBS
     signals = {}
-    for entry, fit in fits.items():
-        name = area.own_name(entry)
-        verbs = name & (vocabulary.actions() | vocabulary.FINDING_VERBS)
+    for tool, fits in fits_by_tool.items():
+        name = area.distinctive_name(tool)
+        verbs = name & all_verbs
         nouns = name - verbs
         finds = bool(name & vocabulary.FINDING_VERBS)
-        signals[entry] = {
-            "fit against the best": sum(fit.values()) / best_sum,
-            "best for one word": max((fit[it] ** 3 / best[it] ** 2 for it in fit), default=0),
+        signals[tool] = {
+            "fit against the best": sum(fits.values()) / (best_total or 1),
+            "best for one word": _best_for_one_idea(fits, best_fits),
             "verb said": bool(verbs & task.said),
-            "nouns said": telling(nouns),
-            "opening said": math.sqrt(telling(entry.opening - name)),
-            "text said": math.sqrt(telling(entry.text - name)),
-            "whole name meant": name <= task.meant,
-            "special": math.fsum(1 - area.subjects.get(it, 1) for it in nouns - task.meant),
+            "nouns said": _total_rarity(area, nouns & task.said),
+            "opening said": math.sqrt(_total_rarity(area, (tool.opening - name) & task.said)),
+            "text said": math.sqrt(_total_rarity(area, (tool.text - name) & task.said)),
+            "whole name meant": name.issubset(task.meant),
+            "special": _specialisation(area, nouns - task.meant),
             # A task names its goal, but first the thing has to be found and read.
             "finds": finds,
             "finds anything": finds and not nouns,
             "reads": bool(name & vocabulary.READING_VERBS),
-            "destroys unasked": destroys_unasked(task, entry),
-            "deprecated": entry.is_deprecated,
-            "size": math.log(len(area.entries)),
+            "destroys unasked": destroys_unasked(task, tool),
+            "deprecated": tool.is_deprecated,
+            "size": math.log(len(area.tools)),
             "base": 1,
         }
     return signals
 
 
-def destroys_unasked(task: Task, entry: Entry) -> bool:
-    return bool(vocabulary.DESTROYING_VERBS.intersection(entry.name) - task.meant)
+def _best_for_one_idea(fits: IdeaScores, best_fits: IdeaScores) -> float:
+    """The tool's highest fit, where each fit is cut sharply if another tool fits better."""
+    highest = 0.0
+    for idea, fit in fits.items():
+        if fit > 0:
+            highest = max(highest, fit**3 / best_fits[idea] ** 2)
+    return highest
 
 
-def tool_fits(task: Task, area: Area, entry: Entry) -> dict[Idea, float]:
-    def strength(term: str) -> float:
-        return (found := entry.strength(term)) and found * area.rarity(term)
+def _total_rarity(area: Area, terms: set[str]) -> float:
+    # With fsum, the result does not depend on the order of the set.
+    return math.fsum(area.rarity(term) for term in terms)
 
-    return {idea: idea.fit(strength) for idea in task.ideas}
+
+def _specialisation(area: Area, unasked_nouns: set[str]) -> float:
+    """High for a tool that is named after side topics of its area which the task does not mean."""
+    return math.fsum(1 - area.subjects.get(noun, 1) for noun in unasked_nouns)
+
+
+def destroys_unasked(task: Task, tool: ToolTerms) -> bool:
+    """Whether the tool's name has a verb such as "delete" that the task does not mean."""
+    destroying_verbs = vocabulary.DESTROYING_VERBS.intersection(tool.name)
+    return not destroying_verbs.issubset(task.meant)
+
+
+def tool_fits(task: Task, area: Area, tool: ToolTerms) -> IdeaScores:
+    """How well each idea fits the tool. A term that many of the area's tools have counts less."""
+
+    def distinctive_strength(term: str) -> float:
+        strength = tool.strength(term)
+        if strength == 0:
+            return 0
+        return strength * area.rarity(term)
+
+    return {idea: idea.fit(distinctive_strength) for idea in task.ideas}

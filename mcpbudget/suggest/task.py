@@ -1,47 +1,75 @@
 """What a person's text asks for."""
 
-import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from mcpbudget.core.terms import STOP_WORDS, stem, words
 from mcpbudget.suggest import vocabulary
-from mcpbudget.suggest.areas import phrases
 from mcpbudget.suggest.japanese import english_in
+from mcpbudget.suggest.tool_terms import phrases
 
-_RELATED = 0.7  # against 1 for the person's own word
+_RELATED_TERM_WEIGHT = 0.7  # the person's own word has 1
 
 
 @dataclass(frozen=True, eq=False)
 class Idea:
-    """A word of the task, with the terms that may stand for it."""
+    """A word or a two-word phrase of the task, with the terms that may stand for it."""
 
-    word: str
-    term: str
+    word: str  # as the person wrote it
+    term: str  # its stem, as compared with the terms of tools
     related: list[str]
 
     def fit(self, strength: Callable[[str], float]) -> float:
-        related = _either(_RELATED * strength(term) for term in self.related)
-        return max(strength(self.term), related)
+        """How well it fits a tool or an area, given the strength of each term there."""
+        # The related terms combine like independent chances, so several weak ones add up.
+        chance_of_none = 1.0
+        for term in self.related:
+            chance_of_none *= 1 - _RELATED_TERM_WEIGHT * strength(term)
+        return max(strength(self.term), 1 - chance_of_none)
 
 
 class Task:
+    """The text of `--task`, as ideas and terms that can be compared with tools."""
+
     def __init__(self, text: str) -> None:
-        text, kinds = vocabulary.shapes_in(text)
-        # In lower case, since a name such as GitHub is one word though it is written like two.
-        said = [it for it in words(text.lower()) if it not in STOP_WORDS and not it.isdigit()]
-        by_term = {stem(vocabulary.NICKNAMES.get(it, it)): it for it in said}
-        by_term |= zip(phrases(map(stem, said)), phrases(said), strict=True)
-        by_term |= {stem(meant): it for meant, it in (kinds | english_in(text)).items()}
-        self.ideas = [
-            Idea(word, term, sorted(vocabulary.related(term) - {term}))
-            for term, word in by_term.items()
-        ]
-        self.single_words = [idea for idea in self.ideas if " " not in idea.term]
-        self.terms = [idea.term for idea in self.single_words]
-        self.said = {it for term in by_term for it in (term, *vocabulary.implied(term))}
-        self.meant = self.said.union(*(idea.related for idea in self.ideas))
+        self.ideas: list[Idea] = []
+        self.single_words: list[Idea] = []  # the ideas that are not phrases
+        self.terms: list[str] = []  # the terms of the single words
+        self.said: set[str] = set()  # the terms of all ideas, and the products that they imply
+        self.meant: set[str] = set()  # what is said, and the terms related to it
+
+        for term, word in _words_by_term(text).items():
+            related = sorted(vocabulary.related(term) - {term})
+            idea = Idea(word=word, term=term, related=related)
+            self.ideas.append(idea)
+            if " " not in term:
+                self.single_words.append(idea)
+                self.terms.append(term)
+            self.said.add(term)
+            self.said.update(vocabulary.implied_products(term))
+            self.meant.update(related)
+        self.meant.update(self.said)
 
 
-def _either(chances: Iterable[float]) -> float:
-    return 1 - math.prod(1 - chance for chance in chances)
+def _words_by_term(text: str) -> dict[str, str]:
+    """Each term of the task, with the words of the text that it came from."""
+    prose, examples_by_kind = vocabulary.extract_shapes(text)
+    content_words = []
+    # Lower case comes first, or a name such as GitHub would be split into two words.
+    for word in words(prose.lower()):
+        if word not in STOP_WORDS and not word.isdigit():
+            content_words.append(word)
+
+    words_by_term = {}
+    for word in content_words:
+        full_name = vocabulary.NICKNAMES.get(word, word)
+        words_by_term[stem(full_name)] = word
+
+    stems = [stem(word) for word in content_words]
+    for term, phrase in zip(phrases(stems), phrases(content_words), strict=True):
+        words_by_term[term] = phrase
+
+    originals_by_meaning = examples_by_kind | english_in(prose)
+    for meaning, original in originals_by_meaning.items():
+        words_by_term[stem(meaning)] = original
+    return words_by_term

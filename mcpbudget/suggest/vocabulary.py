@@ -1,4 +1,4 @@
-"""How people put a task, and how tools put the same thing."""
+"""The words that people use in a task, and the words that tools use for the same things."""
 
 import re
 from functools import cache
@@ -144,6 +144,7 @@ pacific eastern europe asia london berlin paris madrid warsaw lisbon dubai: time
 tokyo seoul singapore sydney bangalore mumbai india japan beijing shanghai: timezone time
 york francisco chicago seattle toronto angeles paulo auckland: timezone time
 """
+# Terms that leave little doubt about the product, although they do not name it.
 _PRODUCTS = {
     "ticketkey": "jira linear",
     "mr": "gitlab",
@@ -152,6 +153,7 @@ _PRODUCTS = {
     stem("filename"): "filesystem",
 }
 NICKNAMES = {"k8s": "kubernetes", "kube": "kubernetes", "gh": "github", "pg": "postgres"}
+# Patterns such as URLs, each with a word for its kind. An earlier pattern takes its text first.
 _SHAPES = (
     (r"(?:https?://)?(?:localhost|127\.0\.0\.1)\S*", "localhost"),
     (r"(?i)\b(?:staging(?! area)|home ?page|landing page|web ?app|live site)\b", "localhost"),
@@ -173,46 +175,59 @@ _SHAPES = (
     (r"(?i)\b\d\d?(?::\d\d)?\s?[ap]m\b|\b\d\d?:\d\d\b|\b(?:utc|gmt|[pec][sd]t|jst)\b", "timezone"),
 )
 
-_TOOL_VERBS = "batch click patch reset search select".split()
-FINDING_VERBS = frozenset(map(stem, "search list find resolve navigate snapshot status".split()))
-READING_VERBS = frozenset(map(stem, "get read retrieve query open".split()))
-DESTROYING_VERBS = frozenset(map(stem, "delete remove drop reset".split()))
+
+def stems(text: str) -> frozenset[str]:
+    return frozenset(stem(word) for word in text.split())
 
 
-def shapes_in(task: str) -> tuple[str, dict[str, str]]:
-    """A URL or a file name says what kind of thing is meant, and no more.
+_OTHER_TOOL_VERBS = stems("batch click patch reset search select")
+FINDING_VERBS = stems("search list find resolve navigate snapshot status")
+READING_VERBS = stems("get read retrieve query open")
+DESTROYING_VERBS = stems("delete remove drop reset")
 
-    Gives the task without them, and the word for each kind with its first example.
+
+def extract_shapes(task: str) -> tuple[str, dict[str, str]]:
+    """Takes URLs, file names and the like out of a task, since only their kind matters.
+
+    Returns the rest of the text, and an example of each kind that was found.
     """
-    kinds = {}
+    rest = task
+    examples_by_kind = {}
     for pattern, kind in _SHAPES:
-        if match := re.search(pattern, task):
-            kinds[kind] = match[0]
-            task = re.sub(pattern, " ", task)
-    return task, kinds
+        match = re.search(pattern, rest)
+        if match:
+            examples_by_kind[kind] = match.group()
+            rest = re.sub(pattern, " ", rest)
+    return rest, examples_by_kind
 
 
 def related(term: str) -> set[str]:
-    return _table().get(term, set())
+    """The terms that a tool may use for what a person calls by this term."""
+    return _related_terms().get(term, set())
 
 
-def implied(term: str) -> list[str]:
-    """Products that the word names as good as outright."""
-    return [stem(word) for word in _PRODUCTS.get(term, "").split()]
+def implied_products(term: str) -> frozenset[str]:
+    """The products that the term points to, as a ticket key points to Jira or Linear."""
+    return stems(_PRODUCTS.get(term, ""))
 
 
 @cache
 def actions() -> frozenset[str]:
-    """Verbs say little about which server is meant."""
-    said = (word for line in _ACTIONS.splitlines() for word in line.partition(":")[0].split())
-    return frozenset(map(stem, (*said, *_TOOL_VERBS))) | READING_VERBS
+    """The terms that are verbs. They say little about which server is meant."""
+    verbs = _OTHER_TOOL_VERBS | READING_VERBS
+    for line in _ACTIONS.strip().splitlines():
+        person_words, _ = line.split(":")
+        verbs |= stems(person_words)
+    return verbs
 
 
 @cache
-def _table() -> dict[str, set[str]]:
-    table: dict[str, set[str]] = {}
-    for line in filter(None, (_ACTIONS + _THINGS).splitlines()):
-        said, _, meant = line.partition(":")
-        for word in said.split():
-            table.setdefault(stem(word), set()).update(map(stem, meant.split()))
-    return table
+def _related_terms() -> dict[str, set[str]]:
+    related_terms: dict[str, set[str]] = {}
+    for table in (_ACTIONS, _THINGS):
+        for line in table.strip().splitlines():
+            person_words, tool_words = line.split(":")
+            tool_terms = stems(tool_words)
+            for term in stems(person_words):
+                related_terms.setdefault(term, set()).update(tool_terms)
+    return related_terms

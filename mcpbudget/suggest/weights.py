@@ -9,28 +9,49 @@ from importlib.resources import files
 
 from mcpbudget.suggest.signals import Signals
 
-ALWAYS = ""  # stands for any task, among the words
+ANY_TASK = ""  # a word that every task is taken to have
 
 
 @dataclass(frozen=True)
 class Weights:
-    """A logistic model. The signals hold for any server; the words add what is known of some."""
+    """A logistic model of whether a task needs an area or a tool.
+
+    The weights of signals apply to any server. The weights of words add what the tuning tasks
+    showed about the servers that they cover.
+    """
 
     signals: dict[str, float]
-    words: dict[str, dict[str, float]]  # a word of a task, then a term in a server's or tool's name
+    words: dict[str, dict[str, float]]  # by a task's term, then a term of an area's or tool's name
 
-    def chance(self, signals: Signals, said: Iterable[str], name: set[str]) -> float:
-        odds = sum(self.signals[signal] * value for signal, value in signals.items())
-        odds += sum(self.pull(word, name) for word in (ALWAYS, *said))
-        return (1 + math.tanh(odds / 2)) / 2  # the logistic curve, in a form that cannot overflow
+    def chance(self, signals: Signals, task_terms: Iterable[str], name: set[str]) -> float:
+        """The chance that the task needs the area or tool that has these signals and this name."""
+        log_odds = 0.0
+        for signal, value in signals.items():
+            log_odds += self.signals[signal] * value
+        log_odds += sum(self.association(term, name) for term in (ANY_TASK, *task_terms))
+        # This is the logistic curve, in a form that cannot overflow.
+        return (1 + math.tanh(log_odds / 2)) / 2
 
-    def pull(self, word: str, name: set[str]) -> float:
-        known = self.words.get(word, {})
-        return math.fsum(known.get(term, 0) for term in name) / math.sqrt(len(name) or 1)
+    def association(self, task_term: str, name: set[str]) -> float:
+        """How much one term of a task speaks for a name. It is negative if it speaks against."""
+        if task_term not in self.words or not name:
+            return 0
+        weights = self.words[task_term]
+        total = math.fsum(weights.get(name_term, 0) for name_term in name)
+        return total / math.sqrt(len(name))
+
+
+def for_areas() -> Weights:
+    return _fitted()["areas"]
+
+
+def for_tools() -> Weights:
+    """The weights for choosing among the tools of one area."""
+    return _fitted()["tools"]
 
 
 @cache
-def fitted() -> tuple[Weights, Weights]:
-    """For areas, and for the tools within one."""
-    data = json.loads((files("mcpbudget.suggest") / "weights.json").read_bytes())
-    return Weights(**data["areas"]), Weights(**data["tools"])
+def _fitted() -> dict[str, Weights]:
+    path = files("mcpbudget.suggest") / "weights.json"
+    models = json.loads(path.read_bytes())
+    return {"areas": Weights(**models["areas"]), "tools": Weights(**models["tools"])}
