@@ -8,7 +8,8 @@ SERVERS = "mcpServers"
 INCLUDE_TOOLS = "includeTools"
 EXCLUDE_TOOLS = "excludeTools"
 MCP = "mcp"
-EXCLUDED_SERVERS = (MCP, "excluded")
+EXCLUDED = "excluded"
+EXCLUDED_SERVERS = (MCP, EXCLUDED)
 POLICY_PATHS = "policyPaths"
 
 # The keys of a server's entry that decide what is started or contacted.

@@ -1,71 +1,189 @@
-"""How a profile is written into the project's settings."""
+"""How to make Gemini CLI load fewer tools: the edits to its settings, and what a policy denies."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
 
+from mcpbudget.core.schema import Pointer
+from mcpbudget.core.source import Location
 from mcpbudget.core.values import as_object, strings
-from mcpbudget.gemini.outcome import Prediction, ServerOutcome
+from mcpbudget.gemini import keys
+from mcpbudget.gemini.filters import Filters
+from mcpbudget.gemini.launch import Launch
+from mcpbudget.gemini.names import sent_name
+from mcpbudget.gemini.outcome import Prediction, ServerOutcome, ToolOutcome
 from mcpbudget.gemini.places import USER_POLICIES
-from mcpbudget.gemini.policy_files import paths_in_settings
+from mcpbudget.gemini.policy_files import paths_in_force, paths_in_settings
+from mcpbudget.gemini.predict import predict
+from mcpbudget.gemini.problems import Reason
+from mcpbudget.gemini.servers import Server
 from mcpbudget.gemini.setup import Setup
 from mcpbudget.jsonc import Document, edit, parse_text
 
 # The servers that stay on, each with its tools. None means "as configured".
 Chosen = dict[str, list[str] | None]
 
-REPLACED_KEYS = ("mcpServers", "mcp")  # what a JSON profile replaces
+# The top-level keys that a JSON profile replaces.
+REPLACED_KEYS = (keys.SERVERS, keys.MCP)
+# The lists that a TOML profile adds items to.
+EXTENDED_LISTS: tuple[Pointer, ...] = (keys.EXCLUDED_SERVERS, (keys.POLICY_PATHS,))
+
+_PROHIBITIONS = (
+    "policy",
+    "excludeTools",
+    "tools.exclude",
+    "mcp.excluded",
+    "extension-excludeTools",
+)
 
 
 def narrow(text: str, base: Prediction, chosen: Chosen) -> tuple[str, list[str]]:
-    """The settings with servers off and filters set, and the names left for a policy to deny."""
+    """Set the chosen servers' filters in the settings, and switch the other servers off.
+
+    Also returns the sent names that no filter can hide, which a policy has to deny.
+    """
     denied = []
     for name, tools in chosen.items():
+        if tools is None:
+            continue
         server = base.by_name[name]
-        if tools is not None and _takes_filter(server, base.setup):
-            text = edit.set_value(text, ("mcpServers", name, "includeTools"), tools)
-        elif tools is not None:
-            denied += unwanted(server, tools)
+        if _can_filter_in_project(server, base.setup):
+            text = edit.set_value(text, (keys.SERVERS, name, keys.INCLUDE_TOOLS), tools)
+        else:
+            denied += _unwanted_sent_names(server, tools)
     # Servers that are off already are named too, so that they stay off when their switch changes.
-    listed = parse_text(text).find(("mcp", "excluded"))
-    already = strings(listed.value) if listed else []
-    if off := [name for name in base.by_name if name not in chosen and name not in already]:
-        text = edit.extend(text, ("mcp", "excluded"), off)
-    return text, denied
-
-
-def unwanted(server: ServerOutcome, wanted: Iterable[str]) -> list[str]:
-    names = set(wanted)
-    kept = {tool.gemini_name for tool in server.tools if tool.name in names}
-    return [tool.gemini_name for tool in server.tools if tool.gemini_name not in kept]
+    others = [name for name in base.by_name if name not in chosen]
+    return _exclude_servers(text, others), denied
 
 
 def add_policy(text: str, setup: Setup, path: str) -> str:
-    """Naming any path replaces the user's policy folder, so that is then named as well."""
-    paths = [path] if paths_in_settings(setup.settings, "policyPaths") else [USER_POLICIES, path]
-    written = parse_text(text).find(("policyPaths",))
-    single = [written.value] if written and isinstance(written.value, str) else []
-    return edit.extend(text, ("policyPaths",), [*single, *paths])
+    """Name a policy file in the settings, and keep the user's own policies in force."""
+    paths = []
+    written = parse_text(text).find((keys.POLICY_PATHS,))
+    if written and isinstance(written.value, str):
+        # A list is about to replace this single path.
+        paths.append(written.value)
+    if not paths_in_settings(setup.settings, keys.POLICY_PATHS):
+        # Once any path is named, Gemini CLI no longer reads the user's policy folder by itself.
+        paths.append(USER_POLICIES)
+    paths.append(path)
+    return edit.extend(text, (keys.POLICY_PATHS,), paths)
+
+
+def names_to_deny(base: Prediction, chosen: Chosen) -> list[str]:
+    """The sent names and wildcards with which a policy alone leaves only the chosen tools."""
+    denied = []
+    for server in base.servers:
+        wanted = chosen.get(server.name, [])
+        if wanted is None or server.status == "off":
+            continue
+        # Exact names are always listed, since a wildcard misses names that are cut or rewritten.
+        denied += _unwanted_sent_names(server, wanted)
+        if not wanted:
+            denied.append(sent_name(server.name, "") + "*")
+    return denied
+
+
+def launch_with_policy(launch: Launch, setup: Setup, path: Path) -> Launch:
+    """Add a policy file to a launch. The flag replaces the paths in force, so it repeats them."""
+    paths = paths_in_force(setup.settings, launch)
+    return replace(launch, policies=(*paths, str(path)))
 
 
 def replace_servers(text: str, profile: Document) -> str:
-    """The settings with a JSON profile's servers. The project's excludeTools stay in force."""
-    own = as_object(parse_text(text).root.value.get("mcpServers"))
-    newline = "\r\n" if "\r\n" in text else "\n"
+    """Put a JSON profile's servers in the settings. The project's excludeTools stay in force."""
+    own_servers = as_object(parse_text(text).root.value.get(keys.SERVERS))
+    uses_crlf = "\r\n" in text
     for key in REPLACED_KEYS:
-        if node := profile.find((key,)):
-            raw = profile.raw(node).replace("\r\n", "\n").replace("\n", newline)
+        node = profile.find((key,))
+        if node:
+            raw = profile.raw(node).replace("\r\n", "\n")
+            if uses_crlf:
+                raw = raw.replace("\n", "\r\n")
             text = edit.set_value(text, (key,), edit.Raw(raw))
-        elif key == "mcpServers" and own:
+        elif key == keys.SERVERS and own_servers:
             text = edit.set_value(text, (key,), {})
-    for name, entry in as_object(profile.root.value.get("mcpServers")).items():
-        theirs = strings(as_object(entry).get("excludeTools"))
-        ours = strings(as_object(own.get(name)).get("excludeTools"))
-        if isinstance(entry, dict) and (missing := [it for it in ours if it not in theirs]):
-            text = edit.extend(text, ("mcpServers", name, "excludeTools"), missing)
+    for name, entry in as_object(profile.root.value.get(keys.SERVERS)).items():
+        if not isinstance(entry, dict):
+            continue
+        excluded_by_profile = strings(entry.get(keys.EXCLUDE_TOOLS))
+        excluded_by_project = strings(as_object(own_servers.get(name)).get(keys.EXCLUDE_TOOLS))
+        missing = [tool for tool in excluded_by_project if tool not in excluded_by_profile]
+        if missing:
+            text = edit.extend(text, (keys.SERVERS, name, keys.EXCLUDE_TOOLS), missing)
     return text
 
 
-def _takes_filter(server: ServerOutcome, setup: Setup) -> bool:
+def dropped_exclusions(old: Server, new: Server) -> dict[str, Location]:
+    """The names in the old excludeTools that the new filters let through, with their old places."""
+    filters = Filters(new)
+    dropped = {}
+    for name in strings(old.config.get(keys.EXCLUDE_TOOLS)):
+        if not filters.reason(name):
+            dropped[name] = old.locate(keys.EXCLUDE_TOOLS, name)
+    return dropped
+
+
+def is_prohibition(reason: Reason) -> bool:
+    """Whether someone forbade the tool, rather than only leaving it out."""
+    return reason.code in _PROHIBITIONS
+
+
+def is_mode_or_collision(reason: Reason) -> bool:
+    """Whether the tool is hidden by the way of launching, or by another tool of the same name."""
+    return reason.code in ("mode", "collision")
+
+
+def has_allow_rule(tool: ToolOutcome) -> bool:
+    return tool.rule is not None and tool.rule.decision == "allow"
+
+
+def in_default_mode(prediction: Prediction, *, headless: bool) -> Prediction:
+    """Predict again in the default approval mode. Yolo approves everything, and plan nothing."""
+    launch = replace(prediction.setup.launch, headless=headless)
+    setup = replace(prediction.setup, launch=launch, mode="default")
+    return predict(setup, {server.name: server.knowledge for server in prediction.servers})
+
+
+def is_server_entry(pointer: Pointer) -> bool:
+    return pointer[:-1] == (keys.SERVERS,)
+
+
+def is_include_list(pointer: Pointer) -> bool:
+    return len(pointer) > 0 and pointer[-1] == keys.INCLUDE_TOOLS
+
+
+def is_exclude_list(pointer: Pointer) -> bool:
+    """Whether the pointer names a list of tools or of servers that are switched off."""
+    return len(pointer) > 0 and pointer[-1] in (keys.EXCLUDE_TOOLS, keys.EXCLUDED)
+
+
+def is_same_server(entry: Mapping[str, object], other: Mapping[str, object]) -> bool:
+    """Whether two entries start the same program, or contact the same address."""
+    return all(entry.get(key) == other.get(key) for key in keys.LAUNCH_KEYS)
+
+
+def _can_filter_in_project(server: ServerOutcome, setup: Setup) -> bool:
+    """Whether includeTools in the project's settings narrows this server and does nothing else."""
     origin = server.configured.entries[0].layer.origin
-    # With this setting, merely having an entry approves a server in headless runs.
-    approves = setup.settings.flag("mcp", "autoAllowInHeadless")
-    return origin == "project" or (origin == "extension" and not approves)
+    if origin == "extension":
+        # With this setting, merely having an entry approves a server in headless runs.
+        return not setup.settings.flag(keys.MCP, "autoAllowInHeadless")
+    return origin == "project"
+
+
+def _exclude_servers(text: str, names: list[str]) -> str:
+    written = parse_text(text).find(keys.EXCLUDED_SERVERS)
+    if written:
+        already_excluded = strings(written.value)
+        names = [name for name in names if name not in already_excluded]
+    if not names:
+        return text
+    return edit.extend(text, keys.EXCLUDED_SERVERS, names)
+
+
+def _unwanted_sent_names(server: ServerOutcome, wanted: Iterable[str]) -> list[str]:
+    """The sent names of the server's other tools, except any that a wanted tool shares."""
+    wanted_names = set(wanted)
+    kept = {tool.gemini_name for tool in server.tools if tool.name in wanted_names}
+    return [tool.gemini_name for tool in server.tools if tool.gemini_name not in kept]

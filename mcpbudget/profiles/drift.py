@@ -1,8 +1,8 @@
-"""Whether the active profile still describes what loads."""
+"""Finds the ways in which the active profile no longer describes what loads."""
 
 from collections.abc import Iterator
 
-from mcpbudget.core.source import Location, whole_file
+from mcpbudget.core.source import whole_file
 from mcpbudget.core.words import listing
 from mcpbudget.gemini.outcome import Prediction
 from mcpbudget.profiles.load import Profile
@@ -12,21 +12,26 @@ from mcpbudget.rules.profiles import DRIFT
 
 
 def drift(switch: Switch, profile: Profile | None, prediction: Prediction) -> Iterator[Finding]:
+    """Compare what `use` recorded with the profile's file and with the tools that load now."""
     name = switch.profile
-
-    def finding(message: str, place: Location | None, server: str | None = None) -> Finding:
-        fix = f"run `mcpbudget use {name if profile else '--off'}`"
-        return Finding(message, fix, place, server, rule=DRIFT)
-
+    fix = f"run `mcpbudget use {name}`"
     if profile is None:
-        yield finding(f"the active profile {name} is gone, or cannot be read", None)
+        fix = "run `mcpbudget use --off`"
+        message = f"the active profile {name} is gone, or cannot be read"
+        yield Finding(message=message, fix=fix, rule=DRIFT)
     elif profile.digest != switch.digest:
-        yield finding(f"profile {name} was edited after it was applied", whole_file(profile.path))
-    for it in prediction.servers:
-        if (wanted := switch.tools.get(it.name, [])) is None:
+        message = f"profile {name} was edited after it was applied"
+        yield Finding(message=message, fix=fix, location=whole_file(profile.path), rule=DRIFT)
+    for server in prediction.servers:
+        wanted = switch.tools.get(server.name, [])
+        if wanted is None:
             continue
-        names = set(wanted)
-        beyond = listing((tool.name for tool in it.loaded if tool.name not in names), 3)
-        if beyond or it.status == "unknown":
-            message = f"{it.name} loads tools beyond profile {name}" + (beyond and f": {beyond}")
-            yield finding(message, it.configured.location, it.name)
+        wanted_names = set(wanted)
+        extra = [tool.name for tool in server.loaded if tool.name not in wanted_names]
+        if not extra and server.status != "unknown":
+            continue
+        message = f"{server.name} loads tools beyond profile {name}"
+        if extra:
+            message += f": {listing(extra, 3)}"
+        location = server.configured.location
+        yield Finding(message=message, fix=fix, location=location, server=server.name, rule=DRIFT)

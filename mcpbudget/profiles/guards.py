@@ -1,60 +1,59 @@
-"""Holds the prediction for an applied profile against what was asked, and what was before."""
+"""Checks that a profile would do what it asks for, and would allow nothing that was not allowed.
 
-from dataclasses import replace
+A check raises nothing. It adds its objections to the choice, as mismatches.
+"""
 
-from mcpbudget.core.values import strings
+from pathlib import Path
+
 from mcpbudget.core.words import listing
+from mcpbudget.gemini import keys, narrowing
 from mcpbudget.gemini.filters import Filters
 from mcpbudget.gemini.outcome import Prediction, ServerOutcome
-from mcpbudget.gemini.predict import predict
+from mcpbudget.gemini.problems import Reason
+from mcpbudget.jsonc import Document
 from mcpbudget.profiles.selection import Choice
+from mcpbudget.rules.values import credentials_of
 
-_PROHIBITIONS = (
-    "policy",
-    "excludeTools",
-    "tools.exclude",
-    "mcp.excluded",
-    "extension-excludeTools",
-)
-# The launch decides about the first, and name-collision speaks for the second.
-_NOT_THE_PROFILES_FAULT = ("mode", "collision")
+
+def check_narrowing(choice: Choice, before: Prediction, after: Prediction) -> None:
+    """Run every check for a profile that chooses among the tools of the configured servers."""
+    require_as_asked(choice, after)
+    require_nothing_loosened(choice, before, after)
+    require_nothing_approved(choice, before, after)
 
 
 def require_as_asked(choice: Choice, after: Prediction) -> None:
-    objected = {finding.server for finding in choice.mismatches}
+    """The chosen tools must load, and no others."""
+    already_reported = {finding.server for finding in choice.mismatches}
     for server in after.servers:
         wanted = choice.chosen.get(server.name, [])
-        if server.name not in objected and wanted is not None:
-            _require_no_more(choice, server, set(wanted))
-            _require_no_less(choice, server, set(wanted))
+        if wanted is None or server.name in already_reported:
+            continue
+        wanted_names = set(wanted)
+        _require_no_more(choice, server, wanted_names)
+        _require_no_less(choice, server, wanted_names)
 
 
 def require_nothing_loosened(choice: Choice, before: Prediction, after: Prediction) -> None:
-    forbidden = {
-        (it.server, it.name): it.reason
-        for it in before.tools
-        if it.reason and before.by_name[it.server].status != "off"
-    }
+    """A tool that was forbidden must not load."""
     for server in after.servers:
         old = before.by_name.get(server.name)
-        if not old or server.status == "off":
+        if old is None or server.status == "off":
             continue
-        filters = Filters(server.configured)
-        freed = {
-            name: old.configured.locate("excludeTools", name)
-            for name in strings(old.configured.config.get("excludeTools"))
-            if not filters.reason(name)
-        }
+        freed = narrowing.dropped_exclusions(old.configured, server.configured)
+        prohibitions = _prohibitions(old)
         for tool in server.loaded:
-            if (reason := forbidden.get((tool.server, tool.name))) and reason.code in _PROHIBITIONS:
-                freed[tool.name] = reason.location or old.configured.location
+            if tool.name in prohibitions:
+                freed[tool.name] = prohibitions[tool.name].location or old.configured.location
         if freed:
             message = f"the profile would let {listing(freed, 3)} of {server.name} load again"
             fix = "exclude them in the profile too"
-            choice.add_mismatch(message, fix, next(iter(freed.values())), server.name)
+            first_location = next(iter(freed.values()))
+            choice.add_mismatch(message, fix, first_location, server.name)
 
 
 def require_nothing_approved(choice: Choice, before: Prediction, after: Prediction) -> None:
+    """A tool must not become able to run without confirmation."""
     for server, names in newly_approved(before, after).items():
         choice.add_mismatch(
             f"the profile would let {listing(names, 3)} of {server} run without confirmation",
@@ -65,63 +64,120 @@ def require_nothing_approved(choice: Choice, before: Prediction, after: Predicti
 
 
 def newly_approved(before: Prediction, after: Prediction) -> dict[str, dict[str, None]]:
-    """By server, the tools that would need no confirmation, in a terminal or headless."""
-    found: dict[str, dict[str, None]] = {}
-    unknown = {server.name for server in before.having("unknown")}
+    """By server, the tools that would no longer need confirmation, in a terminal or headless.
+
+    The inner dictionaries serve as sets that keep their order.
+    """
+    by_server: dict[str, dict[str, None]] = {}
+    unknown_servers = {server.name for server in before.having("unknown")}
     for headless in (False, True):
-        old, new = (_as_launched(side, headless=headless) for side in (before, after))
-        approved = {
-            (it.server, it.name) for it in old.tools if it.rule and it.rule.decision == "allow"
-        }
+        old = narrowing.in_default_mode(before, headless=headless)
+        new = narrowing.in_default_mode(after, headless=headless)
+        already_allowed = _allowed_tools(old)
         for tool in new.loaded:
-            if (
-                tool.approved
-                and tool.server not in unknown
-                and (tool.server, tool.name) not in approved
-            ):
-                found.setdefault(tool.server, {})[tool.name] = None
-    return found
+            if not tool.approved or tool.server in unknown_servers:
+                continue
+            if (tool.server, tool.name) not in already_allowed:
+                by_server.setdefault(tool.server, {})[tool.name] = None
+    return by_server
 
 
-def _as_launched(prediction: Prediction, *, headless: bool) -> Prediction:
-    """In the default mode: yolo approves everything, and plan mode nothing."""
-    launch = replace(prediction.setup.launch, headless=headless)
-    setup = replace(prediction.setup, launch=launch, mode="default")
-    return predict(setup, {server.name: server.knowledge for server in prediction.servers})
+def check_json_entries(
+    choice: Choice, document: Document, after: Prediction, project_folder: Path
+) -> None:
+    """A JSON profile's servers must take effect, and must bring no credential into the project."""
+    entries = document.find((keys.SERVERS,))
+    if entries is None:
+        return
+    profile = choice.profile
+    is_in_project = profile.path.is_relative_to(project_folder)
+    for key, entry in entries.children.items():
+        name = str(key)
+        server = after.by_name.get(name)
+        if server and server.configured.origin == "system":
+            message = f"the profile's {name} would not be used"
+            fix = "the system settings win; take it out of the profile"
+            choice.add_mismatch(message, fix, server.configured.location, name)
+        if not is_in_project and any(credentials_of(entry)):
+            message = f"the profile would copy a credential of {name} into the project"
+            choice.add_mismatch(message, "write $NAME in its place", profile.locate(name))
+
+
+def _allowed_tools(prediction: Prediction) -> set[tuple[str, str]]:
+    """The server and name of each tool that a rule lets run without confirmation."""
+    allowed = set()
+    for tool in prediction.tools:
+        if narrowing.has_allow_rule(tool):
+            allowed.add((tool.server, tool.name))
+    return allowed
+
+
+def _prohibitions(server: ServerOutcome) -> dict[str, Reason]:
+    """The forbidden tools of a server that starts, by name."""
+    prohibitions: dict[str, Reason] = {}
+    if server.status == "off":
+        return prohibitions
+    for tool in server.tools:
+        if tool.reason and narrowing.is_prohibition(tool.reason):
+            prohibitions[tool.name] = tool.reason
+    return prohibitions
 
 
 def _require_no_more(choice: Choice, server: ServerOutcome, wanted: set[str]) -> None:
-    if extra := [tool for tool in server.loaded if tool.name not in wanted]:
-        rule = extra[0].rule
-        choice.add_mismatch(
-            f"{listing((tool.name for tool in extra), 3)} of {server.name} would still load",
-            "a stronger setting wins over the profile; change that one",
-            rule.location if rule and rule.location else server.configured.location,
-            server.name,
-        )
+    extra = [tool for tool in server.loaded if tool.name not in wanted]
+    if not extra:
+        return
+    location = server.configured.location
+    rule = extra[0].rule
+    if rule and rule.location:
+        location = rule.location
+    names = [tool.name for tool in extra]
+    message = f"{listing(names, 3)} of {server.name} would still load"
+    fix = "a stronger setting wins over the profile; change that one"
+    choice.add_mismatch(message, fix, location, server.name)
 
 
 def _require_no_less(choice: Choice, server: ServerOutcome, wanted: set[str]) -> None:
-    """A glob takes what can load, but a tool that is named must."""
+    """A named tool must load. Tools that a glob matches may be blocked, unless all of them are."""
+    blocked = _blocked_tools(server, wanted)
     selection = choice.profile.servers.get(server.name)
-    named = wanted & set(selection.include or ()) if selection else wanted
-    missed = wanted - {tool.name for tool in server.tools} if server.status == "bounded" else set()
-    blocked = [
-        (tool.name, tool.reason)
-        for tool in server.tools
-        if tool.reason and tool.reason.code not in _NOT_THE_PROFILES_FAULT and tool.name in wanted
-    ]
-    if len(blocked) < len(wanted):
+    if selection and len(blocked) < len(wanted):
+        named = set(selection.include or ())
         blocked = [(name, reason) for name, reason in blocked if name in named]
-    blocked += [
-        (name, why) for name in sorted(missed) if (why := Filters(server.configured).reason(name))
-    ]
-    if blocked:
-        reason = blocked[0][1]
-        names = listing((name for name, why in blocked if why.code == reason.code), 3)
-        choice.add_mismatch(
-            f"the profile asks for {names} of {server.name}, which cannot load: {reason.text}",
-            "change that setting, or take the tool out of the profile",
-            reason.location or choice.profile.locate(server.name),
-            server.name,
-        )
+    if server.status == "bounded":
+        blocked += _filtered_out(server, wanted)
+    if not blocked:
+        return
+    _, first_reason = blocked[0]
+    names = [name for name, reason in blocked if reason.code == first_reason.code]
+    choice.add_mismatch(
+        f"the profile asks for {listing(names, 3)} of {server.name}, "
+        f"which cannot load: {first_reason.text}",
+        "change that setting, or take the tool out of the profile",
+        first_reason.location or choice.profile.locate(server.name),
+        server.name,
+    )
+
+
+def _blocked_tools(server: ServerOutcome, wanted: set[str]) -> list[tuple[str, Reason]]:
+    """The wanted tools that a setting keeps from loading."""
+    blocked = []
+    for tool in server.tools:
+        if tool.reason is None or tool.name not in wanted:
+            continue
+        # A profile cannot change the mode, and the name-collision rule reports collisions.
+        if not narrowing.is_mode_or_collision(tool.reason):
+            blocked.append((tool.name, tool.reason))
+    return blocked
+
+
+def _filtered_out(server: ServerOutcome, wanted: set[str]) -> list[tuple[str, Reason]]:
+    """The wanted names that the filters reject. Without a catalog, they are not among the tools."""
+    filters = Filters(server.configured)
+    predicted = {tool.name for tool in server.tools}
+    rejected = []
+    for name in sorted(wanted - predicted):
+        reason = filters.reason(name)
+        if reason:
+            rejected.append((name, reason))
+    return rejected

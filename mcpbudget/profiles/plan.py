@@ -1,32 +1,30 @@
-"""What a profile would do, worked out on text in memory."""
+"""Works out what a profile would do, without writing anything."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mcpbudget.core.source import decode, encode
-from mcpbudget.gemini import narrowing
-from mcpbudget.gemini.names import sent_name
-from mcpbudget.gemini.outcome import Prediction, ToolOutcome
-from mcpbudget.gemini.policy_files import deny_policy, paths_in_force
+from mcpbudget.gemini import keys, narrowing
+from mcpbudget.gemini.outcome import Prediction, ServerOutcome, ToolOutcome
+from mcpbudget.gemini.policy_files import deny_policy
 from mcpbudget.gemini.problems import Reason
 from mcpbudget.gemini.servers import Server
 from mcpbudget.jsonc import Document
 from mcpbudget.profiles import guards
 from mcpbudget.profiles.load import Profile
 from mcpbudget.profiles.selection import Choice, choose
-from mcpbudget.profiles.store import Store
+from mcpbudget.profiles.store import EMPTY_SETTINGS, Store
 from mcpbudget.project import Project
-from mcpbudget.rules.values import credentials_of
-
-EMPTY_SETTINGS = "{}\n"
 
 
 @dataclass(frozen=True)
 class Plan:
+    """What to write for a profile, and what Gemini CLI would load afterwards."""
+
     choice: Choice
     prediction: Prediction
-    text: str | None = None  # the project's settings, for `use`
-    policy: bytes | None = None
+    text: str | None = None  # the project's new settings, for `use`
+    policy: bytes | None = None  # a policy file, for the tools that the settings cannot hide
 
     @property
     def profile(self) -> Profile:
@@ -34,66 +32,105 @@ class Plan:
 
     @property
     def uncatalogued(self) -> list[Server]:
-        """The servers that a probe should ask before the plan is trusted."""
-        return [
-            it.configured
-            for it in self.prediction.servers
-            if it.status != "off"
-            and not it.knowledge.catalog
-            and (it.name in self.choice.chosen or it.status == "unknown")
-        ]
+        """The servers that should be probed before anyone relies on the plan."""
+        servers = []
+        for server in self.prediction.servers:
+            if server.status == "off" or server.knowledge.catalog:
+                continue
+            if server.name in self.choice.chosen or server.status == "unknown":
+                servers.append(server.configured)
+        return servers
 
 
 def plan_switch(project: Project, profile: Profile, own: bytes | None) -> Plan:
-    """The profile, applied to the user's own project settings."""
-    settings = project.places.project_settings
-    before = project.predict(project.load({settings: own}))
+    """Apply the profile to `own`: the project's settings as they are with no profile active."""
+    settings_path = project.places.project_settings
+    before = project.predict(project.load({settings_path: own}))
     if not before.setup.starts:
         return Plan(Choice(profile), before)
-    text = EMPTY_SETTINGS if own is None else decode(own)
+    text = EMPTY_SETTINGS
+    if own is not None:
+        text = decode(own)
     if isinstance(profile.file, Document):
         return _plan_json_profile(project, profile, profile.file, before, text)
-    choice = choose(profile, before)
-    text, denied = narrowing.narrow(text, before, choice.chosen)
-    policy = deny_policy(denied) if denied else None
-    overlay: dict[Path, bytes | None] = {}
-    if policy:
-        path = Store(project.folder / ".gemini" / "settings.json").policy_path(policy)
-        text = narrowing.add_policy(text, before.setup, path.relative_to(project.folder).as_posix())
-        overlay[path] = policy
-    after = project.predict(project.load({**overlay, settings: encode(text)}))
-    return Plan(choice, _guarded(choice, before, after), text, policy)
+    return _plan_toml_profile(project, profile, before, text)
 
 
 def plan_launch(project: Project, profile: Profile, policy_path: Path) -> Plan:
-    """The profile as a policy for one launch. It can only take tools away."""
+    """Turn the profile into a policy for one launch, which can only take tools away."""
     before = project.predict()
     if not before.setup.starts:
         return Plan(Choice(profile), before)
     if isinstance(profile.file, Document):
-        choice = _within_reach(project, profile, before)
+        choice = _choose_from_json_profile(project, profile, before)
     else:
         choice = choose(profile, before)
-    denied = []
-    for server in before.servers:
-        wanted = choice.chosen.get(server.name, [])
-        if wanted is not None and server.status != "off":
-            denied += narrowing.unwanted(server, wanted)
-            # The wildcard misses names that are cut or rewritten, hence the exact ones above.
-            denied += [] if wanted else [sent_name(server.name, "") + "*"]
-    if not denied:
-        return Plan(choice, _guarded(choice, before, before))
-    policy = deny_policy(denied)
-    paths = (*paths_in_force(before.setup.settings, project.launch), str(policy_path))
-    setup = project.load({policy_path: policy}, replace(project.launch, policies=paths))
-    return Plan(choice, _guarded(choice, before, project.predict(setup)), policy=policy)
+    denied = narrowing.names_to_deny(before, choice.chosen)
+    policy = None
+    after = before
+    if denied:
+        policy = deny_policy(denied)
+        launch = narrowing.launch_with_policy(project.launch, before.setup, policy_path)
+        after = project.predict(project.load({policy_path: policy}, launch))
+    guards.check_narrowing(choice, before, after)
+    return Plan(choice, _with_profile_as_reason(choice, after), policy=policy)
 
 
-def _guarded(choice: Choice, before: Prediction, after: Prediction) -> Prediction:
-    guards.require_as_asked(choice, after)
+def _plan_toml_profile(project: Project, profile: Profile, before: Prediction, text: str) -> Plan:
+    choice = choose(profile, before)
+    text, denied = narrowing.narrow(text, before, choice.chosen)
+    overlay: dict[Path, bytes | None] = {}
+    policy = None
+    if denied:
+        policy = deny_policy(denied)
+        policy_path = Store(project.folder / keys.PROJECT_SETTINGS).policy_path(policy)
+        relative_path = policy_path.relative_to(project.folder).as_posix()
+        text = narrowing.add_policy(text, before.setup, relative_path)
+        overlay[policy_path] = policy
+    overlay[project.places.project_settings] = encode(text)
+    after = project.predict(project.load(overlay))
+    guards.check_narrowing(choice, before, after)
+    return Plan(choice, _with_profile_as_reason(choice, after), text=text, policy=policy)
+
+
+def _plan_json_profile(
+    project: Project, profile: Profile, document: Document, before: Prediction, text: str
+) -> Plan:
+    text = narrowing.replace_servers(text, document)
+    after = project.predict(project.load({project.places.project_settings: encode(text)}))
+    choice = Choice(profile)
+    for server in after.servers:
+        if server.status != "off":
+            choice.chosen[server.name] = None
     guards.require_nothing_loosened(choice, before, after)
-    guards.require_nothing_approved(choice, before, after)
-    return _with_profile_as_reason(choice, after)
+    guards.check_json_entries(choice, document, after, project.folder)
+    return Plan(choice, after, text=text)
+
+
+def _choose_from_json_profile(project: Project, profile: Profile, before: Prediction) -> Choice:
+    """The tools that `use` would load. One launch can take them only from today's servers."""
+    settings = project.files.read(project.places.project_settings)
+    switched = plan_switch(project, profile, settings)
+    choice = Choice(profile, mismatches=switched.choice.mismatches)
+    for server in switched.prediction.servers:
+        if server.status == "off":
+            continue
+        if not _already_starts(server, before):
+            message = f"the profile starts {server.name} in a way that the settings do not"
+            fix = f"one launch can only narrow; run `mcpbudget use {profile.name}`"
+            choice.add_mismatch(message, fix, profile.locate(server.name), server.name)
+        elif server.status == "unknown":
+            choice.chosen[server.name] = None
+        else:
+            choice.chosen[server.name] = [tool.name for tool in server.loaded]
+    return choice
+
+
+def _already_starts(server: ServerOutcome, before: Prediction) -> bool:
+    current = before.by_name.get(server.name)
+    if current is None or current.configured.off:
+        return False
+    return current.configured.connection == server.configured.connection
 
 
 def _with_profile_as_reason(choice: Choice, prediction: Prediction) -> Prediction:
@@ -120,46 +157,3 @@ def _replaced(
     tools: list[ToolOutcome], replacements: dict[ToolOutcome, ToolOutcome]
 ) -> list[ToolOutcome]:
     return [replacements.get(tool, tool) for tool in tools]
-
-
-def _plan_json_profile(
-    project: Project, profile: Profile, document: Document, before: Prediction, text: str
-) -> Plan:
-    text = narrowing.replace_servers(text, document)
-    after = project.predict(project.load({project.places.project_settings: encode(text)}))
-    choice = Choice(profile, {it.name: None for it in after.servers if it.status != "off"})
-    guards.require_nothing_loosened(choice, before, after)
-    servers = document.find(("mcpServers",))
-    for name, entry in servers.children.items() if servers else ():
-        server = after.by_name.get(str(name))
-        if server and server.configured.origin == "system":
-            fix = "the system settings win; take it out of the profile"
-            message = f"the profile's {name} would not be used"
-            choice.add_mismatch(message, fix, server.configured.location, server.name)
-        if not profile.path.is_relative_to(project.folder) and any(credentials_of(entry)):
-            message = f"the profile would copy a credential of {name} into the project"
-            choice.add_mismatch(message, "write $NAME in its place", profile.locate(str(name)))
-    return Plan(choice, after, text)
-
-
-def _within_reach(project: Project, profile: Profile, now: Prediction) -> Choice:
-    """The tools of a JSON profile, which must come from servers that start today."""
-    switched = plan_switch(project, profile, project.files.read(project.places.project_settings))
-    choice = Choice(profile, {}, switched.choice.mismatches)
-    for server in switched.prediction.servers:
-        current = now.by_name.get(server.name)
-        if server.status == "off":
-            continue
-        if (
-            not current
-            or current.configured.off
-            or current.configured.connection != server.configured.connection
-        ):
-            message = f"the profile starts {server.name} in a way that the settings do not"
-            fix = f"one launch can only narrow; run `mcpbudget use {profile.name}`"
-            choice.add_mismatch(message, fix, profile.locate(server.name), server.name)
-        elif server.status == "unknown":
-            choice.chosen[server.name] = None
-        else:
-            choice.chosen[server.name] = [tool.name for tool in server.loaded]
-    return choice

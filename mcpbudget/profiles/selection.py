@@ -15,6 +15,8 @@ from mcpbudget.rules.profiles import MISMATCH
 
 @dataclass
 class Choice:
+    """The servers and tools that a profile keeps, and the reasons why it cannot be applied."""
+
     profile: Profile
     chosen: Chosen = field(default_factory=dict)
     mismatches: list[Finding] = field(default_factory=list)
@@ -22,78 +24,129 @@ class Choice:
     def add_mismatch(
         self, message: str, fix: str, location: Location | None, server: str | None = None
     ) -> None:
-        self.mismatches.append(Finding(message, fix, location, server, rule=MISMATCH))
+        finding = Finding(message=message, fix=fix, location=location, server=server, rule=MISMATCH)
+        self.mismatches.append(finding)
 
 
 def choose(profile: Profile, base: Prediction) -> Choice:
+    """Match the profile against the servers and tools that there are without it."""
     choice = Choice(profile)
     for name, selection in profile.servers.items():
-        if (server := base.by_name.get(name)) is None:
-            known = f"the servers are {listing(base.by_name, 9)}" if base.by_name else "add it"
-            message = (
-                f'there is no server "{name}"' + " in the project" * base.setup.places.isolated
-            )
-            choice.add_mismatch(
-                message, did_you_mean(name, base.by_name, known), profile.locate(name)
-            )
-        elif off := server.configured.off:
+        server = base.by_name.get(name)
+        if server is None:
+            _report_missing_server(choice, name, base)
+            continue
+        off = server.configured.off
+        if off:
             message = f"the profile names {name}, which is off: {off.text}"
             fix = "switch it on there, or take it out of the profile"
             choice.add_mismatch(message, fix, off.location or profile.locate(name), name)
         elif selection == Selection():
             choice.chosen[name] = None
         else:
-            choice.chosen[name] = _tools(choice, server, selection)
+            choice.chosen[name] = _choose_tools(choice, server, selection)
     return choice
 
 
 def is_glob(pattern: str) -> bool:
-    return any(mark in pattern for mark in "*?[")
+    return "*" in pattern or "?" in pattern or "[" in pattern
 
 
-def _tools(choice: Choice, server: ServerOutcome, selection: Selection) -> list[str] | None:
-    filters, include = Filters(server.configured), selection.include
-    offered = {tool.name: tool.offered for tool in server.tools}
-    if not server.knowledge.catalog:
-        names = filters.included if include is None else include
-        if names is None or selection.read_only or any(map(is_glob, names)):
-            if server.status != "unknown" and not server.knowledge.failure:
-                message = f"the tools of {server.name} must be known to choose among them"
-                fix = "run `mcpbudget probe`, or list whole names in include"
-                choice.add_mismatch(message, fix, choice.profile.locate(server.name), server.name)
+def _report_missing_server(choice: Choice, name: str, base: Prediction) -> None:
+    message = f'there is no server "{name}"'
+    if base.setup.places.isolated:
+        message += " in the project"
+    fix = "add it"
+    if base.by_name:
+        fix = f"the servers are {listing(base.by_name, 9)}"
+    choice.add_mismatch(message, did_you_mean(name, base.by_name, fix), choice.profile.locate(name))
+
+
+def _choose_tools(choice: Choice, server: ServerOutcome, selection: Selection) -> list[str] | None:
+    """The names of the selected tools, or None if they cannot be told without a probe."""
+    filters = Filters(server.configured)
+    if server.knowledge.catalog:
+        available = list(dict.fromkeys(tool.name for tool in server.tools))
+        _check_patterns(choice, server.name, selection, available)
+    else:
+        listed = _listed_names(selection, filters)
+        if listed is None:
+            _report_missing_catalog(choice, server)
             return None
-        offered = dict.fromkeys(names)
+        available = listed
+    if selection.include is None:
+        names = [name for name in available if not filters.reason(name)]
     else:
-        _check_patterns(choice, server.name, selection, list(offered))
-    if include is None:
-        names = [name for name in offered if not filters.reason(name)]
-    else:
-        names = list(dict.fromkeys(name for it in include for name in _matching(it, list(offered))))
+        names = _matching_any(selection.include, available)
     if selection.read_only and names:
-        names = [name for name in names if (tool := offered[name]) and tool.read_only]
-        if not names:
-            choice.add_mismatch(
-                f"{server.name} marks none of these tools as read-only",
-                "list the tools that you need in include instead",
-                choice.profile.locate(server.name, "read_only"),
-                server.name,
-            )
-    unwanted = {name for pattern in selection.exclude for name in _matching(pattern, names)}
-    return [name for name in names if name not in unwanted]
+        names = _keep_read_only(choice, server, names)
+    excluded = set(_matching_any(selection.exclude, names))
+    return [name for name in names if name not in excluded]
+
+
+def _listed_names(selection: Selection, filters: Filters) -> list[str] | None:
+    """The whole names that the profile or else the settings list. None if a catalog is needed."""
+    names = selection.include
+    if names is None:
+        names = filters.included
+    if names is None or selection.read_only:
+        return None
+    if any(is_glob(name) for name in names):
+        return None
+    return names
+
+
+def _report_missing_catalog(choice: Choice, server: ServerOutcome) -> None:
+    if server.status == "unknown" or server.knowledge.failure:
+        return  # unknown-tool-count and probe-failed report these
+    message = f"the tools of {server.name} must be known to choose among them"
+    fix = "run `mcpbudget probe`, or list whole names in include"
+    choice.add_mismatch(message, fix, choice.profile.locate(server.name), server.name)
+
+
+def _keep_read_only(choice: Choice, server: ServerOutcome, names: list[str]) -> list[str]:
+    offered = {tool.name: tool.offered for tool in server.tools}
+    kept = []
+    for name in names:
+        tool = offered[name]
+        if tool and tool.read_only:
+            kept.append(name)
+    if not kept:
+        choice.add_mismatch(
+            f"{server.name} marks none of these tools as read-only",
+            "list the tools that you need in include instead",
+            choice.profile.locate(server.name, "read_only"),
+            server.name,
+        )
+    return kept
+
+
+def _matching_any(patterns: list[str], names: list[str]) -> list[str]:
+    """The names that match, each once, in the order of the patterns."""
+    matches = []
+    for pattern in patterns:
+        matches += _matching(pattern, names)
+    return list(dict.fromkeys(matches))
 
 
 def _matching(pattern: str, names: list[str]) -> list[str]:
-    if pattern in names or not is_glob(pattern):
-        return [pattern] * (pattern in names)
+    """A pattern that is a tool's whole name means that tool, even if it looks like a glob."""
+    if pattern in names:
+        return [pattern]
+    if not is_glob(pattern):
+        return []
     return [name for name in names if fnmatchcase(name, pattern)]
 
 
 def _check_patterns(choice: Choice, server: str, selection: Selection, names: list[str]) -> None:
+    """Report the patterns that match no tool."""
     # A glob in exclude may guard against tools that do not exist yet.
-    patterns = [("include", it) for it in selection.include or ()]
-    patterns += [("exclude", it) for it in selection.exclude if not is_glob(it)]
-    for key, pattern in patterns:
-        if not _matching(pattern, names):
+    excluded_names = [pattern for pattern in selection.exclude if not is_glob(pattern)]
+    patterns_by_key = {"include": selection.include or [], "exclude": excluded_names}
+    for key, patterns in patterns_by_key.items():
+        for pattern in patterns:
+            if _matching(pattern, names):
+                continue
             fix = did_you_mean(pattern, names, "`mcpbudget tools` lists them")
-            place = choice.profile.locate(server, key, pattern)
-            choice.add_mismatch(f'{server} has no tool "{pattern}"', fix, place, server)
+            location = choice.profile.locate(server, key, pattern)
+            choice.add_mismatch(f'{server} has no tool "{pattern}"', fix, location, server)

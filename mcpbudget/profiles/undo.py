@@ -1,4 +1,11 @@
-"""Takes a profile out of the settings again, and keeps the edits made while it was active."""
+"""Takes a profile out of the settings again, and keeps the edits made while it was active.
+
+This is a three-way merge of these versions of the file:
+
+- base: the user's own settings, before the profile was applied;
+- applied: the settings as the profile wrote them;
+- current: the settings now, with the user's edits.
+"""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -8,170 +15,237 @@ from mcpbudget import jsonc
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.schema import Pointer, dotted
 from mcpbudget.core.source import Source, encode
-from mcpbudget.gemini.keys import LAUNCH_KEYS
-from mcpbudget.gemini.narrowing import REPLACED_KEYS
+from mcpbudget.gemini import narrowing
 from mcpbudget.gemini.places import USER_POLICIES
-from mcpbudget.jsonc import Node, edit
-from mcpbudget.profiles.plan import EMPTY_SETTINGS
-from mcpbudget.profiles.store import Snapshot, Switch
-
-_ADDED_TO: tuple[Pointer, ...] = (("mcp", "excluded"), ("policyPaths",))
+from mcpbudget.jsonc import Document, Node, edit
+from mcpbudget.profiles.store import EMPTY_SETTINGS, Snapshot, Switch
 
 
 @dataclass(frozen=True)
 class Own:
-    """The user's own settings."""
+    """The user's own settings: the file as it would be with no profile active."""
 
-    data: bytes | None
+    data: bytes | None  # None if there would be no file
     conflicts: tuple[str, ...] = ()  # what both the user and the profile changed
 
 
 def own_settings(path: Path, snapshot: Snapshot) -> Own:
-    switch, data = snapshot.switch, snapshot.data
+    """Take the active profile, if there is one, out of the snapshot's settings."""
+    switch = snapshot.switch
     if switch is None:
-        return Own(data)
-    base = None if switch.base is None else encode(switch.base)
-    if data is None or data in (base, encode(switch.applied)):
+        return Own(snapshot.data)
+    base = None
+    if switch.base is not None:
+        base = encode(switch.base)
+    if snapshot.data is None or snapshot.data in (base, encode(switch.applied)):
         return Own(base)
     try:
-        current = jsonc.parse(Source.decode(path, data), any_encoding=True)
+        current = jsonc.parse(Source.decode(path, snapshot.data), any_encoding=True)
     except UserError as error:
         error.message = f"your edits cannot be told from the profile's: {error.message}"
         raise
     merge = _Merge(switch, current)
-    is_empty = base is None and "".join(merge.text.split()) == "{}"
-    return Own(None if is_empty else encode(merge.text), tuple(dict.fromkeys(merge.conflicts)))
+    merge.revert(())
+    conflicts = list(dict.fromkeys(merge.conflicts))
+    if _loses_a_comment(switch.applied, current.source.text, merge.text):
+        conflicts.append("a comment")
+    if base is None and _is_empty_object(merge.text):
+        return Own(None, tuple(conflicts))
+    return Own(encode(merge.text), tuple(conflicts))
 
 
 class _Merge:
-    """Three ways: the base, what we applied to it, and what the user made of that."""
+    """Starts from the current text, and edits the profile's changes out of it."""
 
-    def __init__(self, switch: Switch, current: jsonc.Document) -> None:
+    def __init__(self, switch: Switch, current: Document) -> None:
         self.base = jsonc.parse_text(switch.base or EMPTY_SETTINGS)
         self.applied = jsonc.parse_text(switch.applied)
         self.current = current
-        self.replaces_whole = switch.stands_in
+        self.is_json_profile = switch.stands_in
         self.text = current.source.text
         self.conflicts: list[str] = []
-        self.revert(())
-        before, now, after = (
-            Counter(edit.comments_in(it)) for it in (switch.applied, current.source.text, self.text)
-        )
-        if now - before - after:
-            self.conflicts.append("a comment")
-
-    def nodes(self, pointer: Pointer) -> tuple[Node | None, Node | None, Node | None]:
-        return self.base.find(pointer), self.applied.find(pointer), self.current.find(pointer)
 
     def revert(self, pointer: Pointer) -> None:
-        base, applied, current = self.nodes(pointer)
-        ours = applied and self.applied.raw(applied)
-        if (base and self.base.raw(base)) == ours:
+        """Undo what the profile did at this place and below it."""
+        applied_text = _text_at(self.applied, pointer)
+        if _text_at(self.base, pointer) == applied_text:
+            return  # the profile changed nothing here
+        if _text_at(self.current, pointer) == applied_text:
+            self._copy_from(self.base, pointer)  # the user changed nothing here
             return
-        if (current and self.current.raw(current)) == ours:
-            self.restore(pointer)
-        elif self.replaces_whole and len(pointer) == 1 and pointer[0] in REPLACED_KEYS:
-            self.restore(pointer)
-            self.replay(pointer)
-        elif applied and current and _is_object(applied) and _is_object(current):
-            for key in {**(base.children if base else {}), **applied.children}:
-                self.revert((*pointer, key))
-            if not (base and _is_object(base)) and self.is_empty(pointer):
-                self.restore(pointer)
-        elif pointer in _ADDED_TO and applied and current and isinstance(current.value, list):
-            self.take_out(pointer, base, applied, current)
-        elif _value(current) == _value(applied):
-            self.restore(pointer)
-        elif base and not current and (renamed := self.new_name(pointer)):
-            self.text = edit.set_value(self.text, renamed, edit.Raw(self.base.raw(base)))
-        elif _value(current) != _value(base):
-            self.conflicts.append(dotted(pointer) or "the whole file")
-            if pointer[-1:] == ("includeTools",):
-                self.restore(pointer)
-                if base:  # without a list of the user's own, every tool loads again anyway
-                    self.keep_additions(pointer, base, applied, current)
-
-    def restore(self, pointer: Pointer) -> None:
-        if base := self.base.find(pointer):
-            self.text = edit.set_value(self.text, pointer, edit.Raw(self.base.raw(base)))
+        _, applied, current = self._nodes(pointer)
+        if self._is_replaced_key(pointer):
+            self._copy_from(self.base, pointer)
+            self._replay(pointer)
+        elif _is_object(applied) and _is_object(current):
+            self._revert_members(pointer)
+        elif pointer in narrowing.EXTENDED_LISTS and applied and _is_list(current):
+            self._remove_added_items(pointer)
         else:
-            self.text = edit.remove(self.text, pointer)
+            self._revert_value(pointer)
 
-    def new_name(self, pointer: Pointer) -> Pointer | None:
-        """Where an entry stands that the user renamed, and left as it was otherwise."""
-        _, applied, current = self.nodes(pointer[:-1])
-        if pointer[:-1] == ("mcpServers",) and applied and current:
-            written = _value(self.applied.find(pointer))
-            for key, entry in current.children.items():
-                if key not in applied.children and _value(entry) == written:
-                    return (*pointer[:-1], key)
-        return None
-
-    def keep_additions(
-        self, pointer: Pointer, base: Node | None, applied: Node | None, current: Node | None
-    ) -> None:
-        known = [*_items(base), *_items(applied)]
-        if added := [item for item in _items(current) if item not in known]:
-            self.text = edit.extend(self.text, pointer, added)
-
-    def take_out(self, pointer: Pointer, base: Node | None, applied: Node, current: Node) -> None:
-        """Removes the items that we added to a list, and leaves the user's."""
-        own = [base.value] if base and isinstance(base.value, str) else _items(base)
-        ours = [item for item in applied.value if item not in own]
-        theirs = [item for item in current.value if item not in ours]
-        if current.value != applied.value:
-            self.conflicts.append(dotted(pointer))
-        if theirs == own and not (base and isinstance(base.value, list)):
-            self.restore(pointer)
+    def _revert_members(self, pointer: Pointer) -> None:
+        base, applied, _ = self._nodes(pointer)
+        for key in _members(base) | _members(applied):
+            self.revert((*pointer, key))
+        if _is_object(base):
             return
-        for index, item in reversed(list(enumerate(current.value))):
-            # Beside a path of the user's, their policy folder still has to be named.
-            if item in ours and item != USER_POLICIES:
+        # The profile created this object, so it stays only if the user put something in it.
+        remainder = _text_at(jsonc.parse_text(self.text), pointer)
+        if remainder is not None and _is_empty_object(remainder):
+            self._copy_from(self.base, pointer)
+
+    def _remove_added_items(self, pointer: Pointer) -> None:
+        """Remove the items that the profile added to a list, and leave the user's."""
+        base, applied, current = self._nodes(pointer)
+        if not _have_same_value(current, applied):
+            self._add_conflict(pointer)
+        base_items = _items(base)
+        if base and isinstance(base.value, str):
+            base_items = [base.value]
+        profile_items = [item for item in _items(applied) if item not in base_items]
+        user_items = [item for item in _items(current) if item not in profile_items]
+        if user_items == base_items and not _is_list(base):
+            self._copy_from(self.base, pointer)  # only the profile needed a list here
+            return
+        # From the end, so that a removal does not shift the items still to come.
+        for index, item in reversed(list(enumerate(_items(current)))):
+            # Once the user names a policy path, their policy folder has to stay named too.
+            if item in profile_items and item != USER_POLICIES:
                 self.text = edit.remove(self.text, (*pointer, index))
 
-    def replay(self, pointer: Pointer) -> None:
-        """Repeats on the base those edits that are not about the profile's own values."""
-        base, applied, current = self.nodes(pointer)
-        if _value(current) == _value(applied) or _value(current) == _value(base):
+    def _revert_value(self, pointer: Pointer) -> None:
+        """Settle a value that both sides changed, and that cannot be merged piece by piece."""
+        base, applied, current = self._nodes(pointer)
+        if _have_same_value(current, applied):
+            self._copy_from(self.base, pointer)  # the user changed only its layout
             return
-        if _value(base) == _value(applied) and not (base and current and _is_object(current)):
-            new = current and edit.Raw(self.current.raw(current))
-            self.text = (
-                edit.set_value(self.text, pointer, new) if new else edit.remove(self.text, pointer)
-            )
-        elif current and applied and _is_same_thing(pointer, base, applied, current):
-            for key in {**applied.children, **current.children}:
-                self.replay((*pointer, key))
+        if base and not current:
+            renamed = self._find_renamed_server(pointer)
+            if renamed:
+                self.text = edit.set_value(self.text, renamed, edit.Raw(self.base.raw(base)))
+                return
+        if _have_same_value(current, base):
+            return  # the user has undone it already
+        self._add_conflict(pointer)
+        if narrowing.is_include_list(pointer):
+            self._copy_from(self.base, pointer)
+            if base:  # without a list of the user's own, every tool loads again anyway
+                self._keep_user_additions(pointer)
+
+    def _find_renamed_server(self, pointer: Pointer) -> Pointer | None:
+        """The new place of a server's entry that the user renamed and did not otherwise change."""
+        if not narrowing.is_server_entry(pointer):
+            return None
+        parent = pointer[:-1]
+        _, applied_servers, current_servers = self._nodes(parent)
+        applied_entry = self.applied.find(pointer)
+        for name, entry in _members(current_servers).items():
+            if name not in _members(applied_servers) and _have_same_value(entry, applied_entry):
+                return (*parent, name)
+        return None
+
+    def _replay(self, pointer: Pointer) -> None:
+        """Repeat the user's edits in a key that a JSON profile replaced, now that it is restored.
+
+        An edit of a value that the profile brought has no place in the base, and is a conflict.
+        """
+        base, applied, current = self._nodes(pointer)
+        if _have_same_value(current, applied) or _have_same_value(current, base):
+            return
+        has_members_to_merge = base is not None and _is_object(current)
+        if _have_same_value(base, applied) and not has_members_to_merge:
+            self._copy_from(self.current, pointer)
+        elif _can_replay_members(pointer, base, applied, current):
+            for key in _members(applied) | _members(current):
+                self._replay((*pointer, key))
         else:
-            self.conflicts.append(dotted(pointer))
-            # What the user switched off stays off.
-            if pointer[-1] in ("excluded", "excludeTools"):
-                self.keep_additions(pointer, base, applied, current)
+            self._add_conflict(pointer)
+            if narrowing.is_exclude_list(pointer):
+                self._keep_user_additions(pointer)  # what the user switched off stays off
 
-    def is_empty(self, pointer: Pointer) -> bool:
-        document = jsonc.parse_text(self.text)
-        node = document.find(pointer)
-        return node is not None and "".join(document.raw(node).split()) == "{}"
+    def _keep_user_additions(self, pointer: Pointer) -> None:
+        """Append the items that the user added to a list, after the base's list was restored."""
+        base, applied, current = self._nodes(pointer)
+        earlier_items = _items(base) + _items(applied)
+        added = [item for item in _items(current) if item not in earlier_items]
+        if added:
+            self.text = edit.extend(self.text, pointer, added)
+
+    def _copy_from(self, version: Document, pointer: Pointer) -> None:
+        """Write the value as that version spells it, or remove it if that version has none."""
+        raw = _text_at(version, pointer)
+        if raw is None:
+            self.text = edit.remove(self.text, pointer)
+        else:
+            self.text = edit.set_value(self.text, pointer, edit.Raw(raw))
+
+    def _is_replaced_key(self, pointer: Pointer) -> bool:
+        return self.is_json_profile and len(pointer) == 1 and pointer[0] in narrowing.REPLACED_KEYS
+
+    def _add_conflict(self, pointer: Pointer) -> None:
+        self.conflicts.append(dotted(pointer) or "the whole file")
+
+    def _nodes(self, pointer: Pointer) -> tuple[Node | None, Node | None, Node | None]:
+        return self.base.find(pointer), self.applied.find(pointer), self.current.find(pointer)
 
 
-def _value(node: Node | None) -> list[object]:
-    """Wrapped, so that a missing value differs from null."""
-    return [node.value] if node else []
+def _can_replay_members(
+    pointer: Pointer, base: Node | None, applied: Node | None, current: Node | None
+) -> bool:
+    """Whether edits inside the profile's object also make sense inside the base's."""
+    if applied is None or not _is_object(applied) or not _is_object(current):
+        return False
+    if base is None or not _is_object(base):
+        # A top-level key can be created to hold them, but a server of the profile's cannot.
+        return len(pointer) == 1
+    if narrowing.is_server_entry(pointer):
+        # Trust in the profile's server must not pass to another server of the same name.
+        return narrowing.is_same_server(base.value, applied.value)
+    return True
+
+
+def _loses_a_comment(applied: str, current: str, merged: str) -> bool:
+    """Whether a comment that the user wrote while the profile was active is gone."""
+    written = Counter(edit.comments_in(current)) - Counter(edit.comments_in(applied))
+    lost = written - Counter(edit.comments_in(merged))
+    return bool(lost)
+
+
+def _text_at(document: Document, pointer: Pointer) -> str | None:
+    node = document.find(pointer)
+    if node is None:
+        return None
+    return document.raw(node)
+
+
+def _have_same_value(first: Node | None, second: Node | None) -> bool:
+    """Two missing values are the same, and a missing value differs from null."""
+    if first is None or second is None:
+        return first is second
+    return bool(first.value == second.value)
+
+
+def _members(node: Node | None) -> dict[str | int, Node]:
+    if node is None:
+        return {}
+    return node.children
 
 
 def _items(node: Node | None) -> list[object]:
-    return node.value if node and isinstance(node.value, list) else []
+    if node and isinstance(node.value, list):
+        return node.value
+    return []
 
 
-def _is_object(node: Node) -> bool:
-    return isinstance(node.value, dict)
+def _is_object(node: Node | None) -> bool:
+    return node is not None and isinstance(node.value, dict)
 
 
-def _is_same_thing(pointer: Pointer, base: Node | None, applied: Node, current: Node) -> bool:
-    """Trust in the profile's server must not pass to another server of the same name."""
-    if not (_is_object(applied) and _is_object(current)):
-        return False
-    if not (base and _is_object(base)):
-        return len(pointer) == 1
-    is_entry = pointer[:-1] == ("mcpServers",)
-    return not is_entry or all(base.value.get(key) == applied.value.get(key) for key in LAUNCH_KEYS)
+def _is_list(node: Node | None) -> bool:
+    return node is not None and isinstance(node.value, list)
+
+
+def _is_empty_object(text: str) -> bool:
+    """An object that holds a comment is not empty."""
+    return "".join(text.split()) == "{}"

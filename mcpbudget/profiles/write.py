@@ -7,41 +7,62 @@ from textwrap import wrap
 from mcpbudget.core.tomlfile import toml_comment, toml_key, toml_value
 from mcpbudget.gemini.outcome import Prediction
 
-Servers = Mapping[str, Mapping[str, str] | None]  # each tool with its comment; None is unfiltered
+# By server, each tool's name with its comment. None leaves the server as it is configured.
+Servers = Mapping[str, Mapping[str, str] | None]
 
-_LONGEST_ALIGNED = 44
+_NOTE_WIDTH = 98
+_LONGEST_ALIGNED = 44  # a longer name does not push the other tools' comments to the right
 
 
 def render_profile(
     fields: Mapping[str, object], servers: Servers, notes: Iterable[str] = ()
 ) -> str:
-    lines = [toml_comment(line) for note in notes for line in wrap(note, 98)]
-    lines += (f"{key} = {toml_value(it)}" for key, it in fields.items() if it is not None)
+    """The notes as comments, then the fields that have a value, then a table for each server."""
+    lines = []
+    for note in notes:
+        for line in wrap(note, _NOTE_WIDTH):
+            lines.append(toml_comment(line))
+    for key, value in fields.items():
+        if value is not None:
+            lines.append(f"{key} = {toml_value(value)}")
     for server, tools in servers.items():
         lines += ["", f"[servers.{toml_key(server)}]"]
-        if tools is None:
-            continue
-        items = {f"{toml_value(_literal(name))},": why for name, why in tools.items()}
-        width = min(max(map(len, items), default=0), _LONGEST_ALIGNED)
-        rows = (
-            f"    {it:{width}}  {why and toml_comment(why)}".rstrip() for it, why in items.items()
-        )
-        lines += ["include = [", *rows, "]"]
+        if tools is not None:
+            lines += ["include = [", *_tool_lines(tools), "]"]
     return "\n".join([*lines, ""])
 
 
 def current_setup(prediction: Prediction) -> str:
-    servers: Servers = {
-        it.name: None if it.status == "unknown" else {tool.name: "" for tool in it.loaded}
-        for it in prediction.servers
-        if it.loaded or it.status == "unknown"
-    }
+    """A profile of everything that loads today."""
+    servers: dict[str, dict[str, str] | None] = {}
+    for server in prediction.servers:
+        if server.status == "unknown":
+            servers[server.name] = None
+        elif server.loaded:
+            servers[server.name] = {tool.name: "" for tool in server.loaded}
+    fields = {"version": 1, "description": "Everything that loads today"}
     notes = ["Servers that are not named here are off. Delete what a task does not need."]
-    return render_profile(
-        {"version": 1, "description": "Everything that loads today"}, servers, notes
-    )
+    return render_profile(fields, servers, notes)
 
 
-def _literal(name: str) -> str:
-    """A whole name wins over a glob, but only while the server still offers it."""
+def _tool_lines(tools: Mapping[str, str]) -> list[str]:
+    """One line for each tool, with the comments aligned."""
+    comments_by_item = {}
+    longest = 0
+    for name, comment in tools.items():
+        item = toml_value(_escape_glob(name)) + ","
+        comments_by_item[item] = comment
+        longest = max(longest, len(item))
+    width = min(longest, _LONGEST_ALIGNED)
+    lines = []
+    for item, comment in comments_by_item.items():
+        line = f"    {item}"
+        if comment:
+            line = f"    {item:{width}}  {toml_comment(comment)}"
+        lines.append(line.rstrip())
+    return lines
+
+
+def _escape_glob(name: str) -> str:
+    """Unescaped, a name such as `get*` would match other tools once the server dropped it."""
     return re.sub(r"[*?[]", r"[\g<0>]", name)
