@@ -15,6 +15,12 @@ from mcpbudget.jsonc import edit, parse_text
 from mcpbudget.profiles.store import ChangedMeanwhileError, Snapshot, Store
 from mcpbudget.project import Project
 
+# The exit statuses that interrupted.py reports.
+KILLED = -9
+SUCCEEDED = 0
+FAILED = 2
+ENDED_BEFORE_THE_FAULT = 99
+
 
 @pytest.fixture
 def box(box):
@@ -29,11 +35,13 @@ def box(box):
 
 
 def switch(box, name):
+    """Switch to a profile in this process, or switch it off if the name is None."""
     project = Project(box.work, env=box.env)
-    switcher = Switcher(project, name and named_profile(project, name), Limits())
-    change = switcher.run(lambda *_: None, dry_run=False)
+    profile = None
+    if name is not None:
+        profile = named_profile(project, name)
+    change = Switcher(project, profile, Limits()).run(lambda *_: None, dry_run=False)
     assert not change.objections
-    return change
 
 
 def random_settings(rng):
@@ -45,8 +53,30 @@ def random_settings(rng):
         "policyPaths": rng.choice([[], ["policies"], "policies"]),
         "ui": {"theme": "日本"},
     }
-    members = [("mcpServers", servers), *(it for it in optional.items() if rng.random() < 0.5)]
+    members = [("mcpServers", servers)]
+    for member in optional.items():
+        if rng.random() < 0.5:
+            members.append(member)
     return dict(rng.sample(members, len(members)))
+
+
+def add_a_setting(text, step):
+    return edit.set_value(text, ("ui", f"k{step}"), step)
+
+
+def add_a_server(text, step):
+    return edit.set_value(text, ("mcpServers", f"s{step}"), listed())
+
+
+def exclude_a_server(text, step):
+    return edit.extend(text, ("mcp", "excluded"), [f"x{step}"])
+
+
+def add_a_comment(text, step):
+    return f"// note {step}\n{text}"
+
+
+HAND_EDITS = [add_a_setting, add_a_server, exclude_a_server, add_a_comment]
 
 
 @pytest.mark.parametrize("seed", range(60))
@@ -54,51 +84,53 @@ def test_random_switches_and_edits_lose_nothing(box, seed):
     rng = random.Random(seed)
     original = expected = commented(rng, random_settings(rng))
     box.write(SETTINGS, original)
+    edits_by_hand = seed % 3 != 0
     for step in range(10):
-        if seed % 3 and rng.random() < 0.4:
-            hand_edit = rng.choice(
-                [
-                    lambda text, step=step: edit.set_value(text, ("ui", f"k{step}"), step),
-                    lambda text, step=step: edit.set_value(
-                        text, ("mcpServers", f"s{step}"), listed()
-                    ),
-                    lambda text, step=step: edit.extend(text, ("mcp", "excluded"), [f"x{step}"]),
-                    lambda text, step=step: f"// note {step}\n{text}",
-                ]
-            )
-            box.write(SETTINGS, hand_edit(box.read()))
-            expected = hand_edit(expected)
+        if edits_by_hand and rng.random() < 0.4:
+            hand_edit = rng.choice(HAND_EDITS)
+            box.write(SETTINGS, hand_edit(box.read(), step))
+            expected = hand_edit(expected, step)
         else:
             switch(box, rng.choice(["a", "b", "c", "d", None]))
     switch(box, None)
     assert parse_text(box.read()).root.value == parse_text(expected).root.value
     assert sorted(edit.comments_in(box.read())) == sorted(edit.comments_in(expected))
-    assert expected != original or box.read() == original
+    if expected == original:
+        assert box.read() == original
 
 
 @posix
 @pytest.mark.parametrize(
-    ("fault", "has_settings"),
-    [("kill", True), ("kill", False), ("once", True), ("full", True), ("timed", True)],
+    ("fault", "has_settings", "fewest_stops"),
+    [
+        ("kill", True, 30),
+        ("kill", False, 30),
+        ("once", True, 30),
+        ("full", True, 30),
+        ("timed", True, 200),
+    ],
 )
-def test_a_kill_or_a_fault_at_any_step_is_recovered_from(box, fault, has_settings):
+def test_a_kill_or_a_fault_at_any_step_is_recovered_from(box, fault, has_settings, fewest_stops):
+    own = box.read()
     if not has_settings:
         box.path(SETTINGS).unlink()
-    own = box.read() if has_settings else None
+        own = None
     command = [sys.executable, ROOT / "tests" / "interrupted.py", fault]
     driver = box.spawn(command, stdout=subprocess.PIPE)
     attempts = [json.loads(line) for line in driver.stdout]
     assert driver.wait() == 0
-    stopped = [it for it in attempts if it["status"] in (-9, 2)]
-    assert len(stopped) >= (200 if fault == "timed" else 30)
-    assert {it["status"] for it in attempts} <= {-9, 0, 2, 99}
-    assert all(it["intact"] and it["recovered"] == [0, own] for it in attempts)
+    statuses = [attempt["status"] for attempt in attempts]
+    assert statuses.count(KILLED) + statuses.count(FAILED) >= fewest_stops
+    assert set(statuses) <= {KILLED, SUCCEEDED, FAILED, ENDED_BEFORE_THE_FAULT}
+    for attempt in attempts:
+        assert attempt["intact"]
+        assert attempt["recovered"] == [SUCCEEDED, own]
 
 
 def test_eight_switches_at_once(box):
     own = box.read()
     names = ["a", "b", "c", "--off"] * 2
-    processes = [box.spawn([*MCPBUDGET, "use", it], stdout=subprocess.DEVNULL) for it in names]
+    processes = [box.spawn([*MCPBUDGET, "use", name], stdout=subprocess.DEVNULL) for name in names]
     assert [process.wait(120) for process in processes] == [0] * 8
     assert "profile-drift" not in box.check(status=0).rules
     box.run("use", "--off", status=0)
@@ -117,10 +149,12 @@ def test_a_file_that_changed_since_it_was_read_is_left_alone(box):
 def test_a_few_backups_hold_the_users_own_text_when_the_state_is_damaged(box):
     for number in range(8):
         switch(box, None)
-        box.write(SETTINGS, own := f"// {number}\n{box.read()}")
+        own = f"// {number}\n{box.read()}"
+        box.write(SETTINGS, own)
         switch(box, "a")
         switch(box, "b")
     backups = sorted(box.path(".gemini/.mcpbudget/backups").iterdir())
-    assert (len(backups), backups[-1].read_bytes().decode()) == (5, own)
+    assert len(backups) == 5
+    assert backups[-1].read_bytes().decode() == own
     box.write(".gemini/.mcpbudget/settings.state.json", "{")
     assert "backups" in box.run("use", "--off", status=2).err

@@ -30,11 +30,12 @@ def box(box):
     return box
 
 
-def values(box):
+def settings_of(box):
     return parse_text(box.read()).root.value
 
 
 def refused(box, name, *args):
+    """What `use` says when it refuses. It must write nothing."""
     before = box.tree(box.work)
     done = box.run("use", name, *args, status=1)
     assert box.tree(box.work) == before
@@ -46,14 +47,14 @@ def test_a_switch_narrows_every_origin_and_off_restores_the_bytes(box, snapshot)
     user = box.read(USER)
     snapshot("use", box.run("use", "review", status=0).out)
     done = box.check(status=0)
-    assert (done.loaded, done.json["profile"], done.json["budget"]["tools"]) == (
-        REVIEW,
-        "review",
-        3,
-    )
+    assert done.loaded == REVIEW
+    assert done.json["profile"] == "review"
+    assert done.json["budget"]["tools"] == 3
     assert "\n" not in box.read().replace("\r\n", "")
-    assert all(kept in box.read() for kept in ("// team settings", "$THEME", "// code"))
-    assert not any(SECRET.encode() in data for data, _ in box.tree(box.work).values())
+    for kept in ("// team settings", "$THEME", "// code"):
+        assert kept in box.read()
+    for data, _ in box.tree(box.work).values():
+        assert SECRET.encode() not in data
     assert box.read(".gemini/.mcpbudget/.gitignore") == "*\n"
     box.run("use", "--off", status=0)
     assert (box.read(), box.read(USER)) == (OWN, user)
@@ -188,8 +189,8 @@ def test_an_edit_of_our_value_is_named_and_copied(box):
     done = box.run("use", "--off", "--format", "json", status=0).json
     assert done["conflicts"] == ["mcpServers.wiki.includeTools", "mcp.excluded"]
     assert box.read(done["copy"]) == edited
-    assert values(box)["mcpServers"]["wiki"]["includeTools"] == ["search", "extra"]
-    assert values(box)["mcp"] == {"excluded": ["mine"]}
+    assert settings_of(box)["mcpServers"]["wiki"]["includeTools"] == ["search", "extra"]
+    assert settings_of(box)["mcp"] == {"excluded": ["mine"]}
 
 
 def test_a_half_written_edit_stops_off_and_loses_nothing(box):
@@ -200,19 +201,19 @@ def test_a_half_written_edit_stops_off_and_loses_nothing(box):
     assert box.tree(box.work) == before
 
 
-def test_a_json_profile_stands_in_for_the_servers_only(box):
+def test_a_json_profile_replaces_only_the_servers(box):
     box.servers({"repo": stub(*REPO, excludeTools=["delete_branch"]), "old": listed("a")}, ui={})
     own = box.read()
     profile = {"mcpServers": {"repo": stub(*REPO)}, "mcp": {"excluded": ["tracker"]}, "other": 1}
     box.write("~/.config/mcpbudget/profiles/plain.json", f"\ufeff// mine\n{json.dumps(profile)}")
     box.run("use", "plain", status=0)
-    assert list(values(box)) == ["mcpServers", "ui", "mcp"]
-    assert box.check().loaded == [
-        f"mcp_repo_{it}" for it in ("list_commits", "read_file", "search_code")
-    ]
+    assert list(settings_of(box)) == ["mcpServers", "ui", "mcp"]
+    loaded = box.check().loaded
+    assert loaded == ["mcp_repo_list_commits", "mcp_repo_read_file", "mcp_repo_search_code"]
     box.edit('"mcpServers": {', '"mcpServers": {"added": {"url": "u"}, ')
     box.run("use", "--off", status=0)
-    assert values(box)["mcpServers"] == {**json.loads(own)["mcpServers"], "added": {"url": "u"}}
+    own_servers = json.loads(own)["mcpServers"]
+    assert settings_of(box)["mcpServers"] == {**own_servers, "added": {"url": "u"}}
 
 
 def test_a_personal_profile_cannot_copy_a_credential_into_the_project(box):
@@ -229,7 +230,8 @@ def test_a_symlink_and_its_mode_stay(box):
     box.path(SETTINGS).symlink_to(real)
     box.run("use", "write", status=0)
     assert box.path(SETTINGS).is_symlink()
-    assert (real.stat().st_mode & 0o777, list(real.parent.iterdir())) == (0o640, [real])
+    assert real.stat().st_mode & 0o777 == 0o640
+    assert list(real.parent.iterdir()) == [real]
     assert "excluded" in real.read_text()
     real.chmod(0o444)
     assert "read-only" in box.run("use", "--off", status=2).err
@@ -237,9 +239,8 @@ def test_a_symlink_and_its_mode_stay(box):
 
 def test_a_tool_that_a_server_gains_is_drift(box):
     def offer(*names):
-        box.write(
-            "t.json", {"tools": [{"name": it, "inputSchema": {"type": "object"}} for it in names]}
-        )
+        tools = [{"name": name, "inputSchema": {"type": "object"}} for name in names]
+        box.write("t.json", {"tools": tools})
 
     box.servers({"tracker": stub("--catalog", "t.json")}, USER)
     offer("get_issue", "close_issue")
@@ -272,11 +273,8 @@ def test_profiles_are_listed_and_checked_without_writing(box, snapshot):
     snapshot("profiles", box.run("profiles", status=0).out + box.run("profiles", "review").out)
     assert box.check("--profile", "review", status=0).loaded == REVIEW
     reports = box.check("--all-profiles", status=1).json["profiles"]
-    assert {it["profile"]: it["ok"] for it in reports} == {
-        "broken": False,
-        "review": True,
-        "write": True,
-    }
+    verdicts = {report["profile"]: report["ok"] for report in reports}
+    assert verdicts == {"broken": False, "review": True, "write": True}
     assert box.tree() == before
 
 
@@ -291,7 +289,7 @@ def test_init_captures_the_setup_and_never_overwrites(box):
     assert box.tree() == before
 
 
-def test_trust_in_a_profiles_server_does_not_pass_to_its_namesake(box):
+def test_trust_in_a_profiles_server_does_not_pass_to_another_of_the_same_name(box):
     box.write("profiles/j.json", {"mcpServers": {"repo": stub("sandbox")}})
     box.run("use", "j", status=0)
     box.edit('"command"', '"trust": true, "command"')
