@@ -4,11 +4,16 @@ import re
 import unicodedata
 from functools import cache
 
-KANA, KATAKANA, KANJI = "\u3040-\u30ff", "\u30a1-\u30fa\u30fc", "\u3400-\u9fff\u3005"
+# Character ranges for use in regular expressions.
+KANA = "\u3040-\u30ff"
+KATAKANA = "\u30a1-\u30fa\u30fc"
+KANJI = "\u3400-\u9fff\u3005"
+
+_LONGEST_STEMMED_WORD = 30
 
 _CAMEL_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")
 # Hiragana is left out: it mostly spells grammar.
-_WORD = re.compile(rf"([{KANJI}]+)|[{KATAKANA}]{{2,}}|[^\W_{KANA}{KANJI}]+")
+_WORD = re.compile(rf"(?P<kanji>[{KANJI}]+)|[{KATAKANA}]{{2,}}|[^\W_{KANA}{KANJI}]+")
 STOP_WORDS = frozenset(
     """
     a about after again all also am an and any are as at be been before being both but by can
@@ -22,23 +27,32 @@ STOP_WORDS = frozenset(
 
 
 def words(text: str) -> list[str]:
-    """Lower case. A run of kanji gives its overlapping pairs, as Japanese has no spaces."""
+    """The words of a text in lower case, with camelCase and snake_case names split up."""
+    text = unicodedata.normalize("NFKC", text)
+    text = _CAMEL_HUMP.sub(" ", text).lower()
     found = []
-    text = _CAMEL_HUMP.sub(" ", unicodedata.normalize("NFKC", text))
-    for match in _WORD.finditer(text.lower()):
+    for match in _WORD.finditer(text):
         word = match[0]
-        found += [word[at : at + 2] for at in range(len(word) - 1 or 1)] if match[1] else [word]
+        if match["kanji"] and len(word) > 1:
+            # Japanese has no spaces, so every two neighbouring kanji count as a word.
+            for start in range(len(word) - 1):
+                found.append(word[start : start + 2])
+        else:
+            found.append(word)
     return found
 
 
 def terms(text: str) -> list[str]:
+    """The stems of the words that carry meaning."""
     return [stem(word) for word in words(text) if word not in STOP_WORDS]
 
 
 @cache
 def stem(word: str) -> str:
-    if not (word.isascii() and word.isalpha()) or len(word) > 30:
-        return word.rstrip("ー") or word  # ユーザー and ユーザ are one word
+    """The form that a word shares with its inflections and other spellings."""
+    is_english = word.isascii() and word.isalpha()
+    if not is_english or len(word) > _LONGEST_STEMMED_WORD:
+        return word.rstrip("ー") or word  # ユーザー and ユーザ are the same word.
     from snowballstemmer.english_stemmer import EnglishStemmer
 
     return str(EnglishStemmer().stemWord(word))
