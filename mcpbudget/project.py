@@ -1,5 +1,6 @@
 """A folder as Gemini CLI would start in it, with all that is known about its servers."""
 
+import math
 import os
 import sys
 from collections.abc import Mapping
@@ -11,6 +12,7 @@ from mcpbudget.config import Config, read_config
 from mcpbudget.core.errors import Refusal, UserError
 from mcpbudget.core.files import MAX_FILE_BYTES, Files, same_file
 from mcpbudget.core.source import whole_file
+from mcpbudget.gemini import keys
 from mcpbudget.gemini.catalog import Catalog, Failure, Knowledge
 from mcpbudget.gemini.history import Usage, chat_files, read_usage
 from mcpbudget.gemini.launch import Launch
@@ -31,6 +33,8 @@ STDIN = Path("<stdin>")
 
 
 class Project:
+    """Reads each file when it is first needed, and remembers what probes have answered."""
+
     def __init__(
         self,
         path: Path | None = None,
@@ -60,82 +64,120 @@ class Project:
     @property
     def has_own_settings(self) -> bool:
         """False when another file is checked as if it were the project's."""
-        return self.places.project_settings == self.folder / ".gemini" / "settings.json"
+        return self.places.project_settings == self.folder / keys.PROJECT_SETTINGS
 
     @cached_property
     def config(self) -> Config:
         return read_config(self.files, self.folder, self.env, RULES, isolated=self.places.isolated)
 
     @cached_property
-    def lock(self) -> dict[str, Locked]:
+    def lock(self) -> Mapping[str, Locked]:
         return read_lock(self.files, self.lock_path)
 
     def forget(self) -> None:
         """Makes the next question read every file again."""
-        self.files, self._known = Files(), {}
-        for name in ("config", "lock"):
-            vars(self).pop(name, None)
+        self.files = Files()
+        self._known = {}
+        vars(self).pop("config", None)
+        self.forget_lock()
+
+    def forget_lock(self) -> None:
+        vars(self).pop("lock", None)
+
+    def with_edits(self, edits: Overlay) -> "Project":
+        """The project as it would be with these files written. It shares the probes' answers."""
+        from copy import copy
+
+        edited = copy(self)
+        edited.files = self.files.under(edits)
+        if self.lock_path in edits:
+            edited.forget_lock()
+        return edited
 
     def load(self, overlay: Overlay | None = None, launch: Launch | None = None) -> Setup:
         """The setup, with the files of `overlay` in the place of those on disk."""
-        return load(self.files.under(overlay or {}), self.places, self.env, launch or self.launch)
+        files = self.files.under(overlay or {})
+        return load(files, self.places, self.env, launch or self.launch)
 
     def predict(self, setup: Setup | None = None) -> Prediction:
         setup = setup or self.load()
-        return predict(setup, {server.name: self.knowledge(server) for server in setup.servers})
+        knowledge = {server.name: self.knowledge(server) for server in setup.servers}
+        return predict(setup, knowledge)
 
     def knowledge(self, server: Server) -> Knowledge:
+        """What a probe or the cache says about the server, and otherwise what the lock says."""
         if not server.connection:
             return Knowledge()
-        key = self.cache.path(server)
-        if key not in self._known:
-            cached = Knowledge() if self.places.isolated else self.cache.read(self.files, server)
-            self._known[key] = cached
-        known = self._known[key]
-        locked = self.lock.get(server.name) if server.origin == "project" else None
-        if locked and locked.launch != launch_hash(server):
+        known = self._probed_or_cached(server)
+        if server.origin != "project" or server.name not in self.lock:
+            return known
+        locked = self.lock[server.name]
+        if locked.launch != launch_hash(server):
             return replace(known, stale_lock=True)
-        lost_now = known.fresh and known.failure and known.failure.kind == "lost"
-        if locked and not known.catalog and not lost_now:
-            return replace(known, catalog=locked.catalog)
-        return known
+        has_just_failed = known.fresh and known.failure and known.failure.kind == "lost"
+        if known.catalog or has_just_failed:
+            return known
+        return replace(known, catalog=locked.catalog)
+
+    def _probed_or_cached(self, server: Server) -> Knowledge:
+        key = self.cache.path(server)
+        if key in self._known:
+            return self._known[key]
+        if self.places.isolated:
+            return Knowledge()
+        self._known[key] = self.cache.read(self.files, server)
+        return self._known[key]
 
     def learn(self, server: Server, answer: Catalog | Failure) -> None:
         """Takes in a probe's result. A failure does not erase the catalog in the cache."""
         if isinstance(answer, Catalog):
-            stored = now = Knowledge(answer)
+            stored = Knowledge(catalog=answer)
         else:
-            stored = Knowledge(self.cache.read(Files(), server).catalog, answer)
-            now = Knowledge(None, answer) if answer.kind == "lost" else stored
-        self._known[self.cache.path(server)] = replace(now, fresh=True)
+            earlier = self.cache.read(Files(), server)
+            stored = Knowledge(catalog=earlier.catalog, failure=answer)
+        current = replace(stored, fresh=True)
+        if stored.failure and stored.failure.kind == "lost":
+            current = replace(current, catalog=None)
+        self._known[self.cache.path(server)] = current
         self.cache.store(server, stored)
 
     def trust_in_source(self, setup: Setup) -> set[str]:
         """How far Gemini CLI trusts the folder, and the place that the settings come from."""
         if self.launch.skip_trust:
             return {"trusted"}
-        places = replace(self.places, isolated=False)
-        settings = Settings(()) if self.places.isolated else setup.settings.expanded(self.env)
-        is_piped = places.project_settings == STDIN
-        folders = {self.folder} if is_piped else {self.folder, places.project_settings.parent}
-        states: set[str] = {
-            folder_trust(self.files, replace(places, folder=it), self.env, settings, []).state
-            for it in folders
-        }
-        return states | {"undecided"} if is_piped else states
+        settings = Settings(())
+        if not self.places.isolated:
+            settings = setup.settings.expanded(self.env)
+        states: set[str] = set()
+        folders = [self.folder]
+        if self.places.project_settings == STDIN:
+            states.add("undecided")
+        else:
+            folders.append(self.places.project_settings.parent)
+        for folder in folders:
+            places = replace(self.places, folder=folder, isolated=False)
+            states.add(folder_trust(self.files, places, self.env, settings, []).state)
+        return states
 
-    def usage(self, most_bytes: float = float("inf")) -> Usage | None:
+    def usage(self, most_bytes: float = math.inf) -> Usage | None:
         """The calls in this project's chats; None if there are none, or too many to wait for."""
-        paths = [] if self.places.isolated else chat_files(self.places)
-        if not paths or sum(path.stat().st_size for path in paths) > most_bytes:
+        if self.places.isolated:
+            return None
+        paths = chat_files(self.places)
+        size = sum(path.stat().st_size for path in paths)
+        if not paths or size > most_bytes:
             return None
         return read_usage(paths)
 
     def require_writable_settings(self, instead: str) -> None:
         """The user's and the system's files are never written."""
         places = self.places
-        foreign = {places.user_settings: "user's", places.system_settings: "system's"}
-        for path, owner in (*foreign.items(), (places.system_defaults, "system's")):
+        owners = {
+            places.user_settings: "user's",
+            places.system_settings: "system's",
+            places.system_defaults: "system's",
+        }
+        for path, owner in owners.items():
             if same_file(path, places.project_settings):
                 message = f"here the project's settings are the {owner}, which are never written"
                 raise Refusal(message, instead, whole_file(places.project_settings))
@@ -143,17 +185,20 @@ class Project:
 
 def _locate(path: Path | None) -> tuple[Path, Path | None]:
     """The project's folder, and the settings file if one is named."""
+    if path is None:
+        return Path.cwd().resolve(), None
     if str(path) == "-":
         return Path.cwd(), STDIN
-    target = Path(os.path.abspath(path or "."))
+    target = Path(os.path.abspath(path))
     if target.is_dir():
         folder = target.resolve()
-        return folder.parent if folder.name == ".gemini" and path else folder, None
+        if folder.name == keys.FOLDER:
+            return folder.parent, None
+        return folder, None
     if not target.exists():
         fix = "name a project folder or a settings file"
         raise UserError("there is no such file or folder", fix, whole_file(target))
-    parent = target.parent.resolve()
-    if target.parent.name == ".gemini":
+    if target.parent.name == keys.FOLDER:
         folder = target.parent.parent.resolve()
-        return folder, folder / ".gemini" / target.name
-    return Path.cwd(), parent / target.name
+        return folder, folder / keys.FOLDER / target.name
+    return Path.cwd(), target.parent.resolve() / target.name

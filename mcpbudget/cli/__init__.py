@@ -15,10 +15,7 @@ from mcpbudget.core.errors import UserError
 from mcpbudget.core.source import whole_file
 from mcpbudget.gemini import MODELLED_RELEASE
 
-COMMANDS = (
-    *("check", "tools", "probe", "use", "run", "watch"),
-    *("profiles", "init", "suggest", "lint", "verify", "rules"),
-)
+COMMANDS = "check tools probe use run watch profiles init suggest lint verify rules".split()
 
 
 def main() -> None:
@@ -26,12 +23,15 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        _app(sys.argv[1:2])(prog_name="mcpbudget", windows_expand_args=False)
+        app = _build_app(sys.argv[1:])
+        app(prog_name="mcpbudget", windows_expand_args=False)
     except UserError as error:
         complain(error)
         sys.exit(error.exit_status)
     except OSError as error:
-        place = whole_file(Path(error.filename)) if isinstance(error.filename, str) else None
+        place = None
+        if isinstance(error.filename, str):
+            place = whole_file(Path(error.filename))
         fix = "check that the place exists, its permissions, and the free space"
         complain(UserError(error.strerror or str(error), fix, place))
         sys.exit(UserError.exit_status)
@@ -39,7 +39,7 @@ def main() -> None:
         sys.exit(130)
 
 
-def _app(first_argument: list[str]) -> typer.Typer:
+def _build_app(args: list[str]) -> typer.Typer:
     app = typer.Typer(
         no_args_is_help=True,
         rich_markup_mode=None,
@@ -47,8 +47,10 @@ def _app(first_argument: list[str]) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     app.callback()(_root)
-    # Building every command would take longer than a check does.
-    for name in [it for it in first_argument if it in COMMANDS] or COMMANDS:
+    names = COMMANDS
+    if args and args[0] in COMMANDS:
+        names = [args[0]]  # building every command would take longer than a check does
+    for name in names:
         command = getattr(import_module(f"{__name__}.{name}"), name)
         app.command(name)(with_groups(command))
     return app

@@ -7,21 +7,31 @@ from typing import Any
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
-    declared = signature(command).parameters
-    groups: dict[str, Any] = {
-        name: it.annotation for name, it in declared.items() if is_dataclass(it.annotation)
-    }
-    members = {name: signature(group).parameters for name, group in groups.items()}
-    flat = [it for name, it in declared.items() if name not in groups]
-    flat += (it for parameters in members.values() for it in parameters.values())
+    """The command, with each dataclass parameter replaced by that dataclass's fields."""
+    own_parameters = []
+    group_parameters: list[Parameter] = []
+    groups: dict[str, Any] = {}
+    for name, parameter in signature(command).parameters.items():
+        group: Any = parameter.annotation
+        if is_dataclass(parameter.annotation):
+            groups[name] = group
+            group_parameters += signature(group).parameters.values()
+        else:
+            own_parameters.append(parameter)
 
     def call(**values: Any) -> None:
         for name, group in groups.items():
-            values[name] = group(**{key: values.pop(key) for key in members[name]})
+            members = {}
+            for member in signature(group).parameters:
+                members[member] = values.pop(member)
+            values[name] = group(**members)
         command(**values)
 
+    keywords = []
+    call.__annotations__ = {}
+    for parameter in own_parameters + group_parameters:
+        keywords.append(parameter.replace(kind=Parameter.KEYWORD_ONLY))
+        call.__annotations__[parameter.name] = parameter.annotation
     call.__doc__ = command.__doc__
-    call.__annotations__ = {it.name: it.annotation for it in flat}
-    keywords = [it.replace(kind=Parameter.KEYWORD_ONLY) for it in flat]
     call.__signature__ = Signature(keywords)  # type: ignore[attr-defined]
     return call

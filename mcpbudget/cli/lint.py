@@ -6,7 +6,6 @@ from typer import Argument, BadParameter, Exit, Option
 from mcpbudget.cli.options import AsProfile, ProbeFirst, Scope, Strict
 from mcpbudget.cli.output import show, style, tell
 from mcpbudget.cli.probing import Prober
-from mcpbudget.core.errors import UserError
 from mcpbudget.core.words import listing
 from mcpbudget.jobs import gathering
 from mcpbudget.lint import lint as lint_tools
@@ -49,21 +48,19 @@ def lint(
     if file:
         found = gathering.from_file(file)
     else:
-        asker = prober if probe else None
-        found = gathering.from_project(scope.project(), server or [], profile, asker)
-    if found.unread:
-        names = listing(found.unread)
+        found = gathering.from_project(scope.project(), server or [], profile, prober.when(probe))
+    if found.undescribed:
+        names = listing(found.undescribed)
         tell(f"Not scored, since their descriptions are not known: {names}. Add --probe.")
-    if not any(found.tools.values()):
-        fix = "give a list that has tools" if file else "`mcpbudget check` says why none loads"
-        raise UserError("there is no tool to score", fix)
-    result = lint_tools(found.tools, found.places, min_score)
+    result = lint_tools(found.tools, found.locations, min_score)
     ok = not any(strict or finding.severity == "error" for finding in result.findings)
-    renderers = {
-        "text": lambda: report.as_text(result, style(), verbose=verbose),
-        "json": lambda: report.as_json(result, ok=ok),
-        "github": lambda: report.as_github(result),
-        "markdown": lambda: report.as_markdown(result, verbose=verbose),
-    }
-    show(renderers[format]())
-    raise Exit(0 if ok else 1)
+    if format == "json":
+        show(report.as_json(result, ok=ok))
+    elif format == "github":
+        show(report.as_github(result))
+    elif format == "markdown":
+        show(report.as_markdown(result, verbose=verbose))
+    else:
+        show(report.as_text(result, style(), verbose=verbose))
+    if not ok:
+        raise Exit(1)

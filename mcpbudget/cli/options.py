@@ -9,7 +9,8 @@ from typer import Option
 
 from mcpbudget.core.errors import UserError
 from mcpbudget.gemini.launch import Launch, split_commas
-from mcpbudget.jobs.checking import Limits, profile_names
+from mcpbudget.jobs.current import profile_names
+from mcpbudget.jobs.limits import Limits
 from mcpbudget.project import Project
 
 
@@ -41,6 +42,8 @@ class LimitOptions(Limits):
 
 @dataclass(frozen=True)
 class Scope:
+    """Which files are read, and how Gemini CLI would be started."""
+
     isolated: Annotated[bool, Option("--isolated", help="Read the project's files only.")] = False
     allowed_mcp_server_names: Annotated[
         list[str] | None, Option(metavar="NAMES", help="As for gemini.")
@@ -56,11 +59,13 @@ class Scope:
     headless: Annotated[bool, Option("--headless", help="As `gemini -p` would run.")] = False
 
     def project(self, path: Path | None = None) -> Project:
-        launch = Launch(
+        return Project(path, self.launch(), isolated=self.isolated)
+
+    def launch(self) -> Launch:
+        return Launch(
             allowed_servers=split_commas(self.allowed_mcp_server_names),
             extensions=split_commas(self.extensions),
             policies=split_commas(self.policy),
             approval_mode=self.approval_mode,
             headless=self.headless,
         )
-        return Project(path, launch, isolated=self.isolated)

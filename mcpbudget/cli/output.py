@@ -6,6 +6,7 @@ from typing import TextIO
 
 from mcpbudget.core.errors import UserError
 from mcpbudget.report import text
+from mcpbudget.report.blocks import paragraphs, wrapped
 from mcpbudget.report.style import Style
 
 
@@ -16,12 +17,12 @@ def style() -> Style:
 def show(*blocks: str, to: TextIO | None = None) -> None:
     """Prints rendered blocks with a blank line between them."""
     if any(blocks):
-        print("\n\n".join(filter(None, blocks)), file=to or sys.stdout, flush=True)
+        print(paragraphs(*blocks), file=to or sys.stdout, flush=True)
 
 
 def lines(texts: Iterable[str], to: TextIO | None = None) -> str:
     """Renders lines that may hold users' text."""
-    return "\n".join(map(Style.of(to or sys.stdout).wrap, texts))
+    return wrapped(texts, Style.of(to or sys.stdout))
 
 
 def tell(*texts: str) -> None:

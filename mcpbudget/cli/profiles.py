@@ -1,16 +1,15 @@
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Exit
 
 from mcpbudget.cli.options import Format, LimitOptions, ProbeFirst, Scope, complete_profile
-from mcpbudget.cli.output import lines, show, style
+from mcpbudget.cli.output import show, style
 from mcpbudget.cli.probing import Prober
-from mcpbudget.core.errors import UserError
-from mcpbudget.core.source import display_path
-from mcpbudget.core.words import about, listing
-from mcpbudget.jobs import checking
+from mcpbudget.jobs.current import active_switch, named_profile
+from mcpbudget.jobs.probing import probe_everything
+from mcpbudget.jobs.profile_checks import check_profile, summarize_profiles
 from mcpbudget.project import Project
-from mcpbudget.report import json, text
+from mcpbudget.report import profiles as report
 
 
 def profiles(
@@ -33,66 +32,25 @@ def profiles(
       mcpbudget profiles review
     """
     project = scope.project()
-    if probe:
-        prober.everything(project)
+    probe_everything(project, prober.when(probe))
     if name:
         _show_one(project, name, limits, format)
-    switch = checking.active_switch(project)
+        return
+    switch = active_switch(project)
     active = switch.profile if switch else None
-    listed = [_entry(project, it, limits, active) for it in checking.profile_names(project)]
+    summaries = summarize_profiles(project, limits)
     if format == "json":
-        show(json.dumps({"active": active, "profiles": listed}))
-    elif listed:
-        rows = [["  PROFILE", "TOOLS", "TOKENS", "DESCRIPTION"], *map(_row, listed)]
-        closing = (
-            "* is active; `mcpbudget use --off` ends it." if active else "No profile is active."
-        )
-        show(style().table(rows, right=[2]), closing)
+        show(report.list_as_json(summaries, active))
     else:
-        show("There are no profiles yet. `mcpbudget init` or `mcpbudget suggest` writes one.")
-
-
-def _entry(project: Project, name: str, limits: LimitOptions, active: str | None) -> dict[str, Any]:
-    entry: dict[str, Any] = {"name": name, "active": name == active}
-    try:
-        profile = checking.named_profile(project, name)
-        result = checking.check_profile(project, name, limits)
-    except UserError as error:
-        return {**entry, "ok": False, "problem": error.message}
-    errors = (it.rule for it in result.findings if it.severity == "error")
-    return {
-        **entry,
-        "ok": result.ok,
-        "problem": next(errors, None),
-        "description": profile.description,
-        "file": display_path(profile.path),
-        "budget": result.budget.tools,
-        "totals": json.totals(result.prediction),
-    }
-
-
-def _row(entry: dict[str, Any]) -> list[str]:
-    name = f"{'*' if entry['active'] else ' '} {entry['name']}"
-    if not (totals := entry.get("totals")):
-        return [name, "", "", f"cannot be read: {entry['problem']}"]
-    unknown = entry["problem"] == "unknown-tool-count"
-    tools = f"{'' if totals['exact'] else 'at most '}{totals['mcp_tools']} of {entry['budget']}"
-    tokens = about(totals["estimated_tokens"]) if totals["exact"] else ""
-    problem = f"({entry['problem']}) " if entry["problem"] else ""
-    return [name, "unknown" if unknown else tools, tokens, problem + entry["description"]]
+        show(report.list_as_text(summaries, active, style()))
 
 
 def _show_one(project: Project, name: str, limits: LimitOptions, format: str) -> None:
-    profile = checking.named_profile(project, name)
-    result = checking.check_profile(project, name, limits)
+    profile = named_profile(project, name)
+    result = check_profile(project, name, limits)
     if format == "json":
-        show(json.dumps({**json.report(result), "description": profile.description}))
+        show(report.one_as_json(profile, result))
     else:
-        about_it = [f"{name} ({display_path(profile.path)})", profile.description]
-        tools = (
-            f"{it.name}: {listing((tool.name for tool in it.loaded), 200)}"
-            for it in result.prediction.servers
-            if it.loaded
-        )
-        show(lines(filter(None, about_it)), lines(tools), text.render(result, style()))
-    raise Exit(0 if result.ok else 1)
+        show(report.one_as_text(profile, result, style()))
+    if not result.ok:
+        raise Exit(1)

@@ -1,13 +1,12 @@
-from textwrap import indent
 from typing import Annotated
 
 from typer import Argument
 
 from mcpbudget.cli.options import Format
-from mcpbudget.cli.output import lines, show, style
+from mcpbudget.cli.output import show, style
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.words import did_you_mean
-from mcpbudget.report import json
+from mcpbudget.report import rules as report
 from mcpbudget.rules import RULES
 
 
@@ -27,22 +26,12 @@ def rules(
       mcpbudget rules name-collision
     """
     if rule_id and rule_id not in RULES:
-        fix = did_you_mean(
-            rule_id, RULES, "`mcpbudget rules` lists those of check, and docs/lint.md those of lint"
-        )
-        raise UserError(f'unknown rule "{rule_id}"', fix)
+        lists = "`mcpbudget rules` lists those of check, and docs/lint.md those of lint"
+        raise UserError(f'unknown rule "{rule_id}"', did_you_mean(rule_id, RULES, lists))
     chosen = [RULES[rule_id]] if rule_id else list(RULES.values())
     if format == "json":
-        keys = ("id", "severity", "summary", "explanation")
-        show(json.dumps({"rules": [{key: getattr(it, key) for key in keys} for it in chosen]}))
+        show(report.as_json(chosen))
     elif rule_id:
-        rule = RULES[rule_id]
-        examples = {"Before": rule.before, "After": rule.after}
-        show(
-            lines([f"{rule.id} ({rule.severity}): {rule.summary}"]),
-            style().wrap(rule.explanation, indent=""),
-            *(f"{label}:\n{indent(it, '  ')}" for label, it in examples.items() if it),
-        )
+        show(report.explained(RULES[rule_id], style()))
     else:
-        rows = [[rule.id, rule.severity, rule.summary] for rule in chosen]
-        show(style().table([["RULE", "DEFAULT", "WHEN"], *rows]))
+        show(report.as_table(chosen, style()))

@@ -1,23 +1,19 @@
 import os
 import sys
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated
 
 from typer import Argument, BadParameter, Exit, Option
 
 from mcpbudget.cli.options import LimitOptions, ProbeFirst, Scope, complete_profile
-from mcpbudget.cli.output import show, tell
+from mcpbudget.cli.output import show
 from mcpbudget.cli.probing import Prober
+from mcpbudget.core.handover import hand_over
 from mcpbudget.gemini.launch import SUBCOMMANDS, from_arguments
-from mcpbudget.jobs import checking
-from mcpbudget.jobs.launching import find_gemini, hand_over
-from mcpbudget.jobs.switching import objections
-from mcpbudget.profiles.plan import plan_launch
+from mcpbudget.jobs.launching import checked_launch
+from mcpbudget.jobs.probing import probe_everything
 from mcpbudget.project import Project
-from mcpbudget.report import text
+from mcpbudget.report import launches as report
 from mcpbudget.report.style import Style
-from mcpbudget.rules.finding import Result
 
 
 def run(
@@ -44,48 +40,31 @@ def run(
       mcpbudget run review
       mcpbudget run triage -- --approval-mode plan
     """
-    words = words or []
-    args = sys.argv[sys.argv.index("--") + 1 :] if "--" in sys.argv else []
-    names = words[: len(words) - len(args)]
-    if names[1:]:
-        raise BadParameter("give one profile, and put gemini's arguments after --")
-    if names and args[:1] and args[0] in SUBCOMMANDS:
-        raise BadParameter(f"a profile holds for a chat, not for `gemini {args[0]}`")
+    name, args = _name_and_arguments(words or [])
     if scope.isolated or scope.headless:
         raise BadParameter("--isolated and --headless do not apply; gemini's arguments decide")
-    args = [*scope.project().launch.arguments(), *args]
-    terminal = sys.stdin.isatty() and sys.stdout.isatty()
-    project = Project(launch=from_arguments(args, os.environ, terminal=terminal))
-    profile = checking.named_profile(project, names[0]) if names else None
-    gemini = find_gemini(project.env)
-    if probe:
-        prober.everything(project)
-    if profile is None:
-        result = checking.check(project, limits)
-        _report(result, may_start=result.ok or force)
-        raise Exit(hand_over([gemini, *args]))
-    with TemporaryDirectory(prefix="mcpbudget-") as folder:
-        path = Path(folder, "profile.toml")
-        plan = plan_launch(project, profile, path)
-        if plan.uncatalogued:
-            prober.if_allowed(project, plan.prediction.setup, plan.uncatalogued)
-            plan = plan_launch(project, profile, path)
-        result = checking.check_plan(project, plan, limits)
-        may_start = (result.ok or force) and not objections(plan, result, force=force)
-        if plan.choice.mismatches and (switch := checking.active_switch(project)):
-            tell(f"`run` can only narrow the active profile {switch.profile}; see `use --off`.")
-        _report(result, may_start=may_start)
-        if plan.policy:
-            path.write_bytes(plan.policy)
-        added = plan.prediction.setup.launch.policies[len(project.launch.policies) :]
-        raise Exit(hand_over([gemini, *(f"--policy={it}" for it in added), *args]))
+    args = [*scope.launch().arguments(), *args]
+    has_terminal = sys.stdin.isatty() and sys.stdout.isatty()
+    project = Project(launch=from_arguments(args, os.environ, terminal=has_terminal))
+    probe_everything(project, prober.when(probe))
+    with checked_launch(project, name, args, limits, prober.if_allowed, force=force) as launch:
+        # On stderr, since stdout is Gemini CLI's.
+        show(report.as_text(launch, Style.of(sys.stderr)), to=sys.stderr)
+        if not launch.may_start:
+            raise Exit(1)
+        raise Exit(hand_over(launch.command))
 
 
-def _report(result: Result, *, may_start: bool) -> None:
-    """On stderr, since stdout is Gemini CLI's."""
-    style = Style.of(sys.stderr)
-    problems = [finding for finding in result.findings if finding.severity != "note"]
-    show(text.findings(problems, style), text.verdict_line(result, style), to=sys.stderr)
-    if not may_start:
-        tell("Gemini CLI was not started.")
-        raise Exit(1)
+def _name_and_arguments(words: list[str]) -> tuple[str | None, list[str]]:
+    """Typer drops the `--` that separates the profile's name from gemini's arguments."""
+    args = []
+    if "--" in sys.argv:
+        args = sys.argv[sys.argv.index("--") + 1 :]
+    names = words[: len(words) - len(args)]
+    if not names:
+        return None, args
+    if len(names) > 1:
+        raise BadParameter("give one profile, and put gemini's arguments after --")
+    if args and args[0] in SUBCOMMANDS:
+        raise BadParameter(f"a profile holds for a chat, not for `gemini {args[0]}`")
+    return names[0], args

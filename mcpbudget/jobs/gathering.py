@@ -4,58 +4,89 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mcpbudget.core.errors import Refusal, UserError
-from mcpbudget.core.source import whole_file
+from mcpbudget.core.source import Location, whole_file
 from mcpbudget.core.values import as_object
 from mcpbudget.core.words import listing
-from mcpbudget.jobs import checking
-from mcpbudget.lint.subject import ServerLocations, Subject
+from mcpbudget.gemini.outcome import Prediction, ToolOutcome
+from mcpbudget.jobs.limits import Limits
+from mcpbudget.jobs.probing import Probe
+from mcpbudget.jobs.profile_checks import check_profile
+from mcpbudget.lint.subject import Subject
 from mcpbudget.probe.dumps import read_dump
 from mcpbudget.project import Project
 from mcpbudget.rules.profiles import MISMATCH
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Gathered:
     tools: dict[str, list[Subject]]  # by server
-    places: ServerLocations
-    unread: list[str]  # the servers whose descriptions are not known
+    locations: dict[str, Location]  # where each server is defined
+    undescribed: list[str]  # the servers whose descriptions are not known
 
 
 def from_file(path: Path) -> Gathered:
-    source, result = read_dump(path)
-    name, place = source.path.stem.strip("<>"), whole_file(source.path)
-    for number, tool in enumerate(result["tools"], 1):
+    source, dump = read_dump(path)
+    name = source.path.stem.strip("<>")
+    location = whole_file(source.path)
+    subjects = []
+    for number, tool in enumerate(dump["tools"], 1):
         if not isinstance(as_object(tool).get("name"), str):
-            raise UserError(f"tool number {number} has no name", "give every tool a name", place)
-    return Gathered({name: [Subject.of(name, tool) for tool in result["tools"]]}, {name: place}, [])
+            raise UserError(f"tool number {number} has no name", "give every tool a name", location)
+        subjects.append(Subject.of(name, tool))
+    if not subjects:
+        raise UserError("there is no tool to score", "give a list that has tools")
+    return Gathered(tools={name: subjects}, locations={name: location}, undescribed=[])
 
 
 def from_project(
-    project: Project, names: list[str], profile: str | None, prober: checking.Probe | None
+    project: Project, names: list[str], profile: str | None, probe: Probe | None
 ) -> Gathered:
+    """The tools that load from the named servers, or from all."""
     if profile:
-        result = checking.check_profile(project, profile, checking.Limits(), prober)
-        for finding in result.findings:
-            if finding.rule == MISMATCH:
-                raise Refusal(finding.message, finding.fix, finding.location)
-        prediction = result.prediction
+        prediction = _under_profile(project, profile, probe)
     else:
-        setup = project.load()
-        if prober:
-            prober(project, setup, [it for it in setup.active if not names or it.name in names])
-        prediction = project.predict(setup)
-    prediction.setup.require_start()
-    chosen = [prediction.by_name[prediction.setup.server(it).name] for it in names]
-    servers, unread = {}, []
-    for it in chosen or prediction.servers:
-        # A server that is asked for by name is scored even while it is off.
-        tools = it.tools if names and it.status == "off" else it.loaded
-        if found := [
-            Subject.of(it.name, d) for t in tools if (d := t.offered and t.offered.definition)
-        ]:
-            servers[it.name] = found
-        elif names or tools or it.status in ("unknown", "failed"):
-            unread.append(it.name)
-    if unread and not servers:
-        raise UserError(f"the descriptions of {listing(unread)} are not known", "add --probe")
-    return Gathered(servers, {it.name: it.configured.location for it in prediction.servers}, unread)
+        prediction = _as_configured(project, names, probe)
+    setup = prediction.setup
+    setup.require_start()
+    named = [prediction.by_name[setup.server(name).name] for name in names]
+    subjects_by_server = {}
+    undescribed = []
+    for server in named or prediction.servers:
+        tools = server.loaded
+        if named and server.status == "off":
+            tools = server.tools  # a server that is asked for by name is scored even while off
+        subjects = _subjects(tools)
+        if subjects:
+            subjects_by_server[server.name] = subjects
+        elif named or tools or server.status in ("unknown", "failed"):
+            undescribed.append(server.name)
+    if undescribed and not subjects_by_server:
+        raise UserError(f"the descriptions of {listing(undescribed)} are not known", "add --probe")
+    if not subjects_by_server:
+        raise UserError("there is no tool to score", "`mcpbudget check` says why none loads")
+    locations = {server.name: server.location for server in setup.servers}
+    return Gathered(tools=subjects_by_server, locations=locations, undescribed=undescribed)
+
+
+def _under_profile(project: Project, profile: str, probe: Probe | None) -> Prediction:
+    result = check_profile(project, profile, Limits(), probe)
+    for finding in result.findings:
+        if finding.rule == MISMATCH:
+            raise Refusal(finding.message, finding.fix, finding.location)
+    return result.prediction
+
+
+def _as_configured(project: Project, names: list[str], probe: Probe | None) -> Prediction:
+    setup = project.load()
+    if probe:
+        servers = [server for server in setup.active if not names or server.name in names]
+        probe(project, setup, servers)
+    return project.predict(setup)
+
+
+def _subjects(tools: list[ToolOutcome]) -> list[Subject]:
+    subjects = []
+    for tool in tools:
+        if tool.offered and tool.offered.definition:
+            subjects.append(Subject.of(tool.server, tool.offered.definition))
+    return subjects

@@ -1,53 +1,63 @@
-"""`run`: hands the terminal to Gemini CLI."""
+"""`run`: checks one launch of Gemini CLI, and prepares its command line."""
 
-import os
-import shutil
-import signal
-import subprocess
-import sys
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, suppress
-from types import FrameType
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from mcpbudget.core.errors import UserError
-
-_FROM_KEYBOARD = ("SIGINT", "SIGQUIT", "SIGBREAK")
-_PASSED_ON = (*_FROM_KEYBOARD, "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2")
-
-
-def find_gemini(env: Mapping[str, str]) -> str:
-    if found := shutil.which("gemini", path=env.get("PATH")):
-        return os.path.abspath(found)
-    fix = "install it with `npm install -g @google/gemini-cli`, or add its folder to PATH"
-    raise UserError("there is no gemini command on PATH", fix)
-
-
-def hand_over(command: Sequence[str]) -> int:
-    """Runs the command to its end, and gives its exit status as a shell would."""
-    early: list[int] = []
-    process = None
-
-    def pass_on(number: int, _: FrameType | None) -> None:
-        if process is None:
-            early.append(number)
-        # A key press reaches the child by itself, and twice would mean "quit" to Gemini CLI.
-        elif not (signal.Signals(number).name in _FROM_KEYBOARD and _has_keyboard()):
-            process.send_signal(number)
-
-    with ExitStack() as undo:
-        for number in (getattr(signal, name) for name in _PASSED_ON if hasattr(signal, name)):
-            if signal.getsignal(number) != signal.SIG_IGN:
-                undo.callback(signal.signal, number, signal.signal(number, pass_on))
-        process = subprocess.Popen(command)
-        for number in early:
-            process.send_signal(number)
-        status = process.wait()
-    return status if status >= 0 else 128 - status
+from mcpbudget.gemini.launch import Launch
+from mcpbudget.gemini.program import find_gemini
+from mcpbudget.jobs.checking import check
+from mcpbudget.jobs.current import active_switch, named_profile
+from mcpbudget.jobs.limits import Limits
+from mcpbudget.jobs.planning import probed_plan
+from mcpbudget.jobs.probing import Probe
+from mcpbudget.jobs.profile_checks import check_plan
+from mcpbudget.jobs.switching import objections
+from mcpbudget.profiles.plan import plan_launch
+from mcpbudget.project import Project
+from mcpbudget.rules.finding import Result
 
 
-def _has_keyboard() -> bool:
-    if sys.platform == "win32":
-        return True
-    with suppress(OSError), open("/dev/tty", "rb", buffering=0) as terminal:
-        return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
-    return False
+@dataclass(frozen=True, kw_only=True)
+class CheckedLaunch:
+    command: list[str]
+    result: Result
+    may_start: bool
+    narrower_profile: str | None = None  # the active profile, if it may be what is in the way
+
+
+@contextmanager
+def checked_launch(
+    project: Project,
+    name: str | None,
+    args: Sequence[str],
+    limits: Limits,
+    probe: Probe,
+    *,
+    force: bool,
+) -> Iterator[CheckedLaunch]:
+    """The command may name a temporary policy file, so start it inside the `with` block."""
+    if name is None:
+        gemini = find_gemini(project.env)
+        result = check(project, limits)
+        yield CheckedLaunch(command=[gemini, *args], result=result, may_start=result.ok or force)
+        return
+    profile = named_profile(project, name)
+    gemini = find_gemini(project.env)
+    with TemporaryDirectory(prefix="mcpbudget-") as folder:
+        policy_path = Path(folder, "profile.toml")
+        plan = probed_plan(project, partial(plan_launch, project, profile, policy_path), probe)
+        result = check_plan(project, plan, limits)
+        if plan.policy:
+            policy_path.write_bytes(plan.policy)
+        added_paths = plan.prediction.setup.launch.policies[len(project.launch.policies) :]
+        switch = active_switch(project) if plan.choice.mismatches else None
+        yield CheckedLaunch(
+            command=[gemini, *Launch(policies=added_paths).arguments(), *args],
+            result=result,
+            may_start=(result.ok or force) and not objections(plan, result, force=force),
+            narrower_profile=switch.profile if switch else None,
+        )

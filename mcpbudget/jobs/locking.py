@@ -4,50 +4,62 @@ from dataclasses import dataclass
 
 from mcpbudget.core.errors import NewerFormatError, UserError
 from mcpbudget.core.storage import write_atomically
-from mcpbudget.gemini.setup import Setup
-from mcpbudget.probe.lock import Locked, differences, launch_hash, render_lock
+from mcpbudget.gemini.servers import Server
+from mcpbudget.probe.lock import Locked, differences, launch_hash, read_lock, render_lock
 from mcpbudget.project import Project
 
 
-@dataclass(frozen=True)
-class Relock:
+@dataclass(frozen=True, kw_only=True)
+class LockUpdate:
     changes: list[str]
     missing: list[str]  # servers that start, and whose tools are not known
-    data: bytes
+    only_checked: bool
 
-    def write(self, project: Project) -> None:
-        if self.changes or not project.lock_path.exists():
-            write_atomically(project.lock_path, self.data)
+    @property
+    def ok(self) -> bool:
+        is_outdated = self.only_checked and bool(self.changes)
+        return not self.missing and not is_outdated
 
 
-def forget_damaged_lock(project: Project) -> bool:
-    """The lock is about to be written again, so a merge conflict in it must not stop us."""
+def is_lock_damaged(project: Project) -> bool:
     try:
-        _ = project.lock
+        read_lock(project.files, project.lock_path)
     except NewerFormatError:
         raise
     except UserError:
-        project.lock = {}
         return True
     return False
 
 
-def relock(project: Project, setup: Setup, *, was_damaged: bool) -> Relock:
-    """A server that was not asked, or did not answer, keeps its entry if that still fits."""
-    entries, missing = {}, []
-    for server in setup.servers:
+def update_lock(project: Project, *, was_damaged: bool, only_check: bool) -> LockUpdate:
+    entries = {}
+    missing = []
+    for server in project.load().servers:
         if server.origin != "project" or not server.connection:
             continue
-        known, old = project.knowledge(server), project.lock.get(server.name)
-        catalog = known.catalog if known.catalog and known.catalog.source != "verify" else None
-        fits = old and old.launch == launch_hash(server)
-        if catalog and not (
-            fits and (known.failure or not known.fresh) and catalog.source != "file"
-        ):
-            entries[server.name] = Locked.of(server, catalog)
-        elif old and fits:
-            entries[server.name] = old
+        entry = _entry_for(project, server)
+        if entry:
+            entries[server.name] = entry
         elif not server.off:
             missing.append(server.name)
-    changes = ["~ the lock was damaged"] * was_damaged + list(differences(project.lock, entries))
-    return Relock(changes, missing, render_lock(entries))
+    changes = list(differences(project.lock, entries))
+    if was_damaged:
+        changes.insert(0, "~ the lock was damaged")
+    if not only_check and (changes or not project.lock_path.exists()):
+        write_atomically(project.lock_path, render_lock(entries))
+    return LockUpdate(changes=changes, missing=missing, only_checked=only_check)
+
+
+def _entry_for(project: Project, server: Server) -> Locked | None:
+    """A server that was not asked, or did not answer, keeps its entry if that still fits."""
+    old = project.lock.get(server.name)
+    if old and old.launch != launch_hash(server):
+        old = None
+    known = project.knowledge(server)
+    catalog = known.catalog
+    if catalog is None or catalog.source == "verify":
+        return old
+    has_answered = known.fresh and not known.failure
+    if old and not has_answered and catalog.source != "file":
+        return old
+    return Locked.of(server, catalog)

@@ -1,13 +1,17 @@
 """`use`: switches the project to a profile, or back."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from mcpbudget.core.errors import Refusal
 from mcpbudget.core.files import Files
 from mcpbudget.core.source import decode, encode
 from mcpbudget.gemini.outcome import Prediction
-from mcpbudget.jobs.checking import Limits, Probe, check_plan
+from mcpbudget.jobs.limits import Limits
+from mcpbudget.jobs.planning import probed_plan
+from mcpbudget.jobs.probing import Probe
+from mcpbudget.jobs.profile_checks import check_plan
 from mcpbudget.jsonc import Document
 from mcpbudget.profiles.load import Profile
 from mcpbudget.profiles.plan import Plan, plan_switch
@@ -20,83 +24,99 @@ FORCEABLE_RULES = ("over-budget", "over-token-budget", "over-api-limit")
 _REFUSING_RULES = ("invalid-settings", "unknown-tool-count", "probe-failed", "name-collision")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Change:
+    """A switch, whether it was made, refused or only tried."""
+
     old: Snapshot
     new: Snapshot
     before: Prediction
     after: Prediction
     conflicts: tuple[str, ...]
+    is_needed: bool
     policy: bytes | None = None
     result: Result | None = None  # None when the profile is switched off
     objections: tuple[Finding, ...] = ()
-    is_needed: bool = True
     copy: Path | None = None  # of the edited settings, after a conflict
 
 
 @dataclass(frozen=True)
 class Switcher:
     project: Project
-    profile: Profile | None
+    profile: Profile | None  # None switches back
     limits: Limits
     force: bool = False
 
     def run(self, probe: Probe, *, dry_run: bool) -> Change:
-        project, store = self.project, Store(self.project.places.project_settings)
+        store = Store(self.project.places.project_settings)
         name = self.profile.name if self.profile else "NAME"
-        project.require_writable_settings(f"use `mcpbudget run {name}` here")
+        self.project.require_writable_settings(f"use `mcpbudget run {name}` here")
         change = self._prepare(store, store.read(), probe)
         if dry_run or change.objections or not change.is_needed:
             return change
         with store.locked():
-            if (latest := store.read()) != change.old:
-                change = self._prepare(store, latest)
-                if change.objections:
-                    return change
+            latest = store.read()
+            if latest != change.old:
+                change = self._prepare(store, latest, probe=None)
+            if change.objections:
+                return change
             if change.conflicts and change.old.data is not None:
                 change = replace(change, copy=store.keep_copy(change.old.data))
             store.commit(change.old, change.new, change.policy)
         return change
 
-    def _prepare(self, store: Store, old: Snapshot, probe: Probe | None = None) -> Change:
-        project, path = self.project, store.settings
-        own = own_settings(path, old)
+    def _prepare(self, store: Store, old: Snapshot, probe: Probe | None) -> Change:
+        project = self.project
+        own = own_settings(store.settings, old)
         if self.profile is None:
-            before, after = (
-                project.predict(project.load({path: it})) for it in (old.data, own.data)
+            return Change(
+                old=old,
+                new=Snapshot(own.data, None),
+                before=self._predict(old.data),
+                after=self._predict(own.data),
+                conflicts=own.conflicts,
+                is_needed=old.switch is not None,
             )
-            new = Snapshot(own.data, None)
-            return Change(old, new, before, after, own.conflicts, is_needed=old.switch is not None)
-        plan = plan_switch(project, self.profile, own.data)
-        plan.prediction.setup.require_trust()
-        if probe and plan.uncatalogued:
-            probe(project, plan.prediction.setup, plan.uncatalogued)
-            plan = plan_switch(project, self.profile, own.data)
+        project.load({store.settings: own.data}).require_trust()
+        plan = probed_plan(project, partial(plan_switch, project, self.profile, own.data), probe)
         result = check_plan(project, plan, self.limits)
         new = _snapshot(store, plan, own.data)
-        has_policy = not plan.policy or Files().read(store.policy_path(plan.policy)) == plan.policy
         return Change(
-            old,
-            new,
-            project.predict(project.load({path: old.data})),
-            plan.prediction,
-            own.conflicts,
-            plan.policy,
-            result,
-            objections(plan, result, force=self.force),
-            is_needed=new != old or not has_policy,
+            old=old,
+            new=new,
+            before=self._predict(old.data),
+            after=plan.prediction,
+            conflicts=own.conflicts,
+            is_needed=new != old or _lacks_policy(store, plan),
+            policy=plan.policy,
+            result=result,
+            objections=objections(plan, result, force=self.force),
         )
+
+    def _predict(self, data: bytes | None) -> Prediction:
+        setup = self.project.load({self.project.places.project_settings: data})
+        return self.project.predict(setup)
 
 
 def objections(plan: Plan, result: Result, *, force: bool) -> tuple[Finding, ...]:
     """Why the profile may not be applied. No setting switches a mismatch off."""
-    rules = _REFUSING_RULES if force else (*_REFUSING_RULES, *FORCEABLE_RULES)
-    found = [replace(it, severity="error") for it in plan.choice.mismatches]
-    found += (it for it in result.findings if it.rule in rules and it.severity == "error")
-    found += (it for it in result.findings if result.strict and it.severity == "warning")
+    refusing_rules = set(_REFUSING_RULES)
+    if not force:
+        refusing_rules.update(FORCEABLE_RULES)
+    found = [replace(mismatch, severity="error") for mismatch in plan.choice.mismatches]
+    for finding in result.findings:
+        is_refusing = finding.severity == "error" and finding.rule in refusing_rules
+        if is_refusing or (result.strict and finding.severity == "warning"):
+            found.append(finding)
     if not plan.prediction.setup.starts and not found:
         raise Refusal("the settings are not valid", "switch invalid-settings on to see why")
     return tuple(found)
+
+
+def _lacks_policy(store: Store, plan: Plan) -> bool:
+    if plan.policy is None:
+        return False
+    return Files().read(store.policy_path(plan.policy)) != plan.policy
 
 
 def _snapshot(store: Store, plan: Plan, own: bytes | None) -> Snapshot:
@@ -104,14 +124,14 @@ def _snapshot(store: Store, plan: Plan, own: bytes | None) -> Snapshot:
         return Snapshot(own, None)
     profile = plan.profile
     switch = Switch(
-        profile.name,
-        profile.digest,
-        plan.choice.chosen,
-        None if own is None else decode(own),
-        plan.text,
-        isinstance(profile.file, Document),
-        profile.budget,
-        profile.max_tokens,
-        store.policy_path(plan.policy).name if plan.policy else None,
+        profile=profile.name,
+        digest=profile.digest,
+        tools=plan.choice.chosen,
+        base=None if own is None else decode(own),
+        applied=plan.text,
+        stands_in=isinstance(profile.file, Document),
+        budget=profile.budget,
+        max_tokens=profile.max_tokens,
+        policy=store.policy_path(plan.policy).name if plan.policy else None,
     )
     return Snapshot(encode(plan.text), switch)

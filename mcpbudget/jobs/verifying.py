@@ -6,14 +6,15 @@ from tempfile import TemporaryDirectory
 
 from mcpbudget.core.errors import UserError
 from mcpbudget.gemini import OLDEST_VERIFIABLE
+from mcpbudget.gemini.outcome import Prediction
 from mcpbudget.gemini.real import compare, session, staging
 from mcpbudget.gemini.setup import Setup
 from mcpbudget.gemini.target import Target
-from mcpbudget.jobs.checking import Probe
+from mcpbudget.jobs.probing import Probe
 from mcpbudget.project import Project
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Verified:
     version: str
     tools: int  # the MCP tools that were sent or predicted
@@ -28,35 +29,51 @@ def verify(project: Project, setup: Setup, gemini: str, probe: Probe, seconds: f
         root = Path(folder).resolve()
         stage = staging.stage(setup, root)
         version = session.version_of(gemini, root, stage.env, seconds)
-        if _release(version) < _release(OLDEST_VERIFIABLE):
-            message = f"Gemini CLI {version} is too old; verify needs {OLDEST_VERIFIABLE} or newer"
-            raise UserError(message, "upgrade it with `npm install -g @google/gemini-cli`")
+        _require_verifiable(version)
         probe(project, setup, setup.active)
-        secrets = [secret for it in setup.active for secret in Target.of(it, setup).secrets]
+        secrets = list(stage.secrets)
+        for server in setup.active:
+            secrets += Target.of(server, setup).secrets
         sent = session.first_request(
             [gemini, *stage.launch.arguments()],
             stage.cwd,
             stage.env,
             headless=setup.launch.headless,
             seconds=seconds,
-            secrets=[*stage.secrets, *secrets],
+            secrets=secrets,
         )
     learned = {}
-    for server, catalog in compare.catalogs_seen(project.predict(setup), sent):
-        project.learn(server.configured, catalog)
-        learned[server.name] = len(catalog.tools)
+    for outcome, catalog in compare.catalogs_seen(project.predict(setup), sent):
+        project.learn(outcome.configured, catalog)
+        learned[outcome.name] = len(catalog.tools)
     prediction = project.predict(setup)
     differences = list(compare.differences(prediction, sent))
-    names = {it["name"] for it in sent if it["name"].startswith("mcp_")}
-    names |= {tool.gemini_name for tool in prediction.loaded}
-    unreached = {
-        it.name: it.knowledge.failure.cause
-        for it in prediction.having("failed", "unknown", "bounded")
-        if it.knowledge.failure
-    }
-    agreeing = len(names - {it.name for it in differences})
-    return Verified(version, len(names), agreeing, differences, learned, unreached)
+    names = compare.mcp_tool_names(prediction, sent)
+    differing_names = {difference.name for difference in differences}
+    return Verified(
+        version=version,
+        tools=len(names),
+        agreeing=len(names - differing_names),
+        differences=differences,
+        learned=learned,
+        unreached=_unreached(prediction),
+    )
 
 
-def _release(version: str) -> list[int]:
-    return [int(part) for part in version.split(".")[:2]]
+def _require_verifiable(version: str) -> None:
+    if _major_and_minor(version) < _major_and_minor(OLDEST_VERIFIABLE):
+        message = f"Gemini CLI {version} is too old; verify needs {OLDEST_VERIFIABLE} or newer"
+        raise UserError(message, "upgrade it with `npm install -g @google/gemini-cli`")
+
+
+def _major_and_minor(version: str) -> tuple[int, int]:
+    major, minor, *_ = version.split(".")
+    return int(major), int(minor)
+
+
+def _unreached(prediction: Prediction) -> dict[str, str]:
+    causes = {}
+    for server in prediction.having("failed", "unknown", "bounded"):
+        if server.knowledge.failure:
+            causes[server.name] = server.knowledge.failure.cause
+    return causes

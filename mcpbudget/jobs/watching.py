@@ -1,48 +1,105 @@
-"""`watch`: waits until a file that a check read, or looked for, is different."""
+"""`watch`: checks again whenever a file that a check read, or looked for, is different."""
 
 import os
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from mcpbudget.core.errors import UserError
 from mcpbudget.core.files import Record
+from mcpbudget.jobs.checking import check_as
+from mcpbudget.jobs.limits import Limits
+from mcpbudget.jobs.probing import NoConsentError, Probe
+from mcpbudget.project import Project
+from mcpbudget.rules.finding import Result
 
 _QUIET_MS = 60  # an editor's save is several events
 _LONGEST_BURST_MS = 300
 _FIRST_LOOK_MS = 100
 
 
-def wait_for_change(record: Record) -> None:
-    from watchfiles import watch
-
+def checks(
+    project: Project, profile: str | None, limits: Limits, probe: Probe | None
+) -> Iterator[Result | UserError]:
+    """A check now, and one after every change, without end."""
+    asked: set[Path] = set()
+    is_first = True
     while True:
-        paths = {it for path in record.paths for it in (path, Path(os.path.realpath(path)))}
-        listed = {it for path in record.listings for it in (path, Path(os.path.realpath(path)))}
-        related = {str(it) for path in paths for it in (path, *path.parents)}
-        folders = _folders(paths | {folder / "*" for folder in listed})
-        # Folders, since a watch on a file is lost when an editor replaces the file.
-        batches = watch(
-            *folders,
-            watch_filter=lambda _, path, related=related, listed=listed: (  # type: ignore[misc]
-                path in related or Path(path).parent in listed
-            ),
-            recursive=False,
-            step=_QUIET_MS,
-            debounce=_LONGEST_BURST_MS,
-            rust_timeout=_FIRST_LOOK_MS,
-            yield_on_timeout=True,
-            ignore_permission_denied=True,
-        )
         try:
-            for number, events in enumerate(batches):
-                # The first look covers the moment before the watch began.
-                if (events or number == 0) and record.is_outdated():
-                    return
-                if events:
-                    break  # a folder may have come or gone
-        except FileNotFoundError:
-            continue
+            if probe:
+                _probe_new_servers(project, probe, asked)
+            yield check_as(project, profile, limits)
+        except UserError as error:
+            if is_first and isinstance(error, NoConsentError):
+                raise
+            yield error
+        while not _is_outdated_after_an_event(project.files.record):
+            pass  # a folder may have come or gone, so the watch is set up again
+        project.forget()
+        is_first = False
 
 
-def _folders(paths: set[Path]) -> set[Path]:
-    """The nearest folder that exists above each path."""
-    nearest = (next(filter(os.path.isdir, path.parents), None) for path in paths)
-    return {folder for folder in nearest if folder}
+def _probe_new_servers(project: Project, probe: Probe, asked: set[Path]) -> None:
+    """`asked` holds cache paths, so a server that starts differently counts as new."""
+    setup = project.load()
+    servers = []
+    for server in setup.active:
+        if not project.knowledge(server).catalog and project.cache.path(server) not in asked:
+            servers.append(server)
+    if servers:
+        asked.update(project.cache.path(server) for server in servers)
+        probe(project, setup, servers)
+        project.forget()  # so that the cache we wrote does not wake us
+
+
+def _is_outdated_after_an_event(record: Record) -> bool:
+    from watchfiles import Change, watch
+
+    paths = _with_real_paths(record.paths)
+    listed_folders = _with_real_paths(record.listings)
+    related = set(paths)
+    for path in paths:
+        related.update(path.parents)
+
+    def matters(_: Change, changed: str) -> bool:
+        return Path(changed) in related or Path(changed).parent in listed_folders
+
+    # Folders, since a watch on a file is lost when an editor replaces the file.
+    parents = {path.parent for path in paths}
+    batches = watch(
+        *_nearest_existing(parents | listed_folders),
+        watch_filter=matters,
+        recursive=False,
+        step=_QUIET_MS,
+        debounce=_LONGEST_BURST_MS,
+        rust_timeout=_FIRST_LOOK_MS,
+        yield_on_timeout=True,
+        ignore_permission_denied=True,
+    )
+    try:
+        for number, events in enumerate(batches):
+            if events:
+                return record.is_outdated()
+            # The first look covers the moment before the watch began.
+            if number == 0 and record.is_outdated():
+                return True
+    except FileNotFoundError:
+        pass
+    return False
+
+
+def _with_real_paths(paths: Iterable[Path]) -> set[Path]:
+    found = set()
+    for path in paths:
+        found.add(path)
+        found.add(Path(os.path.realpath(path)))
+    return found
+
+
+def _nearest_existing(folders: set[Path]) -> set[Path]:
+    found = set()
+    for folder in folders:
+        for candidate in (folder, *folder.parents):
+            if os.path.isdir(candidate):
+                found.add(candidate)
+                break
+    return found

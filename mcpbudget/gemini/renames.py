@@ -1,0 +1,50 @@
+"""Whether a server can be renamed without lifting a rule that knows it by its old name."""
+
+from mcpbudget.core.source import display_place
+from mcpbudget.gemini import keys
+from mcpbudget.gemini.names import sent_name
+from mcpbudget.gemini.outcome import Prediction
+from mcpbudget.gemini.setup import Setup
+
+_KEPT_OF_A_CUT_NAME = 30
+
+
+def why_not_rename(before: Prediction, after: Prediction, old: str, new: str) -> str | None:
+    return _broken_rule(after.setup, old, new) or _loosened_tool(before, after, old, new)
+
+
+def _broken_rule(setup: Setup, old: str, new: str) -> str | None:
+    """Every rule counts here, also those for other modes and for some arguments only."""
+    old_prefixes = (f"mcp_{old}_", sent_name(old, "")[:_KEPT_OF_A_CUT_NAME], f"{old}__")
+    for rule in setup.policy_rules:
+        if rule.decision == "allow":
+            continue
+        is_cut = "..." in rule.tool and rule.tool.startswith(f"mcp_{new}_")
+        has_old_prefix = not rule.server and rule.tool.startswith(old_prefixes)
+        if rule.server == old or has_old_prefix or is_cut:
+            reason = f"a {rule.decision} rule would stop matching"
+            if rule.location:
+                reason += f" ({display_place(rule.location)})"
+            return reason
+    for extension in setup.extensions:
+        for name, _ in extension.manifest.items((keys.EXCLUDE_TOOLS,)):
+            if name.startswith(old_prefixes):
+                return f"excludeTools of extension {extension.name} would stop matching"
+    return None
+
+
+def _loosened_tool(before: Prediction, after: Prediction, old: str, new: str) -> str | None:
+    earlier_outcomes = {}
+    for tool in before.tools:
+        server = new if tool.server == old else tool.server
+        earlier_outcomes[server, tool.name] = tool
+    for tool in after.loaded:
+        earlier = earlier_outcomes.get((tool.server, tool.name))
+        if earlier is None:
+            continue
+        if earlier.reason and earlier.reason.code != "collision":
+            return f"{tool.name} would load, which {earlier.reason.text} prevents now"
+        was_approved = earlier.rule is not None and earlier.rule.decision == "allow"
+        if tool.approved and not was_approved:
+            return f"{tool.name} would run without confirmation"
+    return None

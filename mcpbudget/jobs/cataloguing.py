@@ -1,0 +1,82 @@
+"""`probe`: gets the catalogs of servers, from the servers themselves or from a file."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from mcpbudget.core.errors import Refusal
+from mcpbudget.core.source import Location
+from mcpbudget.gemini.catalog import Failure, Knowledge
+from mcpbudget.gemini.servers import Server
+from mcpbudget.gemini.setup import Setup
+from mcpbudget.gemini.target import Target
+from mcpbudget.jobs.locking import LockUpdate, is_lock_damaged, update_lock
+from mcpbudget.jobs.probing import Probe
+from mcpbudget.probe import dumps
+from mcpbudget.project import Project
+from mcpbudget.rules.catalogs import failure_finding
+from mcpbudget.rules.finding import Finding
+
+
+@dataclass(frozen=True, kw_only=True)
+class Catalogued:
+    project: Project  # with the answers
+    knowledge: dict[str, Knowledge]  # by server
+    failures: list[Finding]
+    lock: LockUpdate | None
+
+    @property
+    def ok(self) -> bool:
+        return not self.failures and (self.lock is None or self.lock.ok)
+
+
+def catalogue(
+    project: Project,
+    names: Sequence[str],
+    probe: Probe,
+    *,
+    dump: Path | None = None,
+    lock: bool = False,
+    only_check: bool = False,
+) -> Catalogued:
+    """Asks the named servers, or all. A `dump` answers for the one that is named."""
+    # The lock is about to be written again, so a merge conflict in it must not stop us.
+    was_damaged = lock and not only_check and is_lock_damaged(project)
+    if was_damaged:
+        project = project.with_edits({project.lock_path: None})
+    setup = project.load()
+    setup.require_start()
+    servers = _servers_to_ask(setup, names, only_project=only_check)
+    for server in servers:
+        if server.off and not (dump and server.connection):
+            message = f"{server.name} is off ({server.off.text}), so it is not started"
+            raise Refusal(message, "switch it on first", server.off.location)
+    if dump:
+        project.learn(servers[0], dumps.read_catalog(dump, Target.of(servers[0], setup)))
+    else:
+        probe(project, setup, servers)
+    knowledge = {}
+    failures = []
+    for server in servers:
+        known = project.knowledge(server)
+        knowledge[server.name] = known
+        if known.failure:
+            failures.append(as_finding(server.name, known.failure, server.location))
+    update = None
+    if lock:
+        update = update_lock(project, was_damaged=was_damaged, only_check=only_check)
+    return Catalogued(project=project, knowledge=knowledge, failures=failures, lock=update)
+
+
+def as_finding(server: str, failure: Failure, location: Location | None = None) -> Finding:
+    finding = failure_finding(server, failure, location)
+    rule = "unknown-tool-count" if failure.kind == "login" else "probe-failed"
+    return replace(finding, severity="error", rule=rule)
+
+
+def _servers_to_ask(setup: Setup, names: Sequence[str], *, only_project: bool) -> list[Server]:
+    if names:
+        return [setup.server(name) for name in names]
+    if only_project:
+        return [server for server in setup.active if server.origin == "project"]
+    return setup.active

@@ -1,0 +1,124 @@
+"""`init` and `suggest`: write profiles from what loads today."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from mcpbudget.config import CONFIG_NAME, render_config
+from mcpbudget.core.errors import Refusal, UserError
+from mcpbudget.core.source import whole_file
+from mcpbudget.core.storage import write_atomically, write_new
+from mcpbudget.core.words import listing
+from mcpbudget.gemini.outcome import Prediction
+from mcpbudget.jobs.current import own_setup
+from mcpbudget.jobs.limits import Limits
+from mcpbudget.jobs.probing import Probe
+from mcpbudget.profiles.load import check_name, profile_paths
+from mcpbudget.profiles.write import current_setup, render_profile
+from mcpbudget.project import Project
+from mcpbudget.suggest.draft import Draft, draft
+
+
+@dataclass(frozen=True, kw_only=True)
+class Initialized:
+    name: str
+    written: dict[Path, bool]  # False for a file that was there already
+    prediction: Prediction
+
+
+@dataclass(frozen=True, kw_only=True)
+class Wishes:
+    """What a draft is made from."""
+
+    used: bool = False
+    task: str | None = None
+    read_only: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Suggestion:
+    name: str
+    draft: Draft
+    toml: str
+    lacks_chats: bool  # they were asked for, so only the task counted
+
+
+def initialize(project: Project, name: str, limits: Limits, probe: Probe | None) -> Initialized:
+    check_name(name)
+    prediction = _without_profile(project, probe)
+    budget = limits.budget_for(project)
+    folder = project.config.profile_folders[0]
+    profile_path = profile_paths(project.files, [folder]).get(name, folder / f"{name}.toml")
+    contents = {
+        project.folder / CONFIG_NAME: render_config(project.config, budget.tools, budget.tokens),
+        profile_path: current_setup(prediction).encode(),
+    }
+    written = {}
+    for path, data in contents.items():
+        written[path] = write_new(path, data)
+    return Initialized(name=name, written=written, prediction=prediction)
+
+
+def suggest(
+    project: Project, name: str, wishes: Wishes, limits: Limits, probe: Probe | None
+) -> Suggestion:
+    check_name(name)
+    prediction = _without_profile(project, probe)
+    usage = project.usage() if wishes.used else None
+    lacks_chats = wishes.used and usage is None
+    if lacks_chats and not wishes.task:
+        raise Refusal("Gemini CLI has no chats of this project", "describe a --task instead")
+    budget = limits.budget_for(project)
+    chosen = draft(prediction, budget, usage=usage, task=wishes.task, read_only=wishes.read_only)
+    if not chosen.reasons:
+        raise _nothing_matches(wishes, chosen.notes, has_chats=usage is not None)
+    fields = {
+        "version": 1,
+        "description": _description(wishes),
+        "budget": limits.budget,
+        "max_tokens": limits.max_tokens,
+    }
+    toml = render_profile(fields, chosen.by_server, chosen.notes)
+    return Suggestion(name=name, draft=chosen, toml=toml, lacks_chats=lacks_chats)
+
+
+def save(project: Project, suggestion: Suggestion, *, force: bool) -> Path:
+    name = suggestion.name
+    folder = project.config.profile_folders[0]
+    path = folder / f"{name}.toml"
+    data = suggestion.toml.encode()
+    existing = profile_paths(project.files, [folder]).get(name)
+    if force:
+        write_atomically(path, data)
+    elif existing or not write_new(path, data):
+        fix = "choose another name, or add --force to replace it"
+        raise UserError(f"the profile {name} exists", fix, whole_file(existing or path))
+    return path
+
+
+def _without_profile(project: Project, probe: Probe | None) -> Prediction:
+    setup = own_setup(project)
+    if probe:
+        probe(project, setup, setup.active)
+    return project.predict(setup)
+
+
+def _description(wishes: Wishes) -> str:
+    if wishes.task:
+        return wishes.task
+    if wishes.used:
+        return "The tools that chats called"
+    return "Tools that only read"
+
+
+def _nothing_matches(wishes: Wishes, notes: list[str], *, has_chats: bool) -> Refusal:
+    sources = []
+    if wishes.task:
+        sources.append("the task")
+    if has_chats:
+        sources.append("your chats")
+    if wishes.read_only:
+        sources.append("--read-only")
+    message = f"nothing matches {listing(sources)} within the budget"
+    if notes:
+        message += ". " + " ".join(notes)
+    return Refusal(message, "`mcpbudget tools` lists what there is to choose from")

@@ -1,0 +1,35 @@
+"""What `tools` prints."""
+
+from mcpbudget.core.words import did_you_mean
+from mcpbudget.jobs.finding_tools import FoundTools
+from mcpbudget.report import json, text
+from mcpbudget.report import tools as table
+from mcpbudget.report.blocks import paragraphs
+from mcpbudget.report.style import Style
+
+
+def as_json(found: FoundTools) -> str:
+    rows = []
+    for tool in found.tools:
+        calls = found.usage.calls[tool.gemini_name] if found.usage else None
+        rows.append({**json.tool(tool), "calls": calls})
+    return json.dumps({**json.report(found.result), "tools": rows})
+
+
+def as_text(found: FoundTools, style: Style) -> str:
+    calls = found.usage.calls if found.usage else None
+    return paragraphs(
+        table.render(found.by_server, calls, style),
+        text.findings(found.errors, style),
+        _closing(found, style),
+    )
+
+
+def _closing(found: FoundTools, style: Style) -> str:
+    if not found.pattern:
+        return text.verdict_line(found.result, style)
+    if found.tools:
+        return ""
+    names = [tool.name for tool in found.result.prediction.tools]
+    advice = did_you_mean(found.pattern, names, "try a shorter part")
+    return style.wrap(f'No known tool matches "{found.pattern}"; {advice}')

@@ -1,0 +1,94 @@
+"""What `profiles` prints."""
+
+from typing import Any
+
+from mcpbudget.core.source import display_path
+from mcpbudget.core.words import about, listing
+from mcpbudget.jobs.profile_checks import ProfileSummary
+from mcpbudget.profiles.load import Profile
+from mcpbudget.report import json, text
+from mcpbudget.report.blocks import paragraphs, wrapped
+from mcpbudget.report.style import Style
+from mcpbudget.rules.finding import Result
+
+_MOST_TOOLS_NAMED = 200
+
+
+def list_as_text(summaries: list[ProfileSummary], active: str | None, style: Style) -> str:
+    if not summaries:
+        return "There are no profiles yet. `mcpbudget init` or `mcpbudget suggest` writes one."
+    rows = [["  PROFILE", "TOOLS", "TOKENS", "DESCRIPTION"]]
+    rows += [_row(summary) for summary in summaries]
+    closing = "No profile is active."
+    if active:
+        closing = "* is active; `mcpbudget use --off` ends it."
+    return paragraphs(style.table(rows, right=[2]), closing)
+
+
+def list_as_json(summaries: list[ProfileSummary], active: str | None) -> str:
+    return json.dumps({"active": active, "profiles": [_fields(summary) for summary in summaries]})
+
+
+def one_as_text(profile: Profile, result: Result, style: Style) -> str:
+    heading = [f"{profile.name} ({display_path(profile.path)})"]
+    if profile.description:
+        heading.append(profile.description)
+    tool_lists = []
+    for server in result.prediction.servers:
+        names = [tool.name for tool in server.loaded]
+        if names:
+            tool_lists.append(f"{server.name}: {listing(names, _MOST_TOOLS_NAMED)}")
+    return paragraphs(
+        wrapped(heading, style), wrapped(tool_lists, style), text.render(result, style)
+    )
+
+
+def one_as_json(profile: Profile, result: Result) -> str:
+    return json.dumps({**json.report(result), "description": profile.description})
+
+
+def _problem(summary: ProfileSummary) -> str | None:
+    """Why the profile cannot be read, or else the rule of its first error."""
+    if summary.error:
+        return summary.error.message
+    assert summary.result
+    for finding in summary.result.findings:
+        if finding.severity == "error":
+            return finding.rule
+    return None
+
+
+def _fields(summary: ProfileSummary) -> dict[str, Any]:
+    fields: dict[str, Any] = {
+        "name": summary.name,
+        "active": summary.is_active,
+        "ok": summary.result is not None and summary.result.ok,
+        "problem": _problem(summary),
+    }
+    if summary.profile and summary.result:
+        fields["description"] = summary.profile.description
+        fields["file"] = display_path(summary.profile.path)
+        fields["budget"] = summary.result.budget.tools
+        fields["totals"] = json.totals(summary.result.prediction)
+    return fields
+
+
+def _row(summary: ProfileSummary) -> list[str]:
+    mark = "*" if summary.is_active else " "
+    name = f"{mark} {summary.name}"
+    problem = _problem(summary)
+    if not summary.profile or not summary.result:
+        return [name, "", "", f"cannot be read: {problem}"]
+    prediction = summary.result.prediction
+    tools = f"{len(prediction.loaded)} (budget {summary.result.budget.tools})"
+    tokens = ""
+    if prediction.exact and prediction.setup.starts:
+        tokens = about(prediction.tokens)
+    elif problem == "unknown-tool-count":
+        tools = "unknown"
+    else:
+        tools = f"at most {tools}"
+    description = summary.profile.description
+    if problem:
+        description = f"({problem}) {description}"
+    return [name, tools, tokens, description]
