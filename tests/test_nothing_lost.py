@@ -9,7 +9,8 @@ import pytest
 from random_json import commented
 from support import MCPBUDGET, ROOT, SETTINGS, USER, listed, posix
 
-from mcpbudget.jobs.checking import Limits, named_profile
+from mcpbudget.jobs.current import named_profile
+from mcpbudget.jobs.limits import Limits
 from mcpbudget.jobs.switching import Switcher
 from mcpbudget.jsonc import edit, parse_text
 from mcpbudget.profiles.store import ChangedMeanwhileError, Snapshot, Store

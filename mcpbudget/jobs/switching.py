@@ -68,23 +68,24 @@ class Switcher:
     def _prepare(self, store: Store, old: Snapshot, probe: Probe | None) -> Change:
         project = self.project
         own = own_settings(store.settings, old)
+        before = self._predict(old.data)
         if self.profile is None:
             return Change(
                 old=old,
                 new=Snapshot(own.data, None),
-                before=self._predict(old.data),
+                before=before,
                 after=self._predict(own.data),
                 conflicts=own.conflicts,
                 is_needed=old.switch is not None,
             )
-        project.load({store.settings: own.data}).require_trust()
+        before.setup.require_trust()
         plan = probed_plan(project, partial(plan_switch, project, self.profile, own.data), probe)
         result = check_plan(project, plan, self.limits)
         new = _snapshot(store, plan, own.data)
         return Change(
             old=old,
             new=new,
-            before=self._predict(old.data),
+            before=before,
             after=plan.prediction,
             conflicts=own.conflicts,
             is_needed=new != old or _lacks_policy(store, plan),

@@ -12,7 +12,9 @@ def as_text(launch: CheckedLaunch, style: Style) -> str:
     closing = [text.verdict_line(result, style)]
     if launch.narrower_profile:
         name = launch.narrower_profile
-        closing.append(style.wrap(f"`run` can only narrow the active profile {name}; see `use --off`."))
+        closing.append(
+            style.wrap(f"`run` can only narrow the active profile {name}; see `use --off`.")
+        )
     if not launch.may_start:
         closing.append("Gemini CLI was not started.")
     return paragraphs(text.findings(problems, style), "\n".join(closing))
