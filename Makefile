@@ -3,18 +3,28 @@ BIN := $(CURDIR)/.venv/bin
 GEMINI := @google/gemini-cli@0.72.0
 OFFLINE := PATH="$(CURDIR)/.tools/node_modules/.bin:$$PATH" "$(BIN)/python" tests/offline.py
 
-.PHONY: demo test lint docs record bench
+.PHONY: demo quick test lowest lint docs record bench
 
 demo: .venv/installed
 	"$(BIN)/mcpbudget" check examples --isolated --all-profiles
 
+quick: .venv/installed-dev
+	$(OFFLINE) "$(BIN)/pytest" -n auto -m "not slow" $(ARGS)
+
 test: .venv/installed-dev .tools/installed
 	$(OFFLINE) "$(BIN)/pytest" -n auto $(ARGS)
+
+lowest: .venv/installed-dev
+	"$(BIN)/uv" venv --quiet --clear --python "$(BIN)/python" .venv/lowest
+	"$(BIN)/uv" pip install --quiet --python .venv/lowest --resolution lowest-direct --editable .
+	"$(BIN)/uv" pip install --quiet --python .venv/lowest pytest pytest-xdist
+	$(OFFLINE) .venv/lowest/bin/pytest -n auto -m "not slow" $(ARGS)
 
 lint: .venv/installed-dev
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/mypy" --strict mcpbudget
+	"$(BIN)/lint-imports" --no-cache
 
 docs: .venv/installed
 	"$(BIN)/python" docs/generate_rules.py > docs/rules.md

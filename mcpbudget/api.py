@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeVar
 
 from mcpbudget.core.errors import UserError
 from mcpbudget.jobs import checking
+from mcpbudget.jobs.limits import Limits
 from mcpbudget.project import Project
 from mcpbudget.report import json
 
@@ -80,7 +81,7 @@ def check(
     Raises `UserError` where the command would exit with status 2.
     """
     project = Project(Path(path), isolated=isolated)
-    limits = checking.Limits(budget=budget, max_tokens=max_tokens, strict=strict)
+    limits = Limits(budget=budget, max_tokens=max_tokens, strict=strict)
     result = checking.check_as(project, profile, limits)
     report = json.report(result)
     totals = report["totals"]

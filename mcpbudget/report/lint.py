@@ -9,7 +9,8 @@ from mcpbudget.core.words import count
 from mcpbudget.lint import LintResult
 from mcpbudget.lint.scoring import SCORING_VERSION, Score
 from mcpbudget.report import github, json, markdown, text
-from mcpbudget.report.style import Style, paragraphs
+from mcpbudget.report.blocks import paragraphs
+from mcpbudget.report.style import Style
 from mcpbudget.report.summary import tally
 
 _WORST_SHOWN = 5
@@ -35,7 +36,7 @@ def as_text(result: LintResult, style: Style, *, verbose: bool) -> str:
     if not verbose:
         closing += " --verbose shows every tool, with remedies."
     blocks.append(style.wrap(closing, indent=""))
-    return paragraphs(blocks)
+    return paragraphs(*blocks)
 
 
 def _table_of_worst(scores: Sequence[Score], style: Style) -> str:
@@ -67,7 +68,7 @@ def as_markdown(result: LintResult, *, verbose: bool) -> str:
         else:
             blocks.append(_markdown_table(scores[:_WORST_SHOWN]))
     blocks.append(markdown.findings(result.findings))
-    return paragraphs(blocks)
+    return paragraphs(*blocks)
 
 
 def _markdown_table(scores: Sequence[Score]) -> str:

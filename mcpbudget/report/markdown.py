@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 
 from mcpbudget.core.source import display_place
-from mcpbudget.report.style import harmless, paragraphs
+from mcpbudget.report.blocks import paragraphs
+from mcpbudget.report.style import harmless
 from mcpbudget.report.summary import server_cells, verdict
 from mcpbudget.rules.finding import Finding, Result
 
@@ -25,7 +26,7 @@ def render(result: Result, profiles: Sequence[Result] = ()) -> str:
     rows = [server_cells(server) for server in result.prediction.heaviest_first()]
     blocks.append(table(("Server", "From", "Tools", "Tokens"), rows))
     blocks.append(findings(all_findings))
-    return paragraphs(blocks)
+    return paragraphs(*blocks)
 
 
 def findings(found: Iterable[Finding]) -> str:

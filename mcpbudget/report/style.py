@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TextIO
@@ -141,11 +141,6 @@ def _column_widths(rows: list[list[str]], right: Sequence[int]) -> list[int]:
             if not runs_on:
                 widths[column] = max(widths[column], cells(cell))
     return widths
-
-
-def paragraphs(blocks: Iterable[str]) -> str:
-    """Joins the blocks that are not empty, with a blank line between them."""
-    return "\n\n".join(block for block in blocks if block)
 
 
 def harmless(text: str) -> str:

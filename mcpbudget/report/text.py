@@ -7,8 +7,9 @@ from mcpbudget.core.secrets import hide_tokens
 from mcpbudget.core.source import Location, display_path, display_place
 from mcpbudget.core.words import listing
 from mcpbudget.gemini.outcome import Prediction
+from mcpbudget.report.blocks import paragraphs
 from mcpbudget.report.quoting import excerpt
-from mcpbudget.report.style import Style, paragraphs
+from mcpbudget.report.style import Style
 from mcpbudget.report.summary import server_cells, verdict
 from mcpbudget.rules.finding import Finding, Result
 
@@ -24,7 +25,7 @@ def render(result: Result, style: Style, profiles: Sequence[Result] = ()) -> str
         blocks.append(findings(checked.findings, style))
         verdicts.append(verdict_line(checked, style))
     blocks.append("\n".join(verdicts))
-    return paragraphs(blocks)
+    return paragraphs(*blocks)
 
 
 def servers(prediction: Prediction, style: Style) -> str:
@@ -61,7 +62,8 @@ def findings(found: Iterable[Finding], style: Style) -> str:
         if finding.plural and finding.server:
             key = (finding.rule, finding.plural, finding.fix, finding.severity)
         groups.setdefault(key, []).append(finding)
-    return paragraphs(_block(group, style) for group in groups.values())
+    blocks = [_block(group, style) for group in groups.values()]
+    return paragraphs(*blocks)
 
 
 def verdict_line(result: Result, style: Style) -> str:

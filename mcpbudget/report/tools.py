@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from mcpbudget.core.source import display_place
 from mcpbudget.gemini.outcome import ServerOutcome, ToolOutcome
 from mcpbudget.gemini.problems import Reason
-from mcpbudget.report.style import Style, paragraphs
+from mcpbudget.report.blocks import paragraphs
+from mcpbudget.report.style import Style
 from mcpbudget.report.summary import server_cells
 
 _NAME_WIDTH = 56
@@ -23,7 +24,7 @@ def render(
         if tools:
             block += "\n" + _table(tools, calls, style)
         blocks.append(block)
-    return paragraphs(blocks)
+    return paragraphs(*blocks)
 
 
 def _heading(server: ServerOutcome) -> str:

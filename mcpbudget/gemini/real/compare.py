@@ -50,6 +50,15 @@ def differences(prediction: Prediction, declarations: Declarations) -> Iterator[
                 yield Difference(name, "size", text)
 
 
+def mcp_tool_names(prediction: Prediction, declarations: Declarations) -> set[str]:
+    """The names of the MCP tools that were sent or predicted."""
+    names = {tool.gemini_name for tool in prediction.loaded}
+    for declaration in declarations:
+        if declaration["name"].startswith("mcp_"):
+            names.add(declaration["name"])
+    return names
+
+
 def catalogs_seen(
     prediction: Prediction, declarations: Declarations
 ) -> Iterator[tuple[ServerOutcome, Catalog]]:
