@@ -1,96 +1,169 @@
-"""Runs `use` many times, each in a fork that is killed or fails at one file operation.
+"""Interrupts `mcpbudget use` many times, and prints what each attempt left behind as JSON lines.
 
-Prints what every attempt left behind. Forking spares each attempt the imports.
+    interrupted.py kill     kill the process at each file operation in turn
+    interrupted.py once     make each file operation fail in turn
+    interrupted.py full     the same, but all later operations fail too, as on a full disk
+    interrupted.py timed    kill the process at random moments
+
+It runs in a project that has the profiles a and b. Each run is a fork, which saves the imports.
 """
 
 import errno
+import itertools
 import json
 import os
 import random
 import signal
 import sys
 import time
-from itertools import count
 from pathlib import Path
 
+# `use` imports these late. Importing them here saves that time in every fork.
 import filelock  # noqa: F401
 import tomli_w  # noqa: F401
 
-from mcpbudget.cli import main
+from mcpbudget import cli
 
 SETTINGS = Path(".gemini/settings.json")
-OPERATIONS = ("open", "fsync", "replace", "unlink", "chmod", "mkdir")
-UNTOUCHED = 99
-MOVES = [("--off", "a"), ("a", "b"), ("b", "--off")]
+FILE_OPERATIONS = ("open", "fsync", "replace", "unlink", "chmod", "mkdir")
+SWITCHES = [("--off", "a"), ("a", "b"), ("b", "--off")]  # from one profile to another
+TIMED_KILLS = 200
+
+# Exit statuses of a fork, besides those of `use` itself.
+CRASHED = 70
+FAULT_NOT_REACHED = 99
 
 
-def use(name, prepare=lambda: None, kill_after=None):
-    if pid := os.fork():
-        if kill_after is not None:
-            time.sleep(kill_after)
-            os.kill(pid, signal.SIGKILL)
-        return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+class Fault:
+    """Kills the process, or fails, at the file operation with the number `step`."""
+
+    def __init__(self, kind, step):
+        self.kind = kind
+        self.step = step
+        self.operation_count = 0
+
+    @property
+    def was_reached(self):
+        return self.operation_count >= self.step
+
+    def install(self):
+        for name in FILE_OPERATIONS:
+            setattr(os, name, self._wrap(getattr(os, name)))
+
+    def _wrap(self, operation):
+        def faulty_operation(*args, **options):
+            self.operation_count += 1
+            is_due = self.operation_count == self.step
+            if is_due and self.kind == "kill":
+                os.kill(os.getpid(), signal.SIGKILL)
+            if is_due or (self.was_reached and self.kind == "full"):
+                raise OSError(errno.ENOSPC, "No space left on device")
+            return operation(*args, **options)
+
+        return faulty_operation
+
+
+def use(profile, fault=None, kill_after=None):
+    """Run `mcpbudget use` in a fork. The status is negative if a signal ended it."""
+    pid = os.fork()
+    if pid == 0:
+        use_and_exit(profile, fault)
+    if kill_after is not None:
+        time.sleep(kill_after)
+        os.kill(pid, signal.SIGKILL)
+    _, wait_status = os.waitpid(pid, 0)
+    return os.waitstatus_to_exitcode(wait_status)
+
+
+def use_and_exit(profile, fault):
     sys.stdout = sys.stderr = open(os.devnull, "w")  # noqa: SIM115
-    sys.argv = ["mcpbudget", "use", name]
-    was_hit, status = prepare(), 70
+    sys.argv = ["mcpbudget", "use", profile]
+    if fault:
+        fault.install()
+    status = CRASHED
     try:
-        main()
-    except SystemExit as stop:
-        status = stop.code if was_hit is None or was_hit() else UNTOUCHED
+        cli.main()
+    except SystemExit as ending:
+        status = ending.code
+        if fault and not fault.was_reached:
+            status = FAULT_NOT_REACHED
     finally:
         os._exit(status)
 
 
-def fault_at(step, kind):
-    steps = []
-
-    def wrapped(real):
-        def call(*args, **options):
-            steps.append(real)
-            if len(steps) == step and kind == "kill":
-                os.kill(os.getpid(), signal.SIGKILL)
-            # "full" goes on failing, as a full disk or a read-only folder does.
-            if len(steps) == step or (len(steps) > step and kind == "full"):
-                raise OSError(errno.ENOSPC, "No space left on device")
-            return real(*args, **options)
-
-        return call
-
-    for name in OPERATIONS:
-        setattr(os, name, wrapped(getattr(os, name)))
-    return lambda: len(steps) >= step
+def read_settings():
+    if not SETTINGS.exists():
+        return None
+    return SETTINGS.read_bytes().decode()
 
 
-def text():
-    return SETTINGS.read_bytes().decode() if SETTINGS.exists() else None
+def generated_policies_exist(settings):
+    """Whether every policy file of mcpbudget's that the settings refer to is there."""
+    if not settings:
+        return True
+    for path in json.loads(settings).get("policyPaths", []):
+        if ".mcpbudget" in path and not Path(path).exists():
+            return False
+    return True
 
 
-def attempt(start, goal, **how):
+def attempt(start, goal, fault=None, kill_after=None):
+    """Interrupt one switch from `start` to `goal`, print the outcome, and return its status."""
     assert use(start) == 0
-    before = text()
-    status = use(goal, **how)
-    after = text()
-    paths = json.loads(after or "{}").get("policyPaths", [])
-    whole = all(Path(path).exists() for path in paths if ".mcpbudget" in path)
-    recovered = [use("--off"), text()]
+    before = read_settings()
+
+    status = use(goal, fault=fault, kill_after=kill_after)
+    interrupted = read_settings()
+    has_policies = generated_policies_exist(interrupted)
+
+    off_status = use("--off")
+    restored = read_settings()
+
     assert use(goal) == 0
-    intact = whole and after in (before, text())
-    print(json.dumps({"status": status, "intact": intact, "recovered": recovered}), flush=True)
+    completed = read_settings()
+
+    outcome = {
+        "status": status,
+        "intact": has_policies and interrupted in (before, completed),
+        "recovered": [off_status, restored],
+    }
+    print(json.dumps(outcome), flush=True)
     return status
 
 
-if sys.argv[1] == "timed":
+def interrupt_at_every_step(kind):
+    for start, goal in SWITCHES:
+        for step in itertools.count(1):
+            status = attempt(start, goal, fault=Fault(kind, step))
+            if status == FAULT_NOT_REACHED:
+                break
+
+
+def kill_at_random_moments():
     rng = random.Random(5)
     began = time.monotonic()
     use("a")
-    duration, killed = time.monotonic() - began, 0
-    while killed < 200:
-        in_time = attempt(*rng.choice(MOVES), kill_after=rng.uniform(0.3, 1) * duration) < 0
-        killed += in_time
-        # Follows the machine's load: after one slow measurement, no kill would come in time.
-        duration *= 1.02 if in_time else 0.9
-else:
-    for move in MOVES:
-        for step in count(1):
-            if attempt(*move, prepare=lambda step=step: fault_at(step, sys.argv[1])) == UNTOUCHED:
-                break
+    duration = time.monotonic() - began
+
+    kills = 0
+    while kills < TIMED_KILLS:
+        start, goal = rng.choice(SWITCHES)
+        status = attempt(start, goal, kill_after=rng.uniform(0.3, 1) * duration)
+        # Follow the machine's load. If the first run was slow, every kill would come too late.
+        if status < 0:
+            kills += 1
+            duration *= 1.02
+        else:
+            duration *= 0.9
+
+
+def main():
+    kind = sys.argv[1]
+    if kind == "timed":
+        kill_at_random_moments()
+    else:
+        interrupt_at_every_step(kind)
+
+
+if __name__ == "__main__":
+    main()
