@@ -100,6 +100,13 @@ def test_random_switches_and_edits_lose_nothing(box, seed):
         assert box.read() == original
 
 
+def start_driver(box, fault):
+    """Run interrupted.py with `use` imported, so that its hundreds of forks do not import it."""
+    script = str(ROOT / "tests" / "interrupted.py")
+    program = f"import runpy, mcpbudget.cli.use; runpy.run_path({script!r}, run_name='__main__')"
+    return box.spawn([sys.executable, "-c", program, fault], stdout=subprocess.PIPE)
+
+
 @posix
 @pytest.mark.parametrize(
     ("fault", "has_settings", "fewest_stops"),
@@ -116,8 +123,7 @@ def test_a_kill_or_a_fault_at_any_step_is_recovered_from(box, fault, has_setting
     if not has_settings:
         box.path(SETTINGS).unlink()
         own = None
-    command = [sys.executable, ROOT / "tests" / "interrupted.py", fault]
-    driver = box.spawn(command, stdout=subprocess.PIPE)
+    driver = start_driver(box, fault)
     attempts = [json.loads(line) for line in driver.stdout]
     assert driver.wait() == 0
     statuses = [attempt["status"] for attempt in attempts]
