@@ -7,6 +7,12 @@ import pytest
 from support import ROOT, Sandbox
 
 
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "gemini" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture
 def box():
     # Not in the temp folder: Gemini CLI skips system settings below a world-writable folder.
@@ -23,7 +29,9 @@ def gemini(box):
     folder = ROOT / ".tools" / "node_modules" / ".bin"
     if not (shutil.which("node") and shutil.which("gemini", path=folder)):
         reason = "needs Node.js and Gemini CLI; `make test` installs the latter"
-        pytest.fail(reason) if os.environ.get("CI") else pytest.skip(reason)
+        if os.environ.get("CI"):
+            pytest.fail(reason)
+        pytest.skip(reason)
     box.env["PATH"] = f"{folder}{os.pathsep}{box.env['PATH']}"
     return shutil.which("gemini", path=folder)
 

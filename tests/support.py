@@ -45,10 +45,12 @@ def listed(*tools, **settings):
 
 def eventually(condition, seconds=30):
     deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "the condition never held"
+    while time.monotonic() < deadline:
+        value = condition()
+        if value:
+            return value
         time.sleep(0.02)
-    return value
+    raise AssertionError("the condition never held")
 
 
 def is_alive(pid):
@@ -58,8 +60,26 @@ def is_alive(pid):
         return False
 
 
+def as_text(output):
+    return output.decode().replace("\r\n", "\n")
+
+
+def read_to_the_end(screen):
+    seen = b""
+    while True:
+        try:
+            chunk = os.read(screen, 4096)
+        except OSError:  # how Linux ends a terminal's output
+            return seen
+        if not chunk:
+            return seen
+        seen += chunk
+
+
 @dataclass
 class Done:
+    """A finished run of the command."""
+
     status: int
     out: str
     err: str
@@ -83,31 +103,39 @@ class Done:
 
 class Sandbox:
     def __init__(self, root):
-        self.root, self.home, self.work = root, root / "home", root / "work"
+        self.root = root
+        self.home = root / "home"
+        self.work = root / "work"
         self.work.mkdir()
         self.started = []
         self.env = {
-            **{name: os.environ[name] for name in ("PATH", "SYSTEMROOT") if name in os.environ},
+            "PATH": os.environ["PATH"],
             "HOME": str(self.home),
             "USERPROFILE": str(self.home),
             "LANG": "C.UTF-8",
             "PYTHONUTF8": "1",
             "GEMINI_CLI_SYSTEM_SETTINGS_PATH": str(root / "system" / "settings.json"),
         }
+        if "SYSTEMROOT" in os.environ:
+            self.env["SYSTEMROOT"] = os.environ["SYSTEMROOT"]
         self.trust("TRUST_FOLDER")
 
     def trust(self, level):
         self.write("~/.gemini/trustedFolders.json", {str(self.work): level} if level else {})
 
     def path(self, name):
-        return self.home / name[2:] if name.startswith("~/") else self.work / name
+        if name.startswith("~/"):
+            return self.home / name.removeprefix("~/")
+        return self.work / name
 
     def write(self, name, content):
         if not isinstance(content, str | bytes):
             content = json.dumps(content, indent=2, ensure_ascii=False) + "\n"
+        if isinstance(content, str):
+            content = content.encode()
         path = self.path(name)
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        path.write_bytes(content)
         return path
 
     def read(self, name=SETTINGS):
@@ -125,15 +153,19 @@ class Sandbox:
 
     def tree(self, folder=None):
         """Every file, with its bytes and the time that it was written."""
-        files = (it for it in (folder or self.root).rglob("*") if it.is_file())
-        return {it: (it.read_bytes(), it.stat().st_mtime_ns) for it in files}
+        files = {}
+        for path in (folder or self.root).rglob("*"):
+            if path.is_file():
+                files[path] = (path.read_bytes(), path.stat().st_mtime_ns)
+        return files
 
     def run(self, *args, status=None, env=None, cwd=None, stdin=b"", new_python=False):
         """`new_python` is for what Python settles as it starts, such as its streams' encoding."""
         runner = run_in_new_python if new_python else run_in_fork
         words = [str(arg) for arg in args]
         done = runner(words, cwd or self.work, {**self.env, **(env or {})}, stdin)
-        out, err = (it.decode().replace("\r\n", "\n") for it in (done.stdout, done.stderr))
+        out = as_text(done.stdout)
+        err = as_text(done.stderr)
         assert "Traceback" not in err, err
         assert status in (None, done.returncode), out + err
         return Done(done.returncode, out, err)
@@ -143,8 +175,9 @@ class Sandbox:
 
     def spawn(self, command, **options):
         options = {"cwd": self.work, "env": self.env, "stdin": subprocess.DEVNULL, **options}
-        self.started.append(subprocess.Popen(command, **options))
-        return self.started[-1]
+        process = subprocess.Popen(command, **options)
+        self.started.append(process)
+        return process
 
     def in_terminal(self, *args, answer="", env=None):
         import pty
@@ -154,14 +187,9 @@ class Sandbox:
         process = self.spawn([*MCPBUDGET, *args], env={**self.env, **(env or {})}, **streams)
         os.close(terminal)
         os.write(screen, answer.encode())
-        seen = b""
-        try:
-            while chunk := os.read(screen, 4096):
-                seen += chunk
-        except OSError:  # how Linux ends a terminal's output
-            pass
+        seen = read_to_the_end(screen)
         os.close(screen)
-        return Done(process.wait(60), seen.decode().replace("\r\n", "\n"), "")
+        return Done(process.wait(60), as_text(seen), "")
 
     def close(self):
         for process in self.started:

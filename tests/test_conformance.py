@@ -1,31 +1,70 @@
 """The prediction against what the real Gemini CLI sent. `conformance/record.py` records again."""
 
 import json
+from dataclasses import replace
 
 import pytest
 from forked import run_in_fork
 from record import RECORDED, case_named
-from support import IS_ROOT, Done, posix
+from stub_server import describe
+from support import IS_ROOT, posix
 from workspace import laid_out
 
+from mcpbudget.gemini.catalog import Catalog, tool_from
+from mcpbudget.gemini.launch import from_arguments
+from mcpbudget.jobs.checking import check
+from mcpbudget.jobs.limits import Limits
+from mcpbudget.project import Project
+from mcpbudget.report import json as json_report
+
 RECORDINGS = json.loads(RECORDED.read_bytes())
+
+
+def plain_stub_tools(server, space):
+    """The tools of a stub that only lists its arguments. None if it has to be started."""
+    args = server.connection.args
+    is_stub = args[:2] == ("-S", str(space.root / "stub_server.py"))
+    specs = args[2:]
+    has_quirks = any(spec.startswith("-") or spec.endswith("=untyped") for spec in specs)
+    if not is_stub or has_quirks or server.config.keys() & {"cwd", "timeout", "env"}:
+        return None
+    return tuple(tool_from(describe(spec)) for spec in specs)
+
+
+def report_in_process(case, space):
+    gemini_args = [arg for arg in case.args if arg != "--headless"]
+    launch = from_arguments(gemini_args, {}, terminal=True)
+    launch = replace(launch, headless="--headless" in case.args)
+    project = Project(space.cwd, launch, env=space.env)
+    for server in project.load().active:
+        tools = plain_stub_tools(server, space)
+        if tools is None:
+            return None
+        project.learn(server, Catalog(tools))
+    return json_report.report(check(project, Limits()))
+
+
+def report_with_processes(case, space):
+    args = ["check", "--probe", "--format", "json", *case.args]
+    return json.loads(run_in_fork(args, space.cwd, space.env, b"").stdout)
 
 
 @posix
 @pytest.mark.parametrize("name", RECORDINGS)
 def test_prediction_agrees_with_the_recording(name):
-    case, expected = case_named(name), RECORDINGS[name]
+    case = case_named(name)
+    expected = RECORDINGS[name]
     if not IS_ROOT and any(path.startswith("system/") for path in case.files):
         pytest.skip("only root's system settings are read")
     with laid_out(case) as space:
-        command = ["check", "--probe", "--format", "json", *case.args]
-        run = run_in_fork(command, space.cwd, space.env, b"")
-    done = Done(run.returncode, run.stdout, run.stderr)
+        report = report_in_process(case, space) or report_with_processes(case, space)
+    rules = {finding["rule"] for finding in report["findings"]}
     if "failure" in expected:
-        assert (done.status, set(done.rules)) == (1, {"invalid-settings"})
+        assert (report["ok"], rules) == (False, {"invalid-settings"})
         return
-    assert done.loaded == expected["mcp"]
-    assert done.json["builtin_tools"] == expected["builtin"]
-    assert all(tool["reason"] for tool in done.json["tools"] if not tool["loaded"])
-    if "name-collision" not in done.rules:  # which of two tools survives is a race
-        assert done.json["totals"]["declaration_chars"] == expected["mcp_chars"]
+    loaded = [tool["gemini_name"] for tool in report["tools"] if tool["loaded"]]
+    assert sorted(loaded) == expected["mcp"]
+    assert report["builtin_tools"] == expected["builtin"]
+    assert all(tool["reason"] for tool in report["tools"] if not tool["loaded"])
+    if "name-collision" not in rules:  # which of two tools survives is a race
+        assert report["totals"]["declaration_chars"] == expected["mcp_chars"]

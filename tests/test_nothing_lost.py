@@ -118,6 +118,7 @@ def start_driver(box, fault):
         ("timed", True, 200),
     ],
 )
+@pytest.mark.slow
 def test_a_kill_or_a_fault_at_any_step_is_recovered_from(box, fault, has_settings, fewest_stops):
     own = box.read()
     if not has_settings:

@@ -65,7 +65,7 @@ def verdict(result: Result) -> str:
 def _what_is_sent(result: Result) -> str:
     prediction = result.prediction
     if not prediction.setup.starts:
-        return "nothing is counted until this is mended"
+        return "nothing is counted until this is fixed"
     sent = f"{amount(prediction, result.budget.tools)}, plus {len(prediction.builtins)} built-in"
     hidden = [tool for tool in prediction.tools if tool.reason and tool.reason.code == "mode"]
     if not hidden:
