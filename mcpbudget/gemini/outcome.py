@@ -10,18 +10,24 @@ from mcpbudget.gemini.problems import Reason
 from mcpbudget.gemini.servers import Server
 from mcpbudget.gemini.setup import Setup
 
-# "bounded": no catalog, but at most the tools that the settings name can load.
+# loaded: the server's tools are known.
+# bounded: there is no catalog, but only the tools that a filter or a policy names can load.
+# unknown: there is no catalog, and any tool could load.
+# failed: Gemini CLI starts the server, but gets no tools from it.
+# off: Gemini CLI does not start the server.
 Status = Literal["loaded", "bounded", "unknown", "failed", "off"]
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(frozen=True, slots=True, eq=False)
 class ToolOutcome:
+    """Whether one tool is sent. Outcomes compare by identity, as a server may list a name twice."""
+
     server: str
-    name: str
-    gemini_name: str
+    name: str  # as the server lists it
+    gemini_name: str  # as Gemini CLI sends it
     offered: Tool | None  # None when only its name is known
     reason: Reason | None = None  # why it is not sent
-    rule: PolicyRule | None = None  # the rule that decides, if the tool gets that far
+    rule: PolicyRule | None = None  # the deciding rule; None if the tool is dropped before policies
 
     @property
     def loaded(self) -> bool:
@@ -34,7 +40,10 @@ class ToolOutcome:
 
     @property
     def chars(self) -> int:
-        return self.offered.size + len(self.gemini_name) if self.offered else 0
+        """The length of its declaration, or 0 if only its name is known."""
+        if self.offered is None:
+            return 0
+        return self.offered.size + len(self.gemini_name)
 
     @property
     def tokens(self) -> int:
@@ -43,6 +52,8 @@ class ToolOutcome:
 
 @dataclass(frozen=True, eq=False)
 class ServerOutcome:
+    """One server and all its known tools, whether they are sent or not."""
+
     configured: Server
     status: Status
     knowledge: Knowledge
@@ -63,11 +74,13 @@ class ServerOutcome:
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
+    """What Gemini CLI sends for one setup."""
+
     setup: Setup
     policy: Policy
     servers: list[ServerOutcome]
-    builtins: list[str]
-    collisions: list[list[ToolOutcome]]
+    builtins: list[str]  # the names of the built-in tools that are sent
+    collisions: list[list[ToolOutcome]]  # tools that share a sent name; the last of each group wins
 
     @cached_property
     def tools(self) -> list[ToolOutcome]:
@@ -87,13 +100,17 @@ class Prediction:
 
     @property
     def exact(self) -> bool:
+        """Whether nothing that decides which tools are sent is unknown."""
         return not self.having("bounded", "unknown")
 
     def having(self, *statuses: Status) -> list[ServerOutcome]:
         return [server for server in self.servers if server.status in statuses]
 
     def heaviest_first(self) -> list[ServerOutcome]:
-        order = ("loaded", "bounded", "unknown", "failed", "off")
-        return sorted(
-            self.servers, key=lambda it: (-it.tokens, order.index(it.status), -len(it.loaded))
-        )
+        """The servers by tokens, then by status, then by how many tools they load."""
+        return sorted(self.servers, key=_report_order)
+
+
+def _report_order(server: ServerOutcome) -> tuple[int, int, int]:
+    statuses = ("loaded", "bounded", "unknown", "failed", "off")
+    return -server.tokens, statuses.index(server.status), -len(server.loaded)

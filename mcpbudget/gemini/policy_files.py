@@ -12,17 +12,41 @@ from mcpbudget.gemini.extensions import Extension
 from mcpbudget.gemini.launch import Launch
 from mcpbudget.gemini.layers import Settings
 from mcpbudget.gemini.places import USER_POLICIES, Places, only_root_can_write
-from mcpbudget.gemini.policy import ADMIN_TIER, EXTENSION_TIER, USER_TIER, PolicyRule, qualified
+from mcpbudget.gemini.policy import (
+    ADMIN_TIER,
+    EXTENSION_TIER,
+    USER_TIER,
+    PolicyRule,
+    qualified,
+    strength_of,
+)
 from mcpbudget.gemini.problems import Problem, fatal
 
 HIGHEST_PRIORITY = 999
 
+_ARGUMENT_KEYS = {"argsPattern", "commandPrefix", "commandRegex"}
 
-def paths_in_force(settings: Settings, launch: Launch) -> dict[str, Location | None]:
+# Paths as they are written, each with its place in the settings. One from a flag has no place.
+WrittenPaths = dict[str, Location | None]
+
+
+def paths_in_force(settings: Settings, launch: Launch) -> WrittenPaths:
     """The user-tier paths. A flag replaces the settings, and both replace the user's folder."""
     if launch.policies:
         return dict.fromkeys(launch.policies)
     return paths_in_settings(settings, "policyPaths") or {USER_POLICIES: None}
+
+
+def paths_in_settings(settings: Settings, key: str) -> WrittenPaths:
+    """The paths under `key` in every layer. Unlike other lists, it may also be a single string."""
+    paths: WrittenPaths = {}
+    for layer in settings.layers:
+        value = layer.get((key,))
+        if isinstance(value, str):
+            paths[value] = layer.document.locate((key,))
+        else:
+            paths.update(layer.items((key,)))
+    return paths
 
 
 def read_policies(
@@ -32,20 +56,23 @@ def read_policies(
     settings: Settings,
     extensions: Iterable[Extension],
     problems: list[Problem],
-) -> Iterator[PolicyRule]:
+) -> list[PolicyRule]:
+    """The rules of every policy file that Gemini CLI loads. Faults are added to `problems`."""
     reader = _Reader(files, places, problems)
-    system = [] if places.isolated else reader.files_at(places.system_policies)
-    if system and only_root_can_write(places.system_policies):
-        yield from reader.rules(system, ADMIN_TIER)
-    admin = dict.fromkeys(launch.admin_policies) or paths_in_settings(settings, "adminPolicyPaths")
-    if not system:
-        yield from reader.rules(reader.named(admin), ADMIN_TIER)
-    yield from reader.rules(reader.named(paths_in_force(settings, launch)), USER_TIER)
+    rules = _admin_rules(reader, settings, launch)
+    rules += reader.read_paths(paths_in_force(settings, launch), USER_TIER)
     for extension in extensions:
-        for rule in reader.rules(reader.files_at(extension.folder / "policies"), EXTENSION_TIER):
+        for rule in reader.read_folder(extension.folder / "policies", EXTENSION_TIER):
+            # An extension may neither approve a tool nor have rules for yolo mode.
             if rule.decision != "allow" and "yolo" not in rule.modes:
-                yield rule
-    reader.report_unread()
+                rules.append(rule)
+
+    cause = "a project's policies folder is not read"
+    reader.report_unread(places.folder / ".gemini" / "policies", ".gemini/policies", cause)
+    if not places.isolated:
+        cause = "policyPaths and --policy replace this folder"
+        reader.report_unread(places.user_folder / "policies", USER_POLICIES, cause)
+    return rules
 
 
 def deny_policy(names: Iterable[str]) -> bytes:
@@ -57,94 +84,136 @@ def deny_policy(names: Iterable[str]) -> bytes:
     return f"# Written by mcpbudget (format 1). Do not edit.\n[[rule]]\n{body}".encode()
 
 
-def paths_in_settings(settings: Settings, key: str) -> dict[str, Location | None]:
-    """Unlike the other lists, these also take a single string."""
-    paths: dict[str, Location | None] = {}
-    for layer in settings.layers:
-        if isinstance(single := layer.get((key,)), str):
-            paths[single] = layer.document.locate((key,))
-        paths.update(layer.items((key,)))
-    return paths
-
-
 class _Reader:
+    """Turns policy files into rules, and reports the files that Gemini CLI does not load."""
+
     def __init__(self, files: Files, places: Places, problems: list[Problem]) -> None:
         self.files = files
         self.places = places
         self.problems = problems
-        self.read: set[Path] = set()
-
-    def warn(self, message: str, fix: str, place: Location | None) -> None:
-        self.problems.append(Problem("policy-not-loaded", message, fix, place))
+        self._seen: set[Path] = set()
 
     def files_at(self, path: Path) -> list[Path]:
-        if path.suffix == ".toml" and not os.path.isdir(path):
-            return [path] if self.files.exists(path) else []
-        return [child for child in self.files.children(path) if child.suffix == ".toml"]
+        """The policy file at this path, or the policy files in this folder."""
+        if path.suffix != ".toml" or os.path.isdir(path):
+            return [child for child in self.files.children(path) if child.suffix == ".toml"]
+        if self.files.exists(path):
+            return [path]
+        return []
 
-    def named(self, paths: dict[str, Location | None]) -> Iterator[Path]:
+    def read_folder(self, folder: Path, tier: int) -> list[PolicyRule]:
+        rules: list[PolicyRule] = []
+        for path in self.files_at(folder):
+            rules += self._read_file(path, tier)
+        return rules
+
+    def read_paths(self, paths: WrittenPaths, tier: int) -> list[PolicyRule]:
+        """The rules in the files and folders that the settings or a flag name."""
+        rules: list[PolicyRule] = []
         for written, place in paths.items():
-            path = self.places.resolve(written)
-            is_outside = written.startswith("~") or not path.is_relative_to(self.places.folder)
-            if self.places.isolated and is_outside and (place or written.startswith("~")):
-                continue  # only --policy may name a file outside the project
-            if written.rstrip("/") != USER_POLICIES and not self.files.exists(path):
-                fix = "switch to the profile again" if ".mcpbudget" in written else "correct it"
-                self.warn(f"the policy path {written} does not exist", fix, place)
-            for found in self.files_at(path):
-                if found != path and found.is_symlink():
-                    self.read.add(found)
-                    message = "a symlink in a policy folder is not loaded"
-                    self.warn(message, "put the file itself here", whole_file(found))
-                else:
-                    yield found
+            for path in self._files_named_by(written, place):
+                rules += self._read_file(path, tier)
+        return rules
 
-    def rules(self, paths: Iterable[Path], tier: int) -> Iterator[PolicyRule]:
-        for path in paths:
-            self.read.add(path)
-            try:
-                if (source := self.files.source(path)) is None:
-                    continue
-                if source.encoding != "utf-8":
-                    cause = "it has a byte order mark (BOM), or is not UTF-8"
-                    raise UserError(cause, "save it as UTF-8 without a BOM", source.at())
-                file = TomlFile(source)
-                file.validate("gemini-policy")
-            except UserError as error:
-                consequence = "none of this policy file is loaded"
-                self.problems.append(Problem.of("policy-not-loaded", error, consequence))
-                continue
-            for index in range(len(file.values.get("rule", ()))):
-                yield from self.rules_of(file, index, tier)
+    def report_unread(self, folder: Path, written: str, cause: str) -> None:
+        """Reports the first policy file in the folder that nothing has loaded."""
+        for path in self.files_at(folder):
+            if path not in self._seen:
+                message = f"this policy file is not loaded: {cause}"
+                self._warn(message, f'add "{written}" to policyPaths', whole_file(path))
+                return
 
-    def rules_of(self, file: TomlFile, index: int, tier: int) -> Iterator[PolicyRule]:
-        rule, place = file.values["rule"][index], file.locate(("rule", index, "toolName"))
-        names = rule["toolName"] if isinstance(rule["toolName"], list) else [rule["toolName"]]
-        server = rule.get("mcpName")
-        if "" in (*names, server):
+    def _files_named_by(self, written: str, place: Location | None) -> Iterator[Path]:
+        path = self.places.resolve(written)
+        if self.places.isolated:
+            # Only a flag may name a file outside the project, and not by way of the home folder.
+            if written.startswith("~"):
+                return
+            if place and not path.is_relative_to(self.places.folder):
+                return
+
+        if written.rstrip("/") != USER_POLICIES and not self.files.exists(path):
+            fix = "correct it"
+            if ".mcpbudget" in written:
+                fix = "switch to the profile again"
+            self._warn(f"the policy path {written} does not exist", fix, place)
+
+        for found in self.files_at(path):
+            if found != path and found.is_symlink():
+                self._seen.add(found)
+                message = "a symlink in a policy folder is not loaded"
+                self._warn(message, "put the file itself here", whole_file(found))
+            else:
+                yield found
+
+    def _read_file(self, path: Path, tier: int) -> list[PolicyRule]:
+        self._seen.add(path)
+        try:
+            file = _parse(self.files, path)
+        except UserError as error:
+            consequence = "none of this policy file is loaded"
+            self.problems.append(Problem.of("policy-not-loaded", error, consequence))
+            return []
+        if file is None:
+            return []
+        rules: list[PolicyRule] = []
+        for index in range(len(file.values.get("rule", ()))):
+            rules += self._read_table(file, index, tier)
+        return rules
+
+    def _read_table(self, file: TomlFile, index: int, tier: int) -> Iterator[PolicyRule]:
+        """A rule for each tool that one `[[rule]]` table names."""
+        table = file.values["rule"][index]
+        place = file.locate(("rule", index, "toolName"))
+        server = table.get("mcpName")
+        names = table["toolName"]
+        if not isinstance(names, list):
+            names = [names]
+        if server == "" or "" in names:
             self.problems.append(fatal("a policy rule has an empty name", 'write "*"', place))
-        for name in () if "subagent" in rule else names:
+        if "subagent" in table:
+            return  # it does not apply to the main request
+
+        modes = tuple(mode.replace("autoEdit", "auto_edit") for mode in table.get("modes", ()))
+        for name in names:
             yield PolicyRule(
-                qualified(server, name) if server else name,
-                rule["decision"],
-                tier + rule["priority"] / 1000,
-                "policy",
-                place,
-                server,
-                name,
-                tuple(mode.replace("autoEdit", "auto_edit") for mode in rule.get("modes", ())),
-                rule.get("interactive"),
-                rule.get("toolAnnotations", {}),
-                on_arguments=bool({"argsPattern", "commandPrefix", "commandRegex"} & rule.keys()),
+                tool=qualified(server, name) if server else name,
+                decision=table["decision"],
+                strength=strength_of(tier, table["priority"]),
+                source="policy",
+                location=place,
+                server=server,
+                written_tool=name,
+                modes=modes,
+                interactive=table.get("interactive"),
+                annotations=table.get("toolAnnotations", {}),
+                on_arguments=not _ARGUMENT_KEYS.isdisjoint(table),
             )
 
-    def report_unread(self) -> None:
-        project, user = self.places.folder / ".gemini", self.places.user_folder
-        causes = {project: ("a project's policies folder is not read", ".gemini/policies")}
-        if not self.places.isolated:
-            causes[user] = ("policyPaths and --policy replace this folder", USER_POLICIES)
-        for folder, (cause, path) in causes.items():
-            unread = [it for it in self.files_at(folder / "policies") if it not in self.read]
-            if unread:
-                message = f"this policy file is not loaded: {cause}"
-                self.warn(message, f'add "{path}" to policyPaths', whole_file(unread[0]))
+    def _warn(self, message: str, fix: str, place: Location | None) -> None:
+        self.problems.append(Problem("policy-not-loaded", message, fix, place))
+
+
+def _admin_rules(reader: _Reader, settings: Settings, launch: Launch) -> list[PolicyRule]:
+    """Any file in the system's policy folder, loaded or not, rules out the other admin paths."""
+    system_folder = reader.places.system_policies
+    if not reader.places.isolated and reader.files_at(system_folder):
+        if only_root_can_write(system_folder):
+            return reader.read_folder(system_folder, ADMIN_TIER)
+        return []
+    if launch.admin_policies:
+        return reader.read_paths(dict.fromkeys(launch.admin_policies), ADMIN_TIER)
+    return reader.read_paths(paths_in_settings(settings, "adminPolicyPaths"), ADMIN_TIER)
+
+
+def _parse(files: Files, path: Path) -> TomlFile | None:
+    """The policy file, or None if there is none. Raises UserError if Gemini CLI rejects it."""
+    source = files.source(path)
+    if source is None:
+        return None
+    if source.encoding != "utf-8":
+        cause = "it has a byte order mark (BOM), or is not UTF-8"
+        raise UserError(cause, "save it as UTF-8 without a BOM", source.at())
+    file = TomlFile(source)
+    file.validate("gemini-policy")
+    return file

@@ -1,104 +1,174 @@
 """The policy rules that Gemini CLI ships, and those it derives from settings."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache
+from typing import Any
 
 from mcpbudget.core.source import Location
 from mcpbudget.gemini.builtins import RESOURCE_TOOLS, TRACKER_TOOLS
 from mcpbudget.gemini.launch import Launch
 from mcpbudget.gemini.layers import Settings
-from mcpbudget.gemini.policy import Decision, PolicyRule, qualified
+from mcpbudget.gemini.policy import DEFAULT_TIER, Decision, PolicyRule, qualified, strength_of
 from mcpbudget.gemini.servers import Server
 
+_PLAN = ("plan",)
+_AUTO_EDIT = ("auto_edit",)
+_YOLO = ("yolo",)
 _NOT_PLAN = ("default", "auto_edit", "yolo")
-_READING = " ".join(
-    (
-        "glob grep_search list_directory read_file google_web_search update_topic",
-        *RESOURCE_TOOLS,
-        *TRACKER_TOOLS,
-    )
-)
-_WRITING = "replace run_shell_command write_file activate_skill web_fetch"
 
-# tools, decision, priority, modes, interactive
-_DEFAULTS: tuple[tuple[str, Decision, int, tuple[str, ...], bool | None], ...] = (
-    ("invoke_agent", "allow", 50, (), None),
-    ("ask_user", "deny", 999, (), False),
-    ("enter_plan_mode", "allow", 50, (), None),
-    ("enter_plan_mode", "deny", 70, ("plan",), None),
-    ("exit_plan_mode", "allow", 70, ("plan",), None),
-    ("exit_plan_mode", "deny", 50, (), None),
-    ("*", "deny", 40, ("plan",), None),
-    ("ask_user web_fetch activate_skill", "ask_user", 50, ("plan",), True),
-    ("write_file replace", "allow", 70, ("plan",), None),
-    (_READING, "allow", 50, (), None),
-    (_WRITING, "ask_user", 10, (), True),
-    (_WRITING, "deny", 10, (), False),
-    ("replace write_file web_fetch", "allow", 15, ("auto_edit",), None),
-    ("enter_plan_mode exit_plan_mode", "deny", 999, ("yolo",), True),
-    ("*", "allow", 998, ("yolo",), None),
+_READING_TOOLS = (
+    "glob",
+    "grep_search",
+    "list_directory",
+    "read_file",
+    "google_web_search",
+    "update_topic",
+    *RESOURCE_TOOLS,
+    *TRACKER_TOOLS,
 )
+_WRITING_TOOLS = ("replace", "run_shell_command", "write_file", "activate_skill", "web_fetch")
+_ASKED_FOR_IN_PLAN = ("ask_user", "web_fetch", "activate_skill")
+
+# The strength of the rules that each setting turns into. All are in the user tier.
+_STRENGTHS = {
+    "mcp.excluded": 4.9,
+    "tools.exclude": 4.4,
+    "tools.confirmationRequired": 4.35,
+    "tools.allowed": 4.3,
+    "tools.core": 4.25,
+    "trust": 4.2,
+    "mcp.allowed": 4.1,
+    "mcp.autoAllowInHeadless": 4.1,
+}
+_NOT_IN_CORE_STRENGTH = 4.24
 
 
 @cache
 def default_rules() -> tuple[PolicyRule, ...]:
-    read_only_in_plan = PolicyRule(
-        "mcp_*",
-        "ask_user",
-        1.05,
-        "default",
-        modes=("plan",),
-        interactive=True,
-        annotations={"readOnlyHint": True},
-    )
+    """The rules that Gemini CLI ships, as far as they decide which tools are sent."""
+    read_only = {"readOnlyHint": True}
     return (
-        read_only_in_plan,
-        *(
-            PolicyRule(tool, decision, 1 + priority / 1000, "default", modes=modes, interactive=on)
-            for tools, decision, priority, modes, on in _DEFAULTS
-            for tool in tools.split()
+        *_shipped(["mcp_*"], "ask_user", 50, modes=_PLAN, interactive=True, annotations=read_only),
+        *_shipped(["invoke_agent"], "allow", 50),
+        *_shipped(["ask_user"], "deny", 999, interactive=False),
+        *_shipped(["enter_plan_mode"], "allow", 50),
+        *_shipped(["enter_plan_mode"], "deny", 70, modes=_PLAN),
+        *_shipped(["exit_plan_mode"], "allow", 70, modes=_PLAN),
+        *_shipped(["exit_plan_mode"], "deny", 50),
+        *_shipped(["*"], "deny", 40, modes=_PLAN),
+        *_shipped(_ASKED_FOR_IN_PLAN, "ask_user", 50, modes=_PLAN, interactive=True),
+        *_shipped(["write_file", "replace"], "allow", 70, modes=_PLAN),
+        *_shipped(_READING_TOOLS, "allow", 50),
+        *_shipped(_WRITING_TOOLS, "ask_user", 10, interactive=True),
+        *_shipped(_WRITING_TOOLS, "deny", 10, interactive=False),
+        *_shipped(["replace", "write_file", "web_fetch"], "allow", 15, modes=_AUTO_EDIT),
+        *_shipped(
+            ["enter_plan_mode", "exit_plan_mode"], "deny", 999, modes=_YOLO, interactive=True
         ),
+        *_shipped(["*"], "allow", 998, modes=_YOLO),
     )
+
+
+def _shipped(
+    tools: Iterable[str],
+    decision: Decision,
+    priority: int,
+    *,
+    modes: tuple[str, ...] = (),
+    interactive: bool | None = None,
+    annotations: Mapping[str, Any] | None = None,
+) -> Iterator[PolicyRule]:
+    for tool in tools:
+        yield PolicyRule(
+            tool=tool,
+            decision=decision,
+            strength=strength_of(DEFAULT_TIER, priority),
+            source="default",
+            modes=modes,
+            interactive=interactive,
+            annotations=annotations or {},
+        )
 
 
 def settings_rules(
     settings: Settings, launch: Launch, servers: tuple[Server, ...]
 ) -> Iterator[PolicyRule]:
+    """The rules that Gemini CLI derives from the settings and its flags, strongest first."""
     for name, place in settings.items("mcp", "excluded").items():
-        yield PolicyRule(qualified(name, "*"), "deny", 4.9, "mcp.excluded", place, name)
+        yield _server_rule("mcp.excluded", name, "deny", place)
+    yield from _tool_list_rules(settings, launch)
+    yield from _server_approvals(settings, launch, servers)
+
+
+def _tool_list_rules(settings: Settings, launch: Launch) -> Iterator[PolicyRule]:
     for name, place in settings.union("tools", "exclude").items():
-        yield PolicyRule(name, "deny", 4.4, "tools.exclude", place)
+        yield _tool_rule("tools.exclude", name, "deny", place)
     for name, place in settings.items("tools", "confirmationRequired").items():
-        yield PolicyRule(name, "ask_user", 4.35, "tools.confirmationRequired", place)
-    allowed_tools = dict.fromkeys(launch.allowed_tools) or settings.items("tools", "allowed")
-    yield from _approvals(allowed_tools, 4.3, "tools.allowed")
+        yield _tool_rule("tools.confirmationRequired", name, "ask_user", place)
+
+    allowed = _flag_or_setting(launch.allowed_tools, settings, "tools", "allowed")
+    for entry, allowed_at in allowed.items():
+        yield _tool_rule("tools.allowed", _tool_named_by(entry), "allow", allowed_at)
+
     if isinstance(settings.get("tools", "core"), list):
-        for rule in _approvals(settings.items("tools", "core"), 4.25, "tools.core"):
-            yield replace(rule, modes=_NOT_PLAN)
-        where = settings.where("tools", "core")
-        yield PolicyRule("*", "deny", 4.24, "tools.core", where, modes=_NOT_PLAN)
+        for entry, place in settings.items("tools", "core").items():
+            approval = _tool_rule("tools.core", _tool_named_by(entry), "allow", place)
+            yield replace(approval, modes=_NOT_PLAN)
+        denial = _tool_rule("tools.core", "*", "deny", settings.where("tools", "core"))
+        yield replace(denial, strength=_NOT_IN_CORE_STRENGTH, modes=_NOT_PLAN)
+
+
+def _server_approvals(
+    settings: Settings, launch: Launch, servers: tuple[Server, ...]
+) -> Iterator[PolicyRule]:
     for server in servers:
         if server.trusted:
-            yield _approve_server(server.name, 4.2, "trust", server.locate("trust"))
-    allowed = dict.fromkeys(launch.allowed_servers) or settings.items("mcp", "allowed")
-    for name, where in allowed.items():
-        yield _approve_server(name, 4.1, "mcp.allowed", where)
+            yield _server_approval("trust", server.name, server.locate("trust"))
+
+    allowed = _flag_or_setting(launch.allowed_servers, settings, "mcp", "allowed")
+    for name, place in allowed.items():
+        yield _server_approval("mcp.allowed", name, place)
+
     if settings.flag("mcp", "autoAllowInHeadless"):
         for server in servers:
             if server.entries[0].layer.origin != "extension":
-                rule = _approve_server(server.name, 4.1, "mcp.autoAllowInHeadless", None)
-                yield replace(rule, interactive=False)
+                approval = _server_approval("mcp.autoAllowInHeadless", server.name, None)
+                yield replace(approval, interactive=False)
 
 
-def _approve_server(name: str, strength: float, source: str, place: Location | None) -> PolicyRule:
-    return PolicyRule(qualified(name, "*"), "allow", strength, source, place, name, modes=_NOT_PLAN)
+def _flag_or_setting(
+    flag_values: tuple[str, ...], settings: Settings, *pointer: str
+) -> Mapping[str, Location | None]:
+    """The entries of a list that a flag replaces, each with its place in the settings, if any."""
+    if flag_values:
+        return dict.fromkeys(flag_values)
+    return settings.items(*pointer)
 
 
-def _approvals(
-    entries: Mapping[str, Location | None], strength: float, source: str
-) -> Iterator[PolicyRule]:
-    for entry, place in entries.items():
-        name = entry.partition("(")[0] if entry.endswith(")") else entry
-        name = "run_shell_command" if name == "ShellTool" else name
-        yield PolicyRule(name, "allow", strength, source, place)
+def _tool_named_by(entry: str) -> str:
+    """The tool in an entry such as `ShellTool(git status)`."""
+    name = entry
+    if entry.endswith(")"):
+        name = entry.partition("(")[0]
+    if name == "ShellTool":
+        return "run_shell_command"
+    return name
+
+
+def _tool_rule(setting: str, tool: str, decision: Decision, place: Location | None) -> PolicyRule:
+    return PolicyRule(
+        tool=tool, decision=decision, strength=_STRENGTHS[setting], source=setting, location=place
+    )
+
+
+def _server_rule(
+    setting: str, server: str, decision: Decision, place: Location | None
+) -> PolicyRule:
+    rule = _tool_rule(setting, qualified(server, "*"), decision, place)
+    return replace(rule, server=server)
+
+
+def _server_approval(setting: str, server: str, place: Location | None) -> PolicyRule:
+    rule = _server_rule(setting, server, "allow", place)
+    return replace(rule, modes=_NOT_PLAN)

@@ -1,6 +1,11 @@
-"""Every tool, loaded or not, with the reason. Nothing here touches a file or a process."""
+"""Predicts which tools are sent, and why the others are not. It touches no file or process.
+
+A tool must pass, in this order: its server's switches, the server's own filters, the policy, and
+the names that are hidden everywhere. Then a later tool with the same sent name may overwrite it.
+"""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from mcpbudget.gemini.builtins import ALIASES, CLASS_NAMES, is_usable, registered_builtins
 from mcpbudget.gemini.catalog import HINTS, Knowledge, Tool
@@ -12,122 +17,219 @@ from mcpbudget.gemini.problems import Reason
 from mcpbudget.gemini.servers import Server
 from mcpbudget.gemini.setup import Setup
 
-# A tool that is known only by name may have any hints.
-_POSSIBLE_HINTS = ({}, *({hint: value} for hint in HINTS for value in (True, False)))
 _PAST_FIRST_PAGE = Reason("paged", "past the first page of the server's list")
+_DENIAL_TEXTS = {"policy": "denied by a policy", "tools.core": "not in tools.core"}
+
+# Every MCP tool has this class in Gemini CLI, and settings may exclude a tool by its class.
+_MCP_CLASS_NAME = "DiscoveredMCPTool"
+
+# Tool names that no rule mentions: one that is sent whole, and one that is cut.
+_UNMENTIONED_NAMES = ("\0", "\0" * MAX_LENGTH)
 
 
 def predict(setup: Setup, knowledge: Mapping[str, Knowledge]) -> Prediction:
+    """The outcome of every tool, given what is known about each server, by its name."""
     policy = Policy(setup.policy_rules, setup.mode, headless=setup.launch.headless)
     if not setup.starts:
-        return Prediction(setup, policy, [], [], [])
-    servers = [_listed(it, knowledge.get(it.name, Knowledge()), policy) for it in setup.servers]
-    offered = [tool for server in servers for tool in server.loaded]
+        return Prediction(setup=setup, policy=policy, servers=[], builtins=[], collisions=[])
+
     registered = registered_builtins(setup.settings, setup.model)
+    hidden = _hidden_names(setup, policy, registered)
+    session = _Session(setup, policy, hidden)
+    servers = []
+    for server in setup.servers:
+        servers.append(session.server_outcome(server, knowledge.get(server.name, Knowledge())))
+    servers, collisions = _resolve_collisions(servers)
 
-    hidden = _excluded_names(setup)
-    for name in registered:
-        if (rule := policy.decide(name)).decision == "deny":
-            hidden.setdefault(name, _denial(rule, setup, f"{name}, as the built-in tool: "))
-    hidden |= {ALIASES[name]: why for name, why in hidden.items() if name in ALIASES}
-    by_sent_name: dict[str, list[ToolOutcome]] = {}
-    for tool in offered:
-        tool.rule = _deciding_rule(policy, tool.server, tool.gemini_name, tool.offered)
-        names = (tool.gemini_name, "DiscoveredMCPTool", bare_name(tool.server, tool.gemini_name))
-        if tool.rule.decision == "deny":
-            tool.reason = _denial(tool.rule, setup)
-        else:
-            tool.reason = next((hidden[name] for name in names if name in hidden), None)
-        by_sent_name.setdefault(tool.gemini_name, []).append(tool)
-
-    collisions = [it for it in by_sent_name.values() if len(it) > 1 and any(t.loaded for t in it)]
-    for *losers, winner in collisions:
-        why = Reason("collision", f"overwritten by {winner.name} of {winner.server}")
-        for loser in losers:
-            loser.reason = why
-
-    catalogs = (server.knowledge.catalog for server in servers if server.status == "loaded")
-    resources = any(catalog and catalog.resources for catalog in catalogs)
-    builtins = [
-        name
-        for name in registered
-        if not hidden.keys() & {name, CLASS_NAMES[name]}
-        and is_usable(name, setup.settings, setup.mode, resources=resources)
-    ]
-    return Prediction(setup, policy, servers, sorted(builtins), collisions)
-
-
-def _listed(server: Server, knowledge: Knowledge, policy: Policy) -> ServerOutcome:
-    """The server's tools after its own switches and filters."""
-    filters, catalog, failure = Filters(server), knowledge.catalog, knowledge.failure
-    known: list[tuple[str, Tool | None]] = []
-    status: Status = "loaded"
-    if catalog:
-        known = [(tool.name, tool) for tool in catalog.tools if tool.name]
-    if server.off:
-        status = "off"
-    elif not catalog and failure and failure.kind == "lost":
-        status = "failed"
-    elif not catalog:
-        names = filters.included if filters.included is not None else _exempt(server, policy)
-        status = "unknown" if names is None else "bounded" if names else "loaded"
-        known = [(name, None) for name in names or ()]
-    tools = [
-        ToolOutcome(
-            server.name,
-            name,
-            sent_name(server.name, name),
-            tool,
-            server.off or filters.reason(name),
-        )
-        for name, tool in known
-    ]
-    tools += (
-        ToolOutcome(server.name, name, sent_name(server.name, name), None, _PAST_FIRST_PAGE)
-        for name in (catalog.past_first_page if catalog else ())
+    has_resources = _has_resources(servers)
+    builtins = []
+    for name in sorted(registered):
+        if name in hidden or CLASS_NAMES[name] in hidden:
+            continue
+        if is_usable(name, setup.settings, setup.mode, resources=has_resources):
+            builtins.append(name)
+    return Prediction(
+        setup=setup, policy=policy, servers=servers, builtins=builtins, collisions=collisions
     )
-    return ServerOutcome(server, status, knowledge, tools)
 
 
-def _exempt(server: Server, policy: Policy) -> list[str] | None:
-    """The tools that rules name, if the policy denies every other name. Otherwise None."""
-    for stranger in ("\0", "\0" * MAX_LENGTH):
-        rule = _deciding_rule(policy, server.name, sent_name(server.name, stranger), None)
-        if rule.decision != "deny":
+class _Session:
+    """The policy and the hidden names of one Gemini CLI session, applied to a server at a time."""
+
+    def __init__(self, setup: Setup, policy: Policy, hidden: Mapping[str, Reason]) -> None:
+        self.setup = setup
+        self.policy = policy
+        self.hidden = hidden
+
+    def server_outcome(self, server: Server, knowledge: Knowledge) -> ServerOutcome:
+        filters = Filters(server)
+        catalog = knowledge.catalog
+        tools = []
+        status: Status = "loaded"
+        if server.off:
+            status = "off"
+
+        if catalog:
+            for tool in catalog.tools:
+                if tool.name:
+                    dropped = server.off or filters.reason(tool.name)
+                    tools.append(self._tool_outcome(server.name, tool.name, tool, dropped))
+            for name in catalog.past_first_page:
+                tools.append(self._tool_outcome(server.name, name, None, _PAST_FIRST_PAGE))
+        elif not server.off:
+            status, names = self._without_catalog(server, filters, knowledge)
+            for name in names:
+                tools.append(self._tool_outcome(server.name, name, None, filters.reason(name)))
+        return ServerOutcome(configured=server, status=status, knowledge=knowledge, tools=tools)
+
+    def _without_catalog(
+        self, server: Server, filters: Filters, knowledge: Knowledge
+    ) -> tuple[Status, list[str]]:
+        """The status of a server whose tools were not listed, and the names that could load."""
+        if knowledge.failure and knowledge.failure.kind == "lost":
+            return "failed", []
+        names = filters.included
+        if names is None:
+            names = _names_the_policy_admits(self.policy, server.name)
+        if names is None:
+            return "unknown", []
+        if not names:
+            return "loaded", []  # nothing can load, whatever the server offers
+        return "bounded", names
+
+    def _tool_outcome(
+        self, server: str, name: str, offered: Tool | None, dropped: Reason | None
+    ) -> ToolOutcome:
+        """`dropped` says why the tool never reaches the policy, if it does not."""
+        gemini_name = sent_name(server, name)
+        reason = dropped
+        rule = None
+        if not dropped:
+            rule = _deciding_rule(self.policy, server, gemini_name, offered)
+            reason = self._why_hidden(server, gemini_name, rule)
+        return ToolOutcome(
+            server=server,
+            name=name,
+            gemini_name=gemini_name,
+            offered=offered,
+            reason=reason,
+            rule=rule,
+        )
+
+    def _why_hidden(self, server: str, gemini_name: str, rule: PolicyRule) -> Reason | None:
+        if rule.decision == "deny":
+            return _denial(rule, self.setup)
+        for name in (gemini_name, _MCP_CLASS_NAME, bare_name(server, gemini_name)):
+            if name in self.hidden:
+                return self.hidden[name]
+        return None
+
+
+def _deciding_rule(
+    policy: Policy, server: str, gemini_name: str, offered: Tool | None
+) -> PolicyRule:
+    if offered:
+        return policy.decide(gemini_name, server, offered.annotations)
+    without_hints = policy.decide(gemini_name, server)
+    if without_hints.decision != "deny":
+        return without_hints
+    # A tool that is known only by name may have a hint that lets it through.
+    for hint in HINTS:
+        for value in (True, False):
+            with_hint = policy.decide(gemini_name, server, {hint: value})
+            if with_hint.decision != "deny":
+                return with_hint
+    return without_hints
+
+
+def _names_the_policy_admits(policy: Policy, server: str) -> list[str] | None:
+    """The server's tools that rules let through by name, or None if other tools could load too."""
+    for name in _UNMENTIONED_NAMES:
+        if _deciding_rule(policy, server, sent_name(server, name), None).decision != "deny":
             return None
-    prefix = sent_name(server.name, "")
-    named = (rule.tool for rule in policy.rules if rule.decision != "deny")
-    exact = (name for name in named if name.startswith(prefix) and "*" not in name)
-    return list(dict.fromkeys(name.removeprefix(prefix) for name in exact))
+    prefix = sent_name(server, "")
+    names = []
+    for rule in policy.rules:
+        if rule.decision != "deny" and rule.tool.startswith(prefix) and "*" not in rule.tool:
+            names.append(rule.tool.removeprefix(prefix))
+    return list(dict.fromkeys(names))
 
 
-def _deciding_rule(policy: Policy, server: str, name: str, tool: Tool | None) -> PolicyRule:
-    if tool:
-        return policy.decide(name, server, tool.annotations)
-    rules = (policy.decide(name, server, hints) for hints in _POSSIBLE_HINTS)
-    return next((rule for rule in rules if rule.decision != "deny"), policy.decide(name, server))
-
-
-def _excluded_names(setup: Setup) -> dict[str, Reason]:
-    hidden = {
-        name: Reason("tools.exclude", "tools.exclude", place)
-        for name, place in setup.settings.union("tools", "exclude").items()
-    }
+def _hidden_names(setup: Setup, policy: Policy, registered: list[str]) -> dict[str, Reason]:
+    """The names that hide a tool, whether it is built in or comes from any of the servers."""
+    hidden = {}
+    for name, place in setup.settings.union("tools", "exclude").items():
+        hidden[name] = Reason("tools.exclude", "tools.exclude", place)
     for extension in setup.extensions:
+        text = f"excludeTools of extension {extension.name}"
         for name, place in extension.manifest.items(("excludeTools",)):
-            text = f"excludeTools of extension {extension.name}"
             hidden.setdefault(name, Reason("extension-excludeTools", text, place))
     if setup.launch.acp:
         hidden["ask_user"] = Reason("mode", "ask_user is hidden in an ACP session")
-    return hidden
+
+    for name in registered:
+        rule = policy.decide(name)
+        if rule.decision == "deny" and name not in hidden:
+            denial = _denial(rule, setup)
+            hidden[name] = replace(denial, text=f"{name}, as the built-in tool: {denial.text}")
+
+    hidden_aliases = {ALIASES[name]: hidden[name] for name in ALIASES if name in hidden}
+    return hidden | hidden_aliases
 
 
-def _denial(rule: PolicyRule, setup: Setup, lead: str = "") -> Reason:
+def _denial(rule: PolicyRule, setup: Setup) -> Reason:
+    """Why a deny rule hides a tool. For a rule that Gemini CLI ships, the mode is the reason."""
     if rule.source != "default":
-        texts = {"policy": "denied by a policy", "tools.core": "not in tools.core"}
-        return Reason(rule.source, lead + texts.get(rule.source, rule.source), rule.location)
-    if setup.mode == "plan" and not setup.launch.headless:
+        return Reason(rule.source, _DENIAL_TEXTS.get(rule.source, rule.source), rule.location)
+    if setup.mode != "plan" or setup.launch.headless:
+        return Reason("mode", "needs confirmation, in a headless run")
+    place = None
+    if not setup.launch.approval_mode:
         place = setup.settings.where("general", "defaultApprovalMode")
-        text = f"{lead}not read-only, in plan mode"
-        return Reason("mode", text, None if setup.launch.approval_mode else place)
-    return Reason("mode", f"{lead}needs confirmation, in a headless run")
+    return Reason("mode", "not read-only, in plan mode", place)
+
+
+def _resolve_collisions(
+    servers: list[ServerOutcome],
+) -> tuple[list[ServerOutcome], list[list[ToolOutcome]]]:
+    """The servers with their overwritten tools marked as such, and the groups that collide."""
+    overwritten: dict[ToolOutcome, ToolOutcome] = {}
+    collisions = []
+    for *losers, winner in _colliding_groups(servers):
+        reason = Reason("collision", f"overwritten by {winner.name} of {winner.server}")
+        group = []
+        for loser in losers:
+            overwritten[loser] = replace(loser, reason=reason)
+            group.append(overwritten[loser])
+        collisions.append([*group, winner])
+    if not collisions:
+        return servers, []
+
+    resolved = []
+    for server in servers:
+        tools = [overwritten.get(tool, tool) for tool in server.tools]
+        resolved.append(replace(server, tools=tools))
+    return resolved, collisions
+
+
+def _colliding_groups(servers: list[ServerOutcome]) -> list[list[ToolOutcome]]:
+    """The tools that share a sent name, where at least one of them would be sent."""
+    by_sent_name: dict[str, list[ToolOutcome]] = {}
+    for server in servers:
+        for tool in server.tools:
+            # A tool that reaches the policy takes up its name, even if the policy then hides it.
+            if tool.rule is not None:
+                by_sent_name.setdefault(tool.gemini_name, []).append(tool)
+    groups = []
+    for group in by_sent_name.values():
+        if len(group) > 1 and any(tool.loaded for tool in group):
+            groups.append(group)
+    return groups
+
+
+def _has_resources(servers: list[ServerOutcome]) -> bool:
+    for server in servers:
+        catalog = server.knowledge.catalog
+        if server.status == "loaded" and catalog and catalog.resources:
+            return True
+    return False

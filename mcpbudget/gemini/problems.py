@@ -6,30 +6,41 @@ from typing import Literal
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.source import Location
 
+# Gemini CLI does not start, starts without the faulty part, or starts without a policy.
 Effect = Literal["fatal", "ignored", "policy-not-loaded"]
 
 
 @dataclass(frozen=True)
 class Problem:
+    """A fault in a file or flag that Gemini CLI reads as it starts."""
+
     effect: Effect
     message: str
     fix: str
     location: Location | None = None
-    replacement: str | None = None  # text that mends the file when put at the location
+    replacement: str | None = None  # text that repairs the file when put at the location
 
     @classmethod
     def of(cls, effect: Effect, error: UserError, consequence: str) -> "Problem":
-        replacement = getattr(error, "replacement", None)
-        message = f"{consequence}: {error.message}"
-        return cls(effect, message, error.fix, error.location, replacement)
+        """The problem for a file that could not be read. Its message opens with `consequence`."""
+        return cls(
+            effect=effect,
+            message=f"{consequence}: {error.message}",
+            fix=error.fix,
+            location=error.location,
+            replacement=getattr(error, "replacement", None),
+        )
 
 
 def fatal(cause: str, fix: str, location: Location | None = None) -> Problem:
+    """A problem that keeps Gemini CLI from starting."""
     return Problem("fatal", f"Gemini CLI will not start: {cause}", fix, location)
 
 
 @dataclass(frozen=True)
 class Reason:
-    code: str
-    text: str
+    """Why a tool is not sent, or why a server or an extension is off."""
+
+    code: str  # stable, for programs
+    text: str  # for people
     location: Location | None = None

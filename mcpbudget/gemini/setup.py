@@ -1,164 +1,175 @@
 """Reads everything that Gemini CLI would read as it starts in a folder."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from mcpbudget.core.errors import Refusal, UserError
-from mcpbudget.core.files import Files, same_file
+from mcpbudget.core.files import Files
 from mcpbudget.core.words import did_you_mean, listing
 from mcpbudget.gemini.extensions import Extension, read_extensions
 from mcpbudget.gemini.launch import APPROVAL_MODES, Launch
-from mcpbudget.gemini.layers import Settings, crashes, read_object, read_settings
+from mcpbudget.gemini.layers import Settings, crashes, read_settings
 from mcpbudget.gemini.places import Places
 from mcpbudget.gemini.policy import PolicyRule
 from mcpbudget.gemini.policy_files import read_policies
 from mcpbudget.gemini.policy_sources import default_rules, settings_rules
 from mcpbudget.gemini.problems import Problem, Reason, fatal
-from mcpbudget.gemini.servers import Server, merge_servers, switch_off
+from mcpbudget.gemini.server_merging import merge_servers
+from mcpbudget.gemini.server_switches import switch_off
+from mcpbudget.gemini.servers import Server
+from mcpbudget.gemini.stray_servers import stray_servers
 from mcpbudget.gemini.trust import Trust, folder_trust
 from mcpbudget.gemini.variables import from_dotenv
 
-_STRAY_FILES = (
-    *("mcp.json", "mcp_config.json", "mcp-config.json", "mcp_servers.json"),
-    *("settings.local.json", "settings.jsonc", "config.json"),
-)
-_FILES_OF_OTHER_CLIENTS = (".mcp.json", "mcp.json", ".cursor/mcp.json", ".vscode/mcp.json")
+_MOST_SERVERS_LISTED = 9
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Setup:
+    """All that Gemini CLI knows before it connects to any server."""
+
     places: Places
     launch: Launch
     env: Mapping[str, str]  # the shell's, and what `.env` adds
-    settings: Settings
+    settings: Settings  # without the project's layer, if the folder is not trusted
     trust: Trust
-    mode: str
+    mode: str  # the approval mode in force
     extensions: tuple[Extension, ...]  # the active ones
-    servers: tuple[Server, ...]
+    servers: tuple[Server, ...]  # those that are off too
     policy_rules: tuple[PolicyRule, ...]
     problems: tuple[Problem, ...]
 
     @property
     def starts(self) -> bool:
+        """Whether Gemini CLI starts at all."""
         return not any(problem.effect == "fatal" for problem in self.problems)
 
     @property
     def active(self) -> list[Server]:
         """The servers that Gemini CLI starts."""
-        return [server for server in self.servers if not server.off] if self.starts else []
+        if not self.starts:
+            return []
+        return [server for server in self.servers if not server.off]
+
+    @property
+    def model(self) -> str:
+        """The name of the chosen model, or "" for Gemini CLI's default."""
+        chosen = self.launch.model or self.env.get("GEMINI_MODEL")
+        return str(chosen or self.settings.get("model", "name") or "")
 
     def require_start(self) -> None:
+        """Refuses to go on if Gemini CLI would not start."""
         for problem in self.problems:
             if problem.effect == "fatal":
                 raise Refusal(problem.message, problem.fix, problem.location)
 
     def require_trust(self) -> None:
+        """Refuses to go on in a folder that is marked as untrusted."""
         if self.trust.state == "untrusted":
             message = "this folder is not trusted, so no server starts here"
             raise Refusal(message, "trust it with /permissions in Gemini CLI", self.trust.location)
 
     def server(self, name: str) -> Server:
-        by_name = {server.name: server for server in self.servers}
-        if name not in by_name:
-            known = f"the servers are {listing(by_name, 9)}" if by_name else "add it to mcpServers"
-            raise UserError(f'there is no server "{name}"', did_you_mean(name, by_name, known))
-        return by_name[name]
-
-    @property
-    def model(self) -> str:
-        chosen = self.launch.model or self.env.get("GEMINI_MODEL")
-        return str(chosen or self.settings.get("model", "name") or "")
+        """The server that the user named. Raises UserError if there is none."""
+        for server in self.servers:
+            if server.name == name:
+                return server
+        names = [server.name for server in self.servers]
+        if names:
+            fix = f"the servers are {listing(names, _MOST_SERVERS_LISTED)}"
+        else:
+            fix = "add it to mcpServers"
+        raise UserError(f'there is no server "{name}"', did_you_mean(name, names, fix))
 
 
 def load(files: Files, places: Places, shell: Mapping[str, str], launch: Launch) -> Setup:
+    """The setup for a launch from the environment `shell`. A faulty file becomes a problem."""
     problems: list[Problem] = []
-    written = read_settings(files, places, problems).expanded(shell)
+    all_settings = read_settings(files, places, problems).expanded(shell)
     if places.isolated or launch.skip_trust:
         trust = Trust("trusted")
     else:
-        trust = folder_trust(files, places, shell, written, problems)
-    trusted = trust.state != "untrusted"
-    env = dict(shell)
-    if trusted:
-        ignore_local = launch.ignore_env or written.flag("advanced", "ignoreLocalEnv")
-        excluded = list(written.union("advanced", "excludedEnvVars"))
-        env = from_dotenv(files, places, ignore_local=ignore_local, excluded=excluded) | env
-        written = written.expanded(env)
-    settings = written if trusted else written.without_project()
+        trust = folder_trust(files, places, shell, all_settings, problems)
+    is_untrusted = trust.state == "untrusted"
+
+    if is_untrusted:
+        env = dict(shell)
+        settings = all_settings.without_project()
+    else:
+        env = _dotenv(files, places, launch, all_settings) | dict(shell)
+        all_settings = all_settings.expanded(env)
+        settings = all_settings
     problems += crashes(settings)
 
     installed: tuple[Extension, ...] = ()
     if not places.isolated:
         installed = read_extensions(files, places, env, launch, settings, problems)
     extensions = tuple(extension for extension in installed if not extension.off)
-    merged = merge_servers(written, installed, places.folder, problems)
-    servers = tuple(switch_off(merged, files, places, launch, settings, problems))
-    if not trusted:
+
+    # An untrusted project's servers are merged too, so that they can be reported as off.
+    merged = merge_servers(all_settings, installed, places.folder, problems)
+    servers = switch_off(merged, files, places, launch, settings, problems)
+    if is_untrusted:
         off = Reason("untrusted-folder", "untrusted folder", trust.location)
         servers = tuple(replace(server, off=off) for server in servers)
 
-    derived = list(settings_rules(settings, launch, servers))
-    for rule in derived:
-        if not rule.tool:
-            problems.append(fatal(f"{rule.source} has an empty name", "remove it", rule.location))
-    from_files = read_policies(files, places, launch, settings, extensions, problems)
-    rules = (*from_files, *default_rules(), *derived)
+    rules_from_settings = list(settings_rules(settings, launch, servers))
+    problems += _empty_names(rules_from_settings)
+    rules_from_files = read_policies(files, places, launch, settings, extensions, problems)
+
     mode = _approval_mode(settings, launch, problems)
-    problems += _stray_servers(files, places, anywhere=not servers and not problems)
+    if is_untrusted:
+        mode = "default"
+
+    # Other clients' files are mentioned only when nothing else explains why there is no server.
+    problems += stray_servers(files, places, other_clients=not servers and not problems)
     return Setup(
-        places,
-        launch,
-        env,
-        settings,
-        trust,
-        mode if trusted else "default",
-        extensions,
-        servers,
-        rules,
-        tuple(problems),
+        places=places,
+        launch=launch,
+        env=env,
+        settings=settings,
+        trust=trust,
+        mode=mode,
+        extensions=extensions,
+        servers=servers,
+        policy_rules=(*rules_from_files, *default_rules(), *rules_from_settings),
+        problems=tuple(problems),
     )
 
 
+def _dotenv(files: Files, places: Places, launch: Launch, settings: Settings) -> dict[str, str]:
+    ignore_local = launch.ignore_env or settings.flag("advanced", "ignoreLocalEnv")
+    excluded = list(settings.union("advanced", "excludedEnvVars"))
+    return from_dotenv(files, places, ignore_local=ignore_local, excluded=excluded)
+
+
+def _empty_names(rules: list[PolicyRule]) -> list[Problem]:
+    problems = []
+    for rule in rules:
+        if not rule.tool:
+            problems.append(fatal(f"{rule.source} has an empty name", "remove it", rule.location))
+    return problems
+
+
 def _approval_mode(settings: Settings, launch: Launch, problems: list[Problem]) -> str:
-    key = ("general", "defaultApprovalMode")
-    configured = settings.get(*key) or settings.get("tools", "approvalMode")
-    mode = launch.approval_mode or (configured if configured != "yolo" else None) or "default"
+    mode = launch.approval_mode or _mode_in_settings(settings)
     if mode not in APPROVAL_MODES:
-        place = None if launch.approval_mode else settings.where(*key)
-        problems.append(
-            fatal("unknown approval mode", f"use one of {listing(APPROVAL_MODES)}", place)
-        )
+        place = None
+        if not launch.approval_mode:
+            place = settings.where("general", "defaultApprovalMode")
+        fix = f"use one of {listing(APPROVAL_MODES)}"
+        problems.append(fatal("unknown approval mode", fix, place))
         return "default"
     if mode == "yolo" and settings.flag("security", "disableYoloMode"):
         place = settings.where("security", "disableYoloMode")
         problems.append(fatal("yolo mode is disabled", "choose another approval mode", place))
     if mode == "plan" and not settings.flag("general", "plan", "enabled", default=True):
         return "default"
+    return mode
+
+
+def _mode_in_settings(settings: Settings) -> str:
+    mode = settings.get("general", "defaultApprovalMode") or settings.get("tools", "approvalMode")
+    if not mode or mode == "yolo":  # only a flag can choose yolo mode
+        return "default"
     return str(mode)
-
-
-def _stray_servers(files: Files, places: Places, *, anywhere: bool) -> Iterator[Problem]:
-    """Servers in files that Gemini CLI never reads. Other clients' count only as a last hint."""
-    folder = places.folder
-    paths = [folder / ".gemini" / name for name in _STRAY_FILES]
-    if anywhere:
-        paths += [folder / name for name in _FILES_OF_OTHER_CLIENTS]
-    if not places.isolated and not files.exists(places.project_settings):
-        paths += [parent / ".gemini" / "settings.json" for parent in folder.parents]
-    for path in paths:
-        if not files.exists(path) or any(
-            same_file(path, read) for read in (places.project_settings, places.user_settings)
-        ):
-            continue
-        try:
-            document = read_object(files, path)
-        except UserError:
-            continue
-        for key in ("mcpServers", "servers"):
-            if document and document.root.value.get(key):
-                message, place = "Gemini CLI never reads the servers here", document.locate((key,))
-                fix = "move them under mcpServers in .gemini/settings.json"
-                if not path.is_relative_to(folder):
-                    message = "these servers do not load: a parent folder's settings are not read"
-                    fix = "start Gemini CLI in that folder"
-                yield Problem("ignored", message, fix, place)
