@@ -30,9 +30,9 @@ CHECK = (MCPBUDGET, "check")
 def checking(six):
     bare_client = (sys.executable, HERE / "bare_client.py")
     probe, client = six.medians((*CHECK, "--probe"), bare_client, rounds=21)
-    yield report("check --probe / bare parallel client", probe / client, "x", 1.5)
+    yield report("check --probe / bare parallel client", probe / client, "x", 1.3)
     check, python = six.medians(CHECK, (sys.executable, "-c", "pass"), rounds=21)
-    yield report(f"warm check ({check * 1000:.0f} ms) / bare Python", check / python, "x", 18)
+    yield report(f"warm check ({check * 1000:.0f} ms) / bare Python", check / python, "x", 10)
     check, gemini = six.medians(CHECK, ("gemini", "mcp", "list"), rounds=3)
     yield report("gemini mcp list / warm check", gemini / check, "x", 20, at_least=True)
     yield report("memory of a warm check", six.megabytes(*CHECK), "MB", 60)
@@ -66,8 +66,8 @@ def watching(six):
 
 
 def real_tools(six):
-    stored = (json.loads(it.read_bytes()) for it in sorted(six.home.rglob("catalogs/*.json")))
-    return [tool["definition"] for it in stored for tool in it["catalog"]["tools"]]
+    stored = (json.loads(path.read_bytes()) for path in sorted(six.home.rglob("catalogs/*.json")))
+    return [tool["definition"] for entry in stored for tool in entry["catalog"]["tools"]]
 
 
 def scaling(six):
@@ -76,7 +76,8 @@ def scaling(six):
         stub, tools = HERE.parent / "tests/conformance/stub_server.py", real_tools(six)
         parts = {f"s{n}": tools[n % 6 :: 6] for n in range(6 * copies)}
         entries = {
-            it: {"command": sys.executable, "args": [str(stub), "--catalog", it]} for it in parts
+            name: {"command": sys.executable, "args": [str(stub), "--catalog", name]}
+            for name in parts
         }
         project = Project(six.work.parent / f"times-{copies}", entries)
         for name, part in parts.items():

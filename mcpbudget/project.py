@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from mcpbudget.config import Config, read_config
 from mcpbudget.core.errors import Refusal, UserError
@@ -14,7 +15,6 @@ from mcpbudget.core.files import MAX_FILE_BYTES, Files, same_file
 from mcpbudget.core.source import whole_file
 from mcpbudget.gemini import keys
 from mcpbudget.gemini.catalog import Catalog, Failure, Knowledge
-from mcpbudget.gemini.history import Usage, chat_files, read_usage
 from mcpbudget.gemini.launch import Launch
 from mcpbudget.gemini.layers import Settings
 from mcpbudget.gemini.outcome import Prediction
@@ -26,6 +26,9 @@ from mcpbudget.gemini.trust import folder_trust
 from mcpbudget.probe.cache import Cache
 from mcpbudget.probe.lock import LOCK_NAME, Locked, launch_hash, read_lock
 from mcpbudget.rules import RULES
+
+if TYPE_CHECKING:
+    from mcpbudget.gemini.history import Usage
 
 Overlay = Mapping[Path, bytes | None]
 
@@ -159,8 +162,10 @@ class Project:
             states.add(folder_trust(self.files, places, self.env, settings, []).state)
         return states
 
-    def usage(self, most_bytes: float = math.inf) -> Usage | None:
+    def usage(self, most_bytes: float = math.inf) -> "Usage | None":
         """The calls in this project's chats; None if there are none, or too many to wait for."""
+        from mcpbudget.gemini.history import chat_files, read_usage
+
         if self.places.isolated:
             return None
         paths = chat_files(self.places)

@@ -29,5 +29,5 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", target.read_text(encoding="utf-8"))
             assert anchor in [
-                re.sub(r"[^\w -]", "", it).lower().replace(" ", "-") for it in headings
+                re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings
             ]

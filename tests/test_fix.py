@@ -35,7 +35,9 @@ def test_safe_fixes(box, broken):
     assert box.check(status=1).json["findings"][0]["fixable"] == "safe"
     assert box.check("--fix", status=0).rules == []
     assert box.read() == CLEAN
-    assert [it.read_bytes() for it in box.path(".gemini/.mcpbudget/backups").iterdir()] == [broken]
+    assert [backup.read_bytes() for backup in box.path(".gemini/.mcpbudget/backups").iterdir()] == [
+        broken
+    ]
 
 
 UNSAFE = {
@@ -67,7 +69,9 @@ UNSAFE = {
             '"includeTools": ["search_code", "read_file", "list_commits"]'
         ),
     ),
-    "underscore": tuple(repo(f", {READ}").replace('"repo"', it) for it in ('"my_db"', '"my-db"')),
+    "underscore": tuple(
+        repo(f", {READ}").replace('"repo"', name) for name in ('"my_db"', '"my-db"')
+    ),
     "collision": tuple(
         json.dumps(
             {
@@ -77,7 +81,7 @@ UNSAFE = {
                 }
             }
         )
-        for it in ("a_b", "a-b")
+        for name in ("a_b", "a-b")
     ),
 }
 
@@ -86,7 +90,7 @@ UNSAFE = {
 def test_unsafe_fixes(box, name):
     before, after = UNSAFE[name]
     box.write(SETTINGS, before)
-    assert [it["fixable"] for it in box.check("--probe").json["findings"]] == ["unsafe"]
+    assert [finding["fixable"] for finding in box.check("--probe").json["findings"]] == ["unsafe"]
     box.run("check", "--fix")
     assert box.read() == before
     fix(box, status=0)
@@ -153,7 +157,8 @@ def test_a_fix_made_under_a_profile_outlasts_it(box):
 
 
 def test_a_fix_that_off_would_undo_waits(box):
-    box.write(SETTINGS, own := repo(f', {READ}, "disabled": true'))
+    own = repo(f', {READ}, "disabled": true')
+    box.write(SETTINGS, own)
     box.profile("none", "")
     box.run("use", "none", status=0)
     assert "a profile is active" in fix(box).err
@@ -163,7 +168,7 @@ def test_a_fix_that_off_would_undo_waits(box):
 
 def test_another_verb_is_no_typo(box):
     box.servers({"a": stub("set_secret", "unlock_user", includeTools=["get_secret", "lock_user"])})
-    assert [it["fixable"] for it in box.check("--probe").json["findings"]] == [None, None]
+    assert [finding["fixable"] for finding in box.check("--probe").json["findings"]] == [None, None]
 
 
 def test_a_fix_may_reveal_the_next(box):

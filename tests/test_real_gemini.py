@@ -39,7 +39,7 @@ QUIET = {
 
 def sent(box, command, *, headless=False):
     declarations = first_request(command, box.work, box.env, headless=headless, seconds=120)
-    return {it["name"] for it in declarations if it["name"].startswith("mcp_")}
+    return {tool["name"] for tool in declarations if tool["name"].startswith("mcp_")}
 
 
 def put_gemini_on_path(box, script):

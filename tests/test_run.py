@@ -16,7 +16,7 @@ FAKE = f"""#!{sys.executable}
 import json, os, signal, sys, time
 signal.signal(signal.SIGTERM, lambda *_: sys.exit(42))
 paths = [arg[9:] for arg in sys.argv if arg.startswith("--policy=") and os.path.isfile(arg[9:])]
-seen = dict(args=sys.argv[1:], policies=[open(it).read() for it in paths], tty=os.isatty(0))
+seen = dict(args=sys.argv[1:], policies=[open(path).read() for path in paths], tty=os.isatty(0))
 print(json.dumps(seen), flush=True)
 if "--wait" in sys.argv:
     open("waiting", "w").close()

@@ -10,7 +10,7 @@ from support import ROOT
 
 
 @pytest.fixture(
-    autouse=True, params=sorted((ROOT / "tests/stored").iterdir()), ids=lambda it: it.name
+    autouse=True, params=sorted((ROOT / "tests/stored").iterdir()), ids=lambda folder: folder.name
 )
 def stored(box, request):
     shutil.copytree(request.param, box.work, dirs_exist_ok=True)

@@ -59,7 +59,9 @@ def test_it_follows_files_that_were_only_looked_for(box):
         ("~/.gemini/trustedFolders.json", {str(box.work): "DO_NOT_TRUST"}, set()),
     ]:
         save(box, name, content)
-        while {it["gemini_name"] for it in watcher.next()["tools"] if it["loaded"]} != expected:
+        while {
+            tool["gemini_name"] for tool in watcher.next()["tools"] if tool["loaded"]
+        } != expected:
             pass  # a folder may be seen before its file
     watcher.assert_quiet()
 

@@ -1,16 +1,24 @@
 """A project's profiles, the one that is active, and the settings without it."""
 
+from typing import TYPE_CHECKING
+
 from mcpbudget.gemini.setup import Setup
-from mcpbudget.profiles.load import Profile, load_profile, profile_paths
 from mcpbudget.profiles.store import Store, Switch
 from mcpbudget.project import Project
 
+if TYPE_CHECKING:
+    from mcpbudget.profiles.load import Profile
 
-def named_profile(project: Project, name: str) -> Profile:
+
+def named_profile(project: Project, name: str) -> "Profile":
+    from mcpbudget.profiles.load import load_profile
+
     return load_profile(project.files, project.config.profile_folders, name)
 
 
 def profile_names(project: Project) -> list[str]:
+    from mcpbudget.profiles.load import profile_paths
+
     return list(profile_paths(project.files, project.config.profile_folders))
 
 

@@ -1,11 +1,14 @@
 """The budget in force."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from mcpbudget.profiles.load import Profile
-from mcpbudget.profiles.store import Switch
 from mcpbudget.project import Project
 from mcpbudget.rules.finding import Budget
+
+if TYPE_CHECKING:
+    from mcpbudget.profiles.load import Profile
+    from mcpbudget.profiles.store import Switch
 
 
 @dataclass(frozen=True)
@@ -16,7 +19,7 @@ class Limits:
     max_tokens: int | None = None
     strict: bool = False
 
-    def budget_for(self, project: Project, profile: Profile | Switch | None = None) -> Budget:
+    def budget_for(self, project: Project, profile: "Profile | Switch | None" = None) -> Budget:
         tools = project.config.budget
         tokens = project.config.max_tokens
         for source in (profile, self):
