@@ -1,18 +1,17 @@
 """Reads and writes `mcpbudget.toml`, the configuration of a project or a user."""
 
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.files import Files
-from mcpbudget.core.storage import config_folder
+from mcpbudget.core.folders import CONFIG_NAME, PROFILES_FOLDER, holds_profiles
 from mcpbudget.core.tomlfile import TomlFile
 from mcpbudget.core.words import did_you_mean
 
-CONFIG_NAME = "mcpbudget.toml"
 DEFAULT_BUDGET = 40
 
 
@@ -21,25 +20,31 @@ class Config:
     """The configuration in force, with defaults for whatever the file leaves out."""
 
     profile_folders: tuple[Path, ...]  # searched in this order for a profile
+    path: Path | None = None  # the project's file, which may be in a folder above
     budget: int = DEFAULT_BUDGET
     max_tokens: int | None = None
     severities: Mapping[str, str] = field(default_factory=dict)  # by rule id
 
 
 def read_config(
-    files: Files, folder: Path, env: Mapping[str, str], rule_ids: Collection[str], *, isolated: bool
+    files: Files, folders: Sequence[Path], user_folder: Path | None, rule_ids: Collection[str]
 ) -> Config:
-    """Reads the project's file, or else the user's. An isolated run ignores the user's folder."""
-    paths = [folder / CONFIG_NAME]
-    user_profile_folders = []
-    if not isolated:
-        user_folder = config_folder(env)
-        paths.append(user_folder / CONFIG_NAME)
-        user_profile_folders.append(user_folder / "profiles")
-    values = _read_first(files, paths, rule_ids)
-    project_profile_folder = _resolve(folder, values.get("profiles_dir", "profiles"))
+    """Reads the nearest file, or else the user's. `folders` go from the project's root upwards."""
+    path = _nearest_file(files, folders)
+    values: dict[str, Any] = {}
+    if path:
+        values = _read(files, path, rule_ids)
+    elif user_folder:
+        values = _read(files, user_folder / CONFIG_NAME, rule_ids)
+    if path and "profiles_dir" in values:
+        profile_folders = [_resolve(path.parent, values["profiles_dir"])]
+    else:
+        profile_folders = _profile_folders(folders, values.get("profiles_dir", PROFILES_FOLDER))
+    if user_folder:
+        profile_folders.append(user_folder / PROFILES_FOLDER)
     return Config(
-        profile_folders=(project_profile_folder, *user_profile_folders),
+        profile_folders=tuple(dict.fromkeys(profile_folders)),
+        path=path,
         budget=int(values.get("budget", DEFAULT_BUDGET)),
         max_tokens=values.get("max_tokens"),
         severities=values.get("rules", {}),
@@ -58,17 +63,33 @@ def render_config(config: Config, budget: int, max_tokens: int | None) -> bytes:
     return tomli_w.dumps(values).encode()
 
 
-def _read_first(files: Files, paths: list[Path], rule_ids: Collection[str]) -> dict[str, Any]:
-    """The validated values of the first of these files that exists."""
-    for path in paths:
-        source = files.source(path)
-        if source is None:
-            continue
-        file = TomlFile(source)
-        file.validate("config")
-        _check_rule_ids(file, rule_ids)
-        return file.values
-    return {}
+def _nearest_file(files: Files, folders: Sequence[Path]) -> Path | None:
+    for folder in folders:
+        if files.source(folder / CONFIG_NAME) is not None:
+            return folder / CONFIG_NAME
+    return None
+
+
+def _profile_folders(folders: Sequence[Path], written: str) -> list[Path]:
+    """The root's, where new profiles go, and then those above it that hold any."""
+    root, *above = folders
+    found = [_resolve(root, written)]
+    for folder in above:
+        candidate = _resolve(folder, written)
+        if holds_profiles(str(candidate)):
+            found.append(candidate)
+    return found
+
+
+def _read(files: Files, path: Path, rule_ids: Collection[str]) -> dict[str, Any]:
+    """The validated values of the file, if it exists."""
+    source = files.source(path)
+    if source is None:
+        return {}
+    file = TomlFile(source)
+    file.validate("config")
+    _check_rule_ids(file, rule_ids)
+    return file.values
 
 
 def _check_rule_ids(file: TomlFile, rule_ids: Collection[str]) -> None:

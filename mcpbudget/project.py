@@ -12,7 +12,9 @@ from typing import TYPE_CHECKING
 from mcpbudget.config import Config, read_config
 from mcpbudget.core.errors import Refusal, UserError
 from mcpbudget.core.files import MAX_FILE_BYTES, Files, same_file
+from mcpbudget.core.folders import folders_upwards, project_root
 from mcpbudget.core.source import whole_file
+from mcpbudget.core.storage import config_folder, home_folder
 from mcpbudget.gemini import keys
 from mcpbudget.gemini.catalog import Catalog, Failure, Knowledge
 from mcpbudget.gemini.launch import Launch
@@ -60,6 +62,18 @@ class Project:
     def folder(self) -> Path:
         return self.places.folder
 
+    @cached_property
+    def folders(self) -> list[Path]:
+        """The folder, and those above it up to the repository's root."""
+        found = folders_upwards(str(self.folder), str(home_folder(self.env)))
+        return [Path(folder) for folder in found]
+
+    @cached_property
+    def root(self) -> Path:
+        """The nearest folder with a configuration, profiles or settings. It may be above."""
+        folders = [str(folder) for folder in self.folders]
+        return Path(project_root(folders, keys.PROJECT_SETTINGS))
+
     @property
     def lock_path(self) -> Path:
         return self.folder / LOCK_NAME
@@ -71,7 +85,11 @@ class Project:
 
     @cached_property
     def config(self) -> Config:
-        return read_config(self.files, self.folder, self.env, RULES, isolated=self.places.isolated)
+        user_folder = None
+        if not self.places.isolated:
+            user_folder = config_folder(self.env)
+        from_root = self.folders[self.folders.index(self.root) :]
+        return read_config(self.files, from_root, user_folder, RULES)
 
     @cached_property
     def lock(self) -> Mapping[str, Locked]:
@@ -81,7 +99,8 @@ class Project:
         """Makes the next question read every file again."""
         self.files = Files()
         self._known = {}
-        vars(self).pop("config", None)
+        for name in ("folders", "root", "config"):
+            vars(self).pop(name, None)
         self.forget_lock()
 
     def forget_lock(self) -> None:

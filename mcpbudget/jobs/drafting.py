@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from mcpbudget.config import CONFIG_NAME, render_config
+from mcpbudget.config import render_config
 from mcpbudget.core.errors import Refusal, UserError
+from mcpbudget.core.folders import CONFIG_NAME
 from mcpbudget.core.source import whole_file
 from mcpbudget.core.storage import write_atomically, write_new
 from mcpbudget.core.words import listing
@@ -48,8 +49,9 @@ def initialize(project: Project, name: str, limits: Limits, probe: Probe | None)
     budget = limits.budget_for(project)
     folder = project.config.profile_folders[0]
     profile_path = profile_paths(project.files, [folder]).get(name, folder / f"{name}.toml")
+    config_path = project.config.path or project.root / CONFIG_NAME
     contents = {
-        project.folder / CONFIG_NAME: render_config(project.config, budget.tools, budget.tokens),
+        config_path: render_config(project.config, budget.tools, budget.tokens),
         profile_path: current_setup(prediction).encode(),
     }
     written = {}
