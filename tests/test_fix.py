@@ -77,7 +77,7 @@ UNSAFE = {
             {
                 "mcpServers": {
                     "a": stub("b_c", includeTools=["b_c"]),
-                    it: stub("c", includeTools=["c"]),
+                    name: stub("c", includeTools=["c"]),
                 }
             }
         )

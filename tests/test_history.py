@@ -126,6 +126,7 @@ def test_an_unreadable_chat_is_skipped(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["chat.jsonl", "chat.json"])
+@pytest.mark.slow
 def test_a_50_mb_line_is_not_held_in_memory(tmp_path, name):
     megabyte = ('"' + "x" * 1023) * 1024
     (tmp_path / name).write_bytes(line({"messages": [message("mcp_a", result=megabyte * 50)]}))

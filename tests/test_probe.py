@@ -17,6 +17,7 @@ def statuses(done):
     return by_name
 
 
+@pytest.mark.slow
 def test_real_stdio_servers(box):
     git = {"command": sys.executable, "args": ["-m", "mcp_server_git"]}
     time = {"command": sys.executable, "args": ["-m", "mcp_server_time"]}
@@ -44,6 +45,7 @@ def test_real_http_and_sse_servers(box):
     assert "HTTP 404" in done.json["findings"][0]["message"]
 
 
+@pytest.mark.slow
 def test_a_login_is_unknown_until_a_file_gives_the_tools(box):
     box.servers({"tracker": {"httpUrl": box.remote("http", SECRET)}})
     done = box.check("--probe", status=1)
@@ -123,6 +125,7 @@ def test_a_distrusted_folder_starts_nothing_even_with_trust(box):
     assert not box.path("started").exists()
 
 
+@pytest.mark.slow
 def test_each_fault_has_its_cause_and_the_rest_are_counted(box):
     causes = {
         "hang": "timed out",
@@ -144,6 +147,7 @@ def test_each_fault_has_its_cause_and_the_rest_are_counted(box):
 
 @posix
 @pytest.mark.parametrize(("name", "status"), [(None, 1), ("SIGINT", 130), ("SIGTERM", 143)])
+@pytest.mark.slow
 def test_no_process_outlives_us(box, name, status):
     box.servers({"a": faulty("stubborn", "pids")})
     command = [*MCPBUDGET, "probe", "--timeout", "60" if name else "2"]
@@ -178,6 +182,7 @@ runpy.run_module("mcpbudget")
 
 @posix
 @pytest.mark.parametrize("moment", ["exec('signal.raise_signal(signal.SIGINT)')", "Finalised()"])
+@pytest.mark.slow
 def test_ctrl_c_is_clean_where_python_mishandles_an_exception(box, moment):
     box.write("pressing.py", CTRL_C_DURING_THE_IMPORT.format(moment=moment))
     command = [sys.executable, "-m", "pressing", "probe", "--timeout", "600"]

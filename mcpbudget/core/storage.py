@@ -20,6 +20,14 @@ def cache_folder(env: Mapping[str, str]) -> Path:
     return _user_folder(env, xdg="XDG_CACHE_HOME", windows="LOCALAPPDATA", default=".cache")
 
 
+def state_folder(env: Mapping[str, str]) -> Path:
+    """For what must outlive a cleaned cache, and does not belong in a project."""
+    folder = _user_folder(env, xdg="XDG_STATE_HOME", windows="LOCALAPPDATA", default=".local/state")
+    if folder == cache_folder(env):
+        return folder / "state"
+    return folder
+
+
 def home_folder(env: Mapping[str, str]) -> Path:
     variable = "USERPROFILE" if sys.platform == "win32" else "HOME"
     return Path(env.get(variable) or Path.home())

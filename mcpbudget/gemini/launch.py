@@ -12,6 +12,7 @@ _ALIASES = {
     "-i": "--prompt-interactive",
     "-e": "--extensions",
     "-y": "--yolo",
+    "-s": "--sandbox",
     "-r": "--resume",
     "-o": "--output-format",
     "-w": "--worktree",
@@ -52,6 +53,7 @@ class Launch:
     acp: bool = False
     skip_trust: bool = False
     ignore_env: bool = False
+    sandbox: bool = False
 
     def arguments(self) -> list[str]:
         """The flags that give this launch, apart from how the session is opened."""
@@ -104,6 +106,7 @@ def from_arguments(args: Sequence[str], env: Mapping[str, str], *, terminal: boo
         acp=_is_on(flags, "--acp"),
         skip_trust=_is_on(flags, "--skip-trust"),
         ignore_env=_is_on(flags, "--ignore-env"),
+        sandbox=_is_on(flags, "--sandbox"),
     )
 
 
