@@ -142,13 +142,23 @@ class Project:
         return replace(known, catalog=locked.catalog)
 
     def _probed_or_cached(self, server: Server) -> Knowledge:
-        key = self.cache.path(server)
-        if key in self._known:
-            return self._known[key]
+        """The answer from this folder, or else the latest catalog from another."""
+        known = self._entry(server, self.cache.path(server))
+        is_lost = known.failure is not None and known.failure.kind == "lost"
+        if known.catalog or is_lost:
+            return known
+        shared_path = self.cache.shared_path(server)
+        if shared_path is None:
+            return known
+        return replace(known, catalog=self._entry(server, shared_path).catalog)
+
+    def _entry(self, server: Server, path: Path) -> Knowledge:
+        if path in self._known:
+            return self._known[path]
         if self.places.isolated:
             return Knowledge()
-        self._known[key] = self.cache.read(self.files, server)
-        return self._known[key]
+        self._known[path] = self.cache.read(self.files, server, path)
+        return self._known[path]
 
     def learn(self, server: Server, answer: Catalog | Failure) -> None:
         """Takes in a probe's result. A failure does not erase the catalog in the cache."""

@@ -21,6 +21,9 @@ def suggest(
     read_only: Annotated[bool, Option("--read-only", help="Only tools with readOnlyHint.")] = False,
     write: Annotated[bool, Option("--write", help="Save it among the profiles.")] = False,
     force: Annotated[bool, Option("--force", help="With --write, replace that profile.")] = False,
+    everywhere: Annotated[
+        bool, Option("--global", help="With --write, save it for all your projects.")
+    ] = False,
     probe: ProbeFirst = False,
     format: Format = "text",
     limits: LimitOptions,
@@ -33,18 +36,21 @@ def suggest(
     Examples:
       mcpbudget suggest daily --used --write
       mcpbudget suggest review --task "review a pull request" --budget 15
-      mcpbudget suggest look --read-only
+      mcpbudget suggest look --read-only --write --global
     """
     if not (used or task or read_only):
         raise BadParameter("choose at least one of --used, --task TEXT and --read-only")
     project = scope.project()
-    wishes = drafting.Wishes(used=used, task=task, read_only=read_only)
+    wishes = drafting.Wishes(used=used, task=task, read_only=read_only, everywhere=everywhere)
     suggestion = drafting.suggest(project, name, wishes, limits, prober.when(probe))
     if suggestion.lacks_chats:
         tell(report.NO_CHATS)
     path = None
     if write:
         path = drafting.save(project, suggestion, force=force)
+        winner = drafting.hidden_by(project, path)
+        if winner:
+            tell(report.hidden(winner))
     if format == "json":
         show(report.as_json(suggestion, path))
     elif path:

@@ -5,17 +5,20 @@ from pathlib import Path
 
 from mcpbudget.config import render_config
 from mcpbudget.core.errors import Refusal, UserError
-from mcpbudget.core.folders import CONFIG_NAME
+from mcpbudget.core.files import Files
+from mcpbudget.core.folders import CONFIG_NAME, PROFILES_FOLDER
 from mcpbudget.core.source import whole_file
-from mcpbudget.core.storage import write_atomically, write_new
+from mcpbudget.core.storage import config_folder, write_atomically, write_new
 from mcpbudget.core.words import listing
 from mcpbudget.gemini.outcome import Prediction
+from mcpbudget.gemini.parent_servers import servers_only_above
 from mcpbudget.jobs.current import own_setup
 from mcpbudget.jobs.limits import Limits
 from mcpbudget.jobs.probing import Probe
 from mcpbudget.profiles.load import check_name, profile_paths
-from mcpbudget.profiles.write import current_setup, render_profile
+from mcpbudget.profiles.write import current_setup, personal_servers, render_profile
 from mcpbudget.project import Project
+from mcpbudget.rules.finding import Budget
 from mcpbudget.suggest.draft import Draft, draft
 
 
@@ -24,6 +27,7 @@ class Initialized:
     name: str
     written: dict[Path, bool]  # False for a file that was there already
     prediction: Prediction
+    only_above: list[str]  # the servers of a parent folder, which the profile leaves out
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +37,7 @@ class Wishes:
     used: bool = False
     task: str | None = None
     read_only: bool = False
+    everywhere: bool = False  # the profile is the user's, for every project
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +45,7 @@ class Suggestion:
     name: str
     draft: Draft
     toml: str
+    folder: Path  # where it is saved
     lacks_chats: bool  # they were asked for, so only the task counted
 
 
@@ -52,12 +58,17 @@ def initialize(project: Project, name: str, limits: Limits, probe: Probe | None)
     config_path = project.config.path or project.root / CONFIG_NAME
     contents = {
         config_path: render_config(project.config, budget.tools, budget.tokens),
-        profile_path: current_setup(prediction).encode(),
+        profile_path: current_setup(prediction, _budget_after_init(project, budget)).encode(),
     }
     written = {}
     for path, data in contents.items():
         written[path] = write_new(path, data)
-    return Initialized(name=name, written=written, prediction=prediction)
+    return Initialized(
+        name=name,
+        written=written,
+        prediction=prediction,
+        only_above=list(servers_only_above(prediction.setup)),
+    )
 
 
 def suggest(
@@ -79,13 +90,18 @@ def suggest(
         "budget": limits.budget,
         "max_tokens": limits.max_tokens,
     }
-    toml = render_profile(fields, chosen.by_server, chosen.notes)
-    return Suggestion(name=name, draft=chosen, toml=toml, lacks_chats=lacks_chats)
+    folder = project.config.profile_folders[0]
+    optional = personal_servers(prediction)
+    if wishes.everywhere:
+        folder = config_folder(project.env) / PROFILES_FOLDER
+        optional = set(chosen.by_server)
+    toml = render_profile(fields, chosen.by_server, chosen.notes, optional)
+    return Suggestion(name=name, draft=chosen, toml=toml, folder=folder, lacks_chats=lacks_chats)
 
 
 def save(project: Project, suggestion: Suggestion, *, force: bool) -> Path:
     name = suggestion.name
-    folder = project.config.profile_folders[0]
+    folder = suggestion.folder
     path = folder / f"{name}.toml"
     data = suggestion.toml.encode()
     existing = profile_paths(project.files, [folder]).get(name)
@@ -95,6 +111,21 @@ def save(project: Project, suggestion: Suggestion, *, force: bool) -> Path:
         fix = "choose another name, or add --force to replace it"
         raise UserError(f"the profile {name} exists", fix, whole_file(existing or path))
     return path
+
+
+def hidden_by(project: Project, saved: Path) -> Path | None:
+    """The project's profile that has the same name as one saved for the user, and wins here."""
+    found = profile_paths(Files(), project.config.profile_folders).get(saved.stem)
+    if found == saved:
+        return None
+    return found
+
+
+def _budget_after_init(project: Project, asked: Budget) -> Budget:
+    """A configuration that exists is kept, whatever the flags ask for."""
+    if project.config.path:
+        return Limits().budget_for(project)
+    return asked
 
 
 def _without_profile(project: Project, probe: Probe | None) -> Prediction:

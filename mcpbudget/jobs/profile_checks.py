@@ -93,7 +93,7 @@ def check_plan(project: Project, plan: Plan, limits: Limits) -> Result:
         now=time.time(),
         profile=plan.profile.name,
         narrowed=frozenset(name for name, tools in chosen.items() if tools is not None),
-        profile_findings=tuple(plan.choice.mismatches),
+        profile_findings=(*plan.choice.mismatches, *plan.choice.notes),
     )
     result = judge(context, project.config.severities, strict=limits.strict)
     findings = []
@@ -156,7 +156,7 @@ def _location_on_disk(finding: Finding, project: Project, plan: Plan) -> Locatio
     if finding.rule in BUDGET_RULES:
         if profile.budget is None and len(pointer) > 1:
             return profile.locate(str(pointer[1]))
-        return profile.file.locate(("budget",))
+        return profile.locate_budget()
     if isinstance(profile.file, Document) and profile.file.find(pointer):
         return profile.file.locate(pointer)
     written = project.load().settings.layer("project")

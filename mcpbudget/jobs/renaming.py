@@ -4,6 +4,7 @@ from pathlib import Path
 
 from mcpbudget import jsonc
 from mcpbudget.core.errors import UserError
+from mcpbudget.core.folders import CONFIG_NAME
 from mcpbudget.core.source import Source, display_path
 from mcpbudget.core.tomlfile import TomlFile
 from mcpbudget.probe.lock import render_lock
@@ -15,8 +16,7 @@ from mcpbudget.rules.renaming import rename_in_settings
 def renamed_references(project: Project, old: str, new: str) -> dict[Path, bytes]:
     """The new contents of each file that names the server."""
     edits = {}
-    project_folder = project.config.profile_folders[0]
-    for path in profile_paths(project.files, [project_folder]).values():
+    for path in profile_paths(project.files, _own_profile_folders(project)).values():
         source = project.files.source(path)
         if source is None:
             continue
@@ -31,6 +31,15 @@ def renamed_references(project: Project, old: str, new: str) -> dict[Path, bytes
         entries[new] = entries.pop(old)
         edits[project.lock_path] = render_lock(entries)
     return edits
+
+
+def _own_profile_folders(project: Project) -> list[Path]:
+    """The profiles of a folder above go with that folder's settings, which keep the old name."""
+    folder = project.config.profile_folders[0]
+    config_path = project.config.path or project.root / CONFIG_NAME
+    if folder.is_relative_to(project.folder) or config_path.parent == project.folder:
+        return [folder]
+    return []
 
 
 def _in_json_profile(source: Source, old: str, new: str) -> str:

@@ -1,6 +1,7 @@
 """Catalogs in the user's cache folder, filed by what starts the server."""
 
 import json
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from mcpbudget.core.files import Files
 from mcpbudget.core.schema import load_schema, plainly_valid
 from mcpbudget.core.storage import PRIVATE, cache_folder, digest, write_atomically
 from mcpbudget.gemini.catalog import Catalog, Failure, Knowledge, Tool
+from mcpbudget.gemini.connection import Connection
 from mcpbudget.gemini.identity import filters_digest
 from mcpbudget.gemini.servers import Server
 
@@ -18,7 +20,11 @@ _MAX_BYTES = 64 * 2**20
 
 
 class Cache:
-    """One file per connection, with its last catalog and its last failure."""
+    """One file per connection, with its last catalog and its last failure.
+
+    A connection includes the folder that the server starts in. For a server that is the same in
+    every project, a second file holds the latest catalog from any folder.
+    """
 
     def __init__(self, env: Mapping[str, str]) -> None:
         self.folder = cache_folder(env) / "catalogs"
@@ -29,10 +35,20 @@ class Cache:
             connection_fields = vars(server.connection)
         return self.folder / f"{digest(connection_fields)}.json"
 
-    def read(self, files: Files, server: Server) -> Knowledge:
+    def shared_path(self, server: Server) -> Path | None:
+        """None if what the server offers in one folder says nothing about another."""
+        connection = server.connection
+        if connection is None or connection.transport != "stdio":
+            return None  # the entry of a remote server depends on no folder
+        if server.origin == "project" or server.config.get("cwd") or _runs_local_file(connection):
+            return None
+        in_any_folder = {**vars(connection), "cwd": ""}
+        return self.folder / f"{digest(in_any_folder)}.json"
+
+    def read(self, files: Files, server: Server, path: Path | None = None) -> Knowledge:
         """What is stored and still applies. A damaged entry counts as none."""
         try:
-            stored = json.loads(files.read(self.path(server), _MAX_BYTES) or b"null")
+            stored = json.loads(files.read(path or self.path(server), _MAX_BYTES) or b"null")
         except (UserError, ValueError, RecursionError):
             return Knowledge()
         if not plainly_valid(stored, load_schema("cache")):
@@ -48,7 +64,28 @@ class Cache:
             stored["catalog"] = {**_fields_with_values(knowledge.catalog), "tools": tools}
         if knowledge.failure:
             stored["failure"] = _fields_with_values(knowledge.failure)
-        write_atomically(self.path(server), json.dumps(stored).encode(), PRIVATE)
+        data = json.dumps(stored).encode()
+        write_atomically(self.path(server), data, PRIVATE)
+        shared_path = self.shared_path(server)
+        if shared_path and _holds_elsewhere(server, knowledge):
+            write_atomically(shared_path, data, PRIVATE)
+
+
+def _runs_local_file(connection: Connection) -> bool:
+    """A command such as `node server.js` is another program in each folder."""
+    if os.path.dirname(connection.command) and not os.path.isabs(connection.command):
+        return True
+    for argument in connection.args:
+        if not os.path.isabs(argument) and os.path.isfile(os.path.join(connection.cwd, argument)):
+            return True
+    return False
+
+
+def _holds_elsewhere(server: Server, knowledge: Knowledge) -> bool:
+    """A failure does not, nor what `verify` saw through this folder's filters and policies."""
+    if knowledge.failure or knowledge.catalog is None or knowledge.catalog.source == "verify":
+        return False
+    return all(entry.layer.origin != "project" for entry in server.entries)
 
 
 def _fields_with_values(record: object) -> dict[str, Any]:

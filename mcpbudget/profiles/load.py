@@ -4,18 +4,18 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from mcpbudget import jsonc
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.files import Files
+from mcpbudget.core.folders import PROFILE_SUFFIXES
 from mcpbudget.core.schema import Pointer
 from mcpbudget.core.source import Location, Source, display_path, encode, whole_file
 from mcpbudget.core.storage import digest
 from mcpbudget.core.tomlfile import TomlFile
 from mcpbudget.core.words import did_you_mean, listing
 from mcpbudget.gemini import keys
-
-_SUFFIXES = (".toml", ".json")  # in order of precedence
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,11 @@ class Selection:
     include: list[str] | None = None
     exclude: list[str] = field(default_factory=list)
     read_only: bool = False
+    optional: bool = False  # the server may be absent or off
+
+    @property
+    def is_as_configured(self) -> bool:
+        return self.include is None and not self.exclude and not self.read_only
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +38,7 @@ class Profile:
 
     name: str
     file: TomlFile | jsonc.Document
+    parents: tuple[TomlFile, ...] = ()  # the files that it extends, nearest first
     description: str = ""
     budget: int | None = None
     max_tokens: int | None = None
@@ -45,9 +51,12 @@ class Profile:
     @property
     def digest(self) -> str:
         """A hash that shows edits. A TOML profile's comments and description do not count."""
-        if isinstance(self.file, TomlFile):
-            return digest({**self.file.values, "description": ""})
-        return digest(encode(self.file.source.text))
+        if isinstance(self.file, jsonc.Document):
+            return digest(encode(self.file.source.text))
+        contents = [{**file.values, "description": ""} for file in (self.file, *self.parents)]
+        if self.parents:
+            return digest(contents)
+        return digest(contents[0])
 
     def locate(self, server: str, key: str | None = None, item: str | None = None) -> Location:
         """The place of a server in the profile, of one of its keys, or of an item in that key."""
@@ -56,9 +65,21 @@ class Profile:
         pointer: Pointer = ("servers", server)
         if key:
             pointer = (*pointer, key)
+        holder = self.file
+        for file in (self.file, *self.parents):
+            if server in file.values.get("servers", {}):
+                holder = file
+                break
         if item:
-            return self.file.locate_text(pointer, item)
-        return self.file.locate(pointer)
+            return holder.locate_text(pointer, item)
+        return holder.locate(pointer)
+
+    def locate_budget(self) -> Location:
+        """The line that sets the budget, or else the start of the profile."""
+        for file in (self.file, *self.parents):
+            if isinstance(file, TomlFile) and "budget" in file.values:
+                return file.locate(("budget",))
+        return self.file.locate(("budget",))
 
 
 def check_name(name: str) -> None:
@@ -72,7 +93,7 @@ def profile_paths(files: Files, folders: Sequence[Path]) -> dict[str, Path]:
     paths: dict[str, Path] = {}
     for folder in folders:
         children = list(files.children(folder))
-        for suffix in _SUFFIXES:
+        for suffix in PROFILE_SUFFIXES:
             for path in children:
                 if path.suffix == suffix and _is_valid_name(path.stem):
                     paths.setdefault(path.stem, path)
@@ -82,10 +103,11 @@ def profile_paths(files: Files, folders: Sequence[Path]) -> dict[str, Path]:
 def load_profile(files: Files, folders: Sequence[Path], name: str) -> Profile:
     check_name(name)
     paths = profile_paths(files, folders)
-    if name in paths:
-        source = files.source(paths[name])
-        if source is not None:
-            return parse_profile(source)
+    source = _source(files, paths, name)
+    if source and source.path.suffix == ".json":
+        return _parse_json_profile(source)
+    if source:
+        return _merged_profile(_with_parents(files, folders, source))
     message = f'there is no profile "{name}" in {display_path(folders[0])}'
     fix = "`mcpbudget init` writes one"
     if paths:
@@ -93,10 +115,10 @@ def load_profile(files: Files, folders: Sequence[Path], name: str) -> Profile:
     raise UserError(message, did_you_mean(name, paths.keys() - {name}, fix))
 
 
-def parse_profile(source: Source) -> Profile:
-    if source.path.suffix == ".json":
-        return _parse_json_profile(source)
-    return _parse_toml_profile(source)
+def _source(files: Files, paths: dict[str, Path], name: str) -> Source | None:
+    if name not in paths:
+        return None
+    return files.source(paths[name])
 
 
 def _parse_json_profile(source: Source) -> Profile:
@@ -107,16 +129,59 @@ def _parse_json_profile(source: Source) -> Profile:
     return Profile(name=source.path.stem, file=document)
 
 
-def _parse_toml_profile(source: Source) -> Profile:
-    file = TomlFile(source)
-    file.validate("profile")
-    tables = file.values.get("servers", {})
+def _with_parents(files: Files, folders: Sequence[Path], source: Source) -> list[TomlFile]:
+    """A TOML profile's file, then the one that it extends, and so on."""
+    chain: dict[Path, TomlFile] = {}
+    while True:
+        file = TomlFile(source)
+        file.validate("profile")
+        chain[source.path] = file
+        if "extends" not in file.values:
+            return list(chain.values())
+        source = _parent_source(files, folders, file)
+        if source.path in chain:
+            names = " extends ".join(path.stem for path in (*chain, source.path))
+            message = f"the profiles extend each other in a circle: {names}"
+            raise UserError(message, "remove one extends", file.locate(("extends",)))
+
+
+def _parent_source(files: Files, folders: Sequence[Path], child: TomlFile) -> Source:
+    """The search starts in the child's folder, so a project cannot change a user's profile."""
+    name = child.values["extends"]
+    path = child.source.path
+    start = folders.index(path.parent)
+    if name == path.stem:
+        start += 1
+    paths = profile_paths(files, folders[start:])
+    source = _source(files, paths, name)
+    place = child.locate(("extends",))
+    if source is None:
+        message = f'there is no profile "{name}" for {path.stem} to extend'
+        fix = "name a profile in the same folder or, unless you use --isolated, in your own"
+        if name == path.stem:
+            message = f'{name} cannot extend itself, and there is no other profile "{name}"'
+        raise UserError(message, did_you_mean(name, paths.keys() - {name, path.stem}, fix), place)
+    if source.path.suffix == ".json":
+        message = f"{name} is a JSON profile, which cannot be extended"
+        raise UserError(message, "extend a TOML profile, or name the servers here", place)
+    return source
+
+
+def _merged_profile(chain: list[TomlFile]) -> Profile:
+    """A child's value, or its table for a server, replaces the parent's."""
+    values: dict[str, Any] = {}
+    tables: dict[str, Any] = {}
+    for file in reversed(chain):
+        values.update(file.values)
+        tables.update(file.values.get("servers", {}))
+    own, *parents = chain
     return Profile(
-        name=source.path.stem,
-        file=file,
-        description=file.values.get("description", ""),
-        budget=_whole_number(file.values.get("budget")),
-        max_tokens=_whole_number(file.values.get("max_tokens")),
+        name=own.source.path.stem,
+        file=own,
+        parents=tuple(parents),
+        description=values.get("description", ""),
+        budget=_whole_number(values.get("budget")),
+        max_tokens=_whole_number(values.get("max_tokens")),
         servers={name: Selection(**table) for name, table in tables.items()},
     )
 

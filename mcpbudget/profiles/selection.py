@@ -1,16 +1,20 @@
 """Which tools a TOML profile asks for."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from pathlib import Path
 
-from mcpbudget.core.source import Location
+from mcpbudget.core.source import Location, display_path
+from mcpbudget.core.tool_names import ToolNames
 from mcpbudget.core.words import did_you_mean, listing
 from mcpbudget.gemini.filters import Filters
 from mcpbudget.gemini.narrowing import Chosen
 from mcpbudget.gemini.outcome import Prediction, ServerOutcome
+from mcpbudget.gemini.parent_servers import servers_only_above
 from mcpbudget.profiles.load import Profile, Selection
 from mcpbudget.rules.finding import Finding
-from mcpbudget.rules.profiles import MISMATCH
+from mcpbudget.rules.profiles import IN_PARENT_FOLDER, MISMATCH
 
 
 @dataclass
@@ -20,6 +24,7 @@ class Choice:
     profile: Profile
     chosen: Chosen = field(default_factory=dict)
     mismatches: list[Finding] = field(default_factory=list)
+    notes: list[Finding] = field(default_factory=list)  # these do not keep it from being applied
 
     def add_mismatch(
         self, message: str, fix: str, location: Location | None, server: str | None = None
@@ -31,20 +36,25 @@ class Choice:
 def choose(profile: Profile, base: Prediction) -> Choice:
     """Match the profile against the servers and tools that there are without it."""
     choice = Choice(profile)
+    missing = []
     for name, selection in profile.servers.items():
         server = base.by_name.get(name)
         if server is None:
-            _report_missing_server(choice, name, base)
+            missing.append(name)
             continue
         off = server.configured.off
+        if off and selection.optional:
+            continue
         if off:
             message = f"the profile names {name}, which is off: {off.text}"
             fix = "switch it on there, or take it out of the profile"
             choice.add_mismatch(message, fix, off.location or profile.locate(name), name)
-        elif selection == Selection():
+        elif selection.is_as_configured:
             choice.chosen[name] = None
         else:
             choice.chosen[name] = _choose_tools(choice, server, selection)
+    if missing:
+        _report_missing_servers(choice, missing, base)
     return choice
 
 
@@ -52,14 +62,38 @@ def is_glob(pattern: str) -> bool:
     return "*" in pattern or "?" in pattern or "[" in pattern
 
 
-def _report_missing_server(choice: Choice, name: str, base: Prediction) -> None:
+def _report_missing_servers(choice: Choice, names: list[str], base: Prediction) -> None:
+    """Only a server that is neither optional nor in a folder above is a mistake."""
+    above = servers_only_above(base.setup)
+    names_by_folder: dict[Path, list[str]] = {}
+    for name in names:
+        if name in above:
+            names_by_folder.setdefault(above[name], []).append(name)
+        elif not choice.profile.servers[name].optional:
+            _report_unknown_server(choice, name, base, above)
+    for folder, lost in names_by_folder.items():
+        note = Finding(
+            message=f"the profile is without {listing(lost, 9)} here, "
+            "since Gemini CLI does not read a parent folder's settings",
+            fix=f"start Gemini CLI in {display_path(folder)}, or move them to your user settings",
+            location=choice.profile.locate(lost[0]),
+            rule=IN_PARENT_FOLDER,
+        )
+        choice.notes.append(note)
+
+
+def _report_unknown_server(
+    choice: Choice, name: str, base: Prediction, above: Collection[str]
+) -> None:
     message = f'there is no server "{name}"'
+    known = [*base.by_name, *above]
+    fix = "add it"
+    if known:
+        fix = f"the servers are {listing(known, 9)}"
     if base.setup.places.isolated:
         message += " in the project"
-    fix = "add it"
-    if base.by_name:
-        fix = f"the servers are {listing(base.by_name, 9)}"
-    choice.add_mismatch(message, did_you_mean(name, base.by_name, fix), choice.profile.locate(name))
+        fix += "; if it is one of your own, add optional = true"
+    choice.add_mismatch(message, did_you_mean(name, known, fix), choice.profile.locate(name))
 
 
 def _choose_tools(choice: Choice, server: ServerOutcome, selection: Selection) -> list[str] | None:
@@ -123,13 +157,14 @@ def _keep_read_only(choice: Choice, server: ServerOutcome, names: list[str]) -> 
 
 def _matching_any(patterns: list[str], names: list[str]) -> list[str]:
     """The names that match, each once, in the order of the patterns."""
+    ordered_set = dict.fromkeys(names)
     matches = []
     for pattern in patterns:
-        matches += _matching(pattern, names)
+        matches += _matching(pattern, ordered_set)
     return list(dict.fromkeys(matches))
 
 
-def _matching(pattern: str, names: list[str]) -> list[str]:
+def _matching(pattern: str, names: dict[str, None]) -> list[str]:
     """A pattern that is a tool's whole name means that tool, even if it looks like a glob."""
     if pattern in names:
         return [pattern]
@@ -143,10 +178,16 @@ def _check_patterns(choice: Choice, server: str, selection: Selection, names: li
     # A glob in exclude may guard against tools that do not exist yet.
     excluded_names = [pattern for pattern in selection.exclude if not is_glob(pattern)]
     patterns_by_key = {"include": selection.include or [], "exclude": excluded_names}
+    ordered_set = dict.fromkeys(names)
+    unmatched = []
     for key, patterns in patterns_by_key.items():
         for pattern in patterns:
-            if _matching(pattern, names):
-                continue
-            fix = did_you_mean(pattern, names, "`mcpbudget tools` lists them")
-            location = choice.profile.locate(server, key, pattern)
-            choice.add_mismatch(f'{server} has no tool "{pattern}"', fix, location, server)
+            if not _matching(pattern, ordered_set):
+                unmatched.append((key, pattern))
+    if not unmatched:
+        return
+    offered = ToolNames(names)
+    for key, pattern in unmatched:
+        fix = offered.advice(pattern, "take it out; `mcpbudget tools` lists what there is")
+        location = choice.profile.locate(server, key, pattern)
+        choice.add_mismatch(f'{server} has no tool "{pattern}"', fix, location, server)

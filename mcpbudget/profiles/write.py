@@ -1,11 +1,12 @@
 """Writing a profile as TOML that a person goes on to edit."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from textwrap import wrap
 
 from mcpbudget.core.tomlfile import toml_comment, toml_key, toml_value
 from mcpbudget.gemini.outcome import Prediction
+from mcpbudget.rules.finding import Budget
 
 # By server, each tool's name with its comment. None leaves the server as it is configured.
 Servers = Mapping[str, Mapping[str, str] | None]
@@ -15,7 +16,10 @@ _LONGEST_ALIGNED = 44  # a longer name does not push the other tools' comments t
 
 
 def render_profile(
-    fields: Mapping[str, object], servers: Servers, notes: Iterable[str] = ()
+    fields: Mapping[str, object],
+    servers: Servers,
+    notes: Iterable[str] = (),
+    optional: Collection[str] = (),
 ) -> str:
     """The notes as comments, then the fields that have a value, then a table for each server."""
     lines = []
@@ -27,13 +31,20 @@ def render_profile(
             lines.append(f"{key} = {toml_value(value)}")
     for server, tools in servers.items():
         lines += ["", f"[servers.{toml_key(server)}]"]
+        if server in optional:
+            lines.append("optional = true")
         if tools is not None:
             lines += ["include = [", *_tool_lines(tools), "]"]
     return "\n".join([*lines, ""])
 
 
-def current_setup(prediction: Prediction) -> str:
-    """A profile of everything that loads today."""
+def personal_servers(prediction: Prediction) -> set[str]:
+    """The servers that a colleague, or a CI job, does not get with the project."""
+    return {server.name for server in prediction.servers if server.configured.origin != "project"}
+
+
+def current_setup(prediction: Prediction, budget: Budget) -> str:
+    """A profile of everything that loads today, with limits of its own if it needs them."""
     servers: dict[str, dict[str, str] | None] = {}
     for server in prediction.servers:
         if server.status == "unknown":
@@ -42,7 +53,13 @@ def current_setup(prediction: Prediction) -> str:
             servers[server.name] = {tool.name: "" for tool in server.loaded}
     fields = {"version": 1, "description": "Everything that loads today"}
     notes = ["Servers that are not named here are off. Delete what a task does not need."]
-    return render_profile(fields, servers, notes)
+    if len(prediction.loaded) > budget.tools:
+        fields["budget"] = len(prediction.loaded)
+    if budget.tokens is not None and prediction.tokens > budget.tokens:
+        fields["max_tokens"] = prediction.tokens
+    if not budget.holds(prediction):
+        notes.append("This is over the project's budget. Once it is trimmed, delete its own limit.")
+    return render_profile(fields, servers, notes, personal_servers(prediction))
 
 
 def _tool_lines(tools: Mapping[str, str]) -> list[str]:

@@ -25,6 +25,17 @@ def initialized(outcome: Initialized, style: Style) -> str:
         failure = server.knowledge.failure
         if failure:
             lines.append(f"warning: the profile leaves out {server.name}, which {failure.cause}.")
+    if outcome.only_above:
+        lines.append(
+            f"warning: the profile leaves out {listing(outcome.only_above)}, "
+            "since Gemini CLI does not read a parent folder's settings."
+        )
+    unknown = [server.name for server in outcome.prediction.having("unknown")]
+    if unknown:
+        lines.append(
+            f"warning: the tools of {listing(unknown)} are not known, so the profile may be over "
+            "its budget; `mcpbudget probe` counts them."
+        )
     lines.append(f"Trim the profile to what a task needs, then run `mcpbudget use {outcome.name}`.")
     return wrapped(lines, style)
 
@@ -51,6 +62,10 @@ def saved_as(suggestion: Suggestion, path: Path, style: Style) -> str:
     return paragraphs(
         wrapped(tool_lists, style), wrapped([*suggestion.draft.notes, closing], style)
     )
+
+
+def hidden(winner: Path) -> str:
+    return f"warning: in this project, {display_path(winner)} has that name and is used instead."
 
 
 def not_saved(suggestion: Suggestion) -> str:

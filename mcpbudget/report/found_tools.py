@@ -1,6 +1,6 @@
 """What `tools` prints."""
 
-from mcpbudget.core.words import did_you_mean
+from mcpbudget.core.tool_names import ToolNames
 from mcpbudget.jobs.finding_tools import FoundTools
 from mcpbudget.report import json, text
 from mcpbudget.report import tools as table
@@ -31,5 +31,5 @@ def _closing(found: FoundTools, style: Style) -> str:
     if found.tools:
         return ""
     names = [tool.name for tool in found.result.prediction.tools]
-    advice = did_you_mean(found.pattern, names, "try a shorter part")
+    advice = ToolNames(names).advice(found.pattern, "try a shorter part")
     return style.wrap(f'No known tool matches "{found.pattern}"; {advice}')

@@ -49,6 +49,7 @@ RULES = {
         values.UNSET_VARIABLE,
         values.LITERAL_SECRET,
         profiles.PROFILE_MISMATCH,
+        profiles.SERVER_IN_PARENT_FOLDER,
         profiles.PROFILE_DRIFT,
     )
 }

@@ -1,26 +1,17 @@
 """Rules about a server's `includeTools` and `excludeTools`."""
 
-import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from functools import partial
 
 from mcpbudget.core.schema import Pointer
 from mcpbudget.core.source import Location
-from mcpbudget.core.words import close_matches, count, listing
+from mcpbudget.core.words import count, listing
 from mcpbudget.gemini.filters import Filters
 from mcpbudget.gemini.outcome import ServerOutcome
 from mcpbudget.gemini.servers import Entry
 from mcpbudget.jsonc import edit
 from mcpbudget.rules.finding import Autofix, Context, Finding, Rule
-
-_VERY_SIMILAR = 0.85
-_VERBS = frozenset(
-    """
-    add close create delete disable edit enable export fetch find get import list move open post
-    pull push put read remove reset run search send set show start stop update write
-    """.split()
-)
 
 
 def _unknown_tool(context: Context) -> Iterator[Finding]:
@@ -125,34 +116,14 @@ def _fix_for_wrong_form(intended: list[str]) -> str:
 
 def _fix_for_misspelling(name: str, offered: dict[str, str]) -> tuple[str, list[str]]:
     """The advice, and the replacement for the name if there is no doubt about it."""
-    similar = close_matches(name, offered)
-    if not similar:
-        return "remove it; `mcpbudget tools` lists the names", []
-    fix = f"did you mean {' or '.join(_quoted(similar))}?"
-    if _is_typo_of_best_match(name, similar):
-        return fix, [similar[0]]
+    from mcpbudget.core.tool_names import ToolNames
+
+    names = ToolNames(offered)
+    fix = names.advice(name, "remove it; `mcpbudget tools` lists the names")
+    misspelt = names.misspelt_as(name)
+    if len(misspelt) == 1:
+        return fix, misspelt
     return fix, []
-
-
-def _is_typo_of_best_match(name: str, similar: list[str]) -> bool:
-    """Whether `name` can only be a typo of the first of the similar names."""
-    typed_words = _words(name)
-    match_words = _words(similar[0])
-    if "".join(typed_words) == "".join(match_words):
-        return True  # They differ only in case or separators.
-    if len(similar) > 1 and len(close_matches(name, similar, _VERY_SIMILAR)) != 1:
-        return False
-
-    # lock_issue is close to unlock_issue, and get_secret to set_secret, but neither is a typo.
-    typed, matched = set(typed_words), set(match_words)
-    for word in typed.symmetric_difference(matched):
-        if f"un{word}" in typed or f"un{word}" in matched:
-            return False
-    return _VERBS.isdisjoint(typed - matched)
-
-
-def _words(name: str) -> list[str]:
-    return re.split(r"[\W_]+", name.lower())
 
 
 def _quoted(names: list[str]) -> list[str]:

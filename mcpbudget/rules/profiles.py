@@ -7,6 +7,7 @@ from mcpbudget.rules.finding import Context, Finding, Rule
 
 MISMATCH = "profile-mismatch"
 DRIFT = "profile-drift"
+IN_PARENT_FOLDER = "server-in-parent-folder"
 
 
 def _profile_findings(context: Context, rule_id: str) -> Iterator[Finding]:
@@ -24,6 +25,17 @@ PROFILE_MISMATCH = Rule(
         "The profile names a server or a tool that does not exist or that another setting keeps "
         "off, it needs the catalog of a server that has not been probed, or it would let a tool "
         "run without confirmation."
+    ),
+)
+SERVER_IN_PARENT_FOLDER = Rule(
+    id=IN_PARENT_FOLDER,
+    severity="warning",
+    check=partial(_profile_findings, rule_id=IN_PARENT_FOLDER),
+    summary="A profile names a server that only a parent folder's settings define",
+    explanation=(
+        "Gemini CLI reads project settings only in the folder where it starts. The profile "
+        "applies to its other servers. To get this one, start Gemini CLI in the parent folder, "
+        "or move the server to your user settings."
     ),
 )
 PROFILE_DRIFT = Rule(
