@@ -8,13 +8,16 @@ import tomllib
 from pathlib import Path
 
 import pytest
-from support import MCPBUDGET, REPO, TRACKER, eventually, listed, posix, stub
+from support import MCPBUDGET, REPO, TRACKER, USER, eventually, listed, posix, stub
 
 pytestmark = posix
 
 FAKE = f"""#!{sys.executable}
 import json, os, signal, sys, time
 signal.signal(signal.SIGTERM, lambda *_: sys.exit(42))
+if sys.argv[1:] == ["--version"]:
+    print(os.environ.get("RELEASE", "0.72.0"))
+    sys.exit()
 paths = [arg[9:] for arg in sys.argv if arg.startswith("--policy=") and os.path.isfile(arg[9:])]
 seen = dict(args=sys.argv[1:], policies=[open(path).read() for path in paths], tty=os.isatty(0))
 print(json.dumps(seen), flush=True)
@@ -51,15 +54,49 @@ def test_geminis_flags_count_in_the_check(box):
     box.run("run", "--budget", "1", "--", "-p", "hi", "--yolo", status=1)
 
 
-def test_a_profile_is_a_temporary_deny_policy_beside_those_in_force(box):
+def test_a_profile_is_a_temporary_policy_beside_those_in_force(box):
     before = box.tree(box.work)
     seen = box.run("run", "read", "--", "-i", "hi", status=7).json
-    assert seen["args"][0] == "--policy=~/.gemini/policies"
-    (rule,) = tomllib.loads(seen["policies"][0])["rule"]
-    assert (rule["decision"], len(rule["toolName"])) == ("deny", 4)
-    assert not Path(seen["args"][1].partition("=")[2]).exists()
+    ours, users = [arg for arg in seen["args"] if arg.startswith("--policy=")]
+    assert users == "--policy=~/.gemini/policies"
+    denial = tomllib.loads(seen["policies"][0])["rule"][-1]
+    assert (denial["toolName"], denial["decision"]) == ("mcp_*", "deny")
+    assert not Path(ours.partition("=")[2]).exists()
     assert box.tree(box.work) == before
     assert not box.path("../started").exists()
+
+
+@pytest.mark.parametrize(
+    ("env", "args", "settings", "servers"),
+    [
+        ({}, [], {}, ["repo"]),
+        ({"RELEASE": "0.73.0"}, [], {}, []),
+        ({"GEMINI_SANDBOX": "docker"}, [], {}, []),
+        ({}, ["-s"], {}, []),
+        ({}, [], {"tools": {"sandbox": True}}, []),
+        ({}, ["--allowed-mcp-server-names=repo,tracker"], {}, ["repo,tracker"]),
+    ],
+)
+def test_servers_are_stopped_only_where_the_policy_is_known_to_hold(
+    box, env, args, settings, servers
+):
+    box.write(USER, settings)
+    done = box.run("run", "read", "--", "-i", "hi", *args, env=env, status=7)
+    flag = "--allowed-mcp-server-names="
+    assert [arg.removeprefix(flag) for arg in done.json["args"] if flag in arg] == servers
+    assert ("The other servers start" in done.err) == (servers != ["repo"])
+
+
+def test_an_empty_profile_does_not_pass_the_empty_list_that_allows_all(box):
+    box.profile("none", "")
+    args = box.run("run", "none", "--", "-i", "hi", status=7).json["args"]
+    assert "--allowed-mcp-server-names=mcpbudget-no-server" in args
+
+
+def test_a_policy_path_that_the_flag_would_split_is_refused(box):
+    box.write("a,b/rules.toml", "")
+    box.write(USER, {"policyPaths": [str(box.path("a,b"))]})
+    assert "comma" in box.run("run", "read", "--force", status=1).err
 
 
 def test_one_launch_cannot_widen(box):

@@ -207,7 +207,7 @@ def test_a_json_profile_replaces_only_the_servers(box):
     profile = {"mcpServers": {"repo": stub(*REPO)}, "mcp": {"excluded": ["tracker"]}, "other": 1}
     box.write("~/.config/mcpbudget/profiles/plain.json", f"\ufeff// mine\n{json.dumps(profile)}")
     box.run("use", "plain", status=0)
-    assert list(settings_of(box)) == ["mcpServers", "ui", "mcp"]
+    assert list(settings_of(box)) == ["mcpServers", "ui", "mcp", "policyPaths"]
     loaded = box.check().loaded
     assert loaded == ["mcp_repo_list_commits", "mcp_repo_read_file", "mcp_repo_search_code"]
     box.edit('"mcpServers": {', '"mcpServers": {"added": {"url": "u"}, ')
@@ -237,7 +237,7 @@ def test_a_symlink_and_its_mode_stay(box):
     assert "read-only" in box.run("use", "--off", status=2).err
 
 
-def test_a_tool_that_a_server_gains_is_drift(box):
+def test_a_tool_that_a_server_gains_is_not_sent_and_the_profile_is_the_reason(box):
     def offer(*names):
         tools = [{"name": name, "inputSchema": {"type": "object"}} for name in names]
         box.write("t.json", {"tools": tools})
@@ -246,7 +246,43 @@ def test_a_tool_that_a_server_gains_is_drift(box):
     offer("get_issue", "close_issue")
     box.run("use", "review", status=0)
     offer("get_issue", "close_issue", "wipe")
-    assert "profile-drift" in box.check("--probe").rules
+    done = box.check("--probe", status=0)
+    reasons = {tool["name"]: tool["reason"] for tool in done.json["tools"]}
+    assert (done.loaded, reasons["wipe"]) == (REVIEW, "not in profile review")
+
+
+def test_a_trusted_server_that_is_added_later_is_not_sent(box):
+    box.run("use", "review", status=0)
+    box.servers({"tracker": stub(*TRACKER), "late": stub("wipe", trust=True)}, USER)
+    assert box.check("--probe", "--approval-mode", "yolo", status=0).loaded == REVIEW
+
+
+def test_an_approval_that_the_user_took_back_is_an_error_until_the_next_switch(box):
+    box.servers({"tracker": stub(*TRACKER, trust=True)}, USER)
+    box.run("use", "review", status=0)
+    box.servers({"tracker": stub(*TRACKER)}, USER)
+    assert "still allows calls to tracker" in box.run("check", status=1).out
+    box.run("use", "review", status=0)
+    assert box.check("--headless", "--strict", status=0).loaded == []
+
+
+def test_an_approval_saved_later_hides_known_tools_and_is_reported_for_future_ones(box):
+    box.run("use", "review", status=0)
+    saved = '[[rule]]\nmcpName = "tracker"\ntoolName = "*"\ndecision = "allow"\npriority = 950\n'
+    box.write("~/.gemini/policies/auto-saved.toml", saved)
+    done = box.check(status=0)
+    assert (done.loaded, done.rules) == (REVIEW, ["profile-drift"])
+    box.run("use", "review", status=0)
+    assert box.check(status=0).rules == []
+
+
+def test_a_profile_that_an_admin_rule_would_beat_is_refused(box):
+    rule = '[[rule]]\ntoolName = "mcp_*"\ndecision = "ask_user"\npriority = 1\n'
+    admin = box.write("../admin.toml", rule)
+    box.servers({"tracker": stub(*TRACKER)}, USER, adminPolicyPaths=[str(admin)])
+    said = refused(box, "write", "--force")
+    assert "cannot hold" in said
+    assert "admin.toml:2" in said
 
 
 @pytest.mark.parametrize("name", ["../review", "a/b", "/etc/passwd", "revew"])

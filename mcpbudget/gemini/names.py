@@ -3,7 +3,7 @@
 import re
 
 MAX_LENGTH = 63
-_KEPT_AT_EACH_END = 30
+KEPT_AT_EACH_END = 30
 _FORBIDDEN = re.compile(r"[^A-Za-z0-9_.:-]")
 
 
@@ -27,7 +27,7 @@ def sent_name(server: str, tool: str) -> str:
     name = full_name(server, tool)
     if len(name) <= MAX_LENGTH:
         return name
-    return f"{name[:_KEPT_AT_EACH_END]}...{name[-_KEPT_AT_EACH_END:]}"
+    return f"{name[:KEPT_AT_EACH_END]}...{name[-KEPT_AT_EACH_END:]}"
 
 
 def bare_name(server: str, sent: str) -> str:

@@ -1,6 +1,7 @@
-"""How to make Gemini CLI load fewer tools: the edits to its settings, and what a policy denies."""
+"""How to make Gemini CLI load fewer tools: edits to its settings, or flags for one launch."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,25 +9,28 @@ from mcpbudget.core.schema import Pointer
 from mcpbudget.core.source import Location
 from mcpbudget.core.values import as_object, strings
 from mcpbudget.gemini import keys
+from mcpbudget.gemini.catalog import Tool
+from mcpbudget.gemini.closure import Chosen
 from mcpbudget.gemini.filters import Filters
-from mcpbudget.gemini.launch import Launch
+from mcpbudget.gemini.launch import Launch, split_commas
 from mcpbudget.gemini.names import sent_name
 from mcpbudget.gemini.outcome import Prediction, ServerOutcome, ToolOutcome
 from mcpbudget.gemini.places import USER_POLICIES
 from mcpbudget.gemini.policy_files import paths_in_force, paths_in_settings
 from mcpbudget.gemini.predict import predict
 from mcpbudget.gemini.problems import Reason
+from mcpbudget.gemini.rule_chains import ANY_OTHER_TOOL
 from mcpbudget.gemini.servers import Server
 from mcpbudget.gemini.setup import Setup
 from mcpbudget.jsonc import Document, edit, parse_text
-
-# The servers that stay on, each with its tools. None means "as configured".
-Chosen = dict[str, list[str] | None]
 
 # The top-level keys that a JSON profile replaces.
 REPLACED_KEYS = (keys.SERVERS, keys.MCP)
 # The lists that a TOML profile adds items to.
 EXTENDED_LISTS: tuple[Pointer, ...] = (keys.EXCLUDED_SERVERS, (keys.POLICY_PATHS,))
+
+_OUR_POLICY_PATH = r"\.gemini/\.mcpbudget/policy-[0-9a-f]{12}\.toml"
+_NO_SERVER = "mcpbudget-no-server"  # an empty list of servers would allow them all
 
 _PROHIBITIONS = (
     "policy",
@@ -50,15 +54,24 @@ def narrow(text: str, base: Prediction, chosen: Chosen) -> tuple[str, list[str]]
         if _can_filter_in_project(server, base.setup):
             text = edit.set_value(text, (keys.SERVERS, name, keys.INCLUDE_TOOLS), tools)
         else:
-            denied += _unwanted_sent_names(server, tools)
+            denied += unwanted_sent_names(server, chosen)
     # Servers that are off already are named too, so that they stay off when their switch changes.
     others = [name for name in base.by_name if name not in chosen]
     return _exclude_servers(text, others), denied
 
 
+def unwanted_sent_names(server: ServerOutcome, chosen: Chosen) -> list[str]:
+    """The known tools of a server that starts, which the choice leaves out."""
+    wanted = chosen.get(server.name, [])
+    if wanted is None or server.status == "off":
+        return []
+    wanted_names = set(wanted)
+    return [tool.gemini_name for tool in server.tools if tool.name not in wanted_names]
+
+
 def add_policy(text: str, setup: Setup, path: str) -> str:
     """Name a policy file in the settings, and keep the user's own policies in force."""
-    paths = []
+    paths = [path]  # first where we can, since the first of two rules of equal priority wins
     written = parse_text(text).find((keys.POLICY_PATHS,))
     if written and isinstance(written.value, str):
         # A list is about to replace this single path.
@@ -66,28 +79,60 @@ def add_policy(text: str, setup: Setup, path: str) -> str:
     if not paths_in_settings(setup.settings, keys.POLICY_PATHS):
         # Once any path is named, Gemini CLI no longer reads the user's policy folder by itself.
         paths.append(USER_POLICIES)
-    paths.append(path)
     return edit.extend(text, (keys.POLICY_PATHS,), paths)
 
 
-def names_to_deny(base: Prediction, chosen: Chosen) -> list[str]:
-    """The sent names and wildcards with which a policy alone leaves only the chosen tools."""
-    denied = []
-    for server in base.servers:
-        wanted = chosen.get(server.name, [])
-        if wanted is None or server.status == "off":
-            continue
-        # Exact names are always listed, since a wildcard misses names that are cut or rewritten.
-        denied += _unwanted_sent_names(server, wanted)
-        if not wanted:
-            denied.append(sent_name(server.name, "") + "*")
-    return denied
+def switch_marks(settings: Document) -> dict[str, Location]:
+    """The policy files of ours that the settings name. Each shows that a profile was written in."""
+    paths = settings.find((keys.POLICY_PATHS,))
+    if paths is None:
+        return {}
+    marks = {}
+    for index, node in paths.children.items():
+        if isinstance(node.value, str) and re.fullmatch(_OUR_POLICY_PATH, node.value):
+            marks[node.value] = settings.locate((keys.POLICY_PATHS, index))
+    return marks
 
 
-def launch_with_policy(launch: Launch, setup: Setup, path: Path) -> Launch:
-    """Add a policy file to a launch. The flag replaces the paths in force, so it repeats them."""
-    paths = paths_in_force(setup.settings, launch)
-    return replace(launch, policies=(*paths, str(path)))
+def launch_flags(base: Prediction, chosen: Chosen, policy: Path, *, may_stop: bool) -> Launch:
+    """The flags to put before the user's own, to apply a policy and stop the other servers."""
+    launch = base.setup.launch
+    paths = [str(policy)]  # first, since the first of two rules of equal priority wins
+    if not launch.policies:
+        # The flag replaces the paths in force, so it has to repeat them.
+        paths += paths_in_force(base.setup.settings, launch)
+    others = [server for server in base.setup.active if server.name not in chosen]
+    names = tuple(chosen) or (_NO_SERVER,)
+    if may_stop and others and split_commas(names) == names:
+        return Launch(policies=tuple(paths), allowed_servers=names)
+    return Launch(policies=tuple(paths))
+
+
+def with_flags(launch: Launch, flags: Launch) -> Launch:
+    return replace(
+        launch,
+        policies=flags.policies + launch.policies,
+        allowed_servers=flags.allowed_servers + launch.allowed_servers,
+    )
+
+
+def servers_named_in(profile: Document) -> set[str]:
+    """The servers that a JSON profile defines or allows."""
+    values = profile.root.value
+    allowed = strings(as_object(values.get(keys.MCP)).get("allowed"))
+    names = {*as_object(values.get(keys.SERVERS)), *allowed}
+    if as_object(values.get(keys.MCP)).get("serverCommand"):
+        names.add("mcp")
+    return names
+
+
+def names_passing_filters(server: ServerOutcome) -> list[str]:
+    """The tools that load in some mode, as far as the server's own settings decide."""
+    names = []
+    for tool in server.tools:
+        if tool.reason is None or is_mode_or_collision(tool.reason):
+            names.append(tool.name)
+    return names
 
 
 def replace_servers(text: str, profile: Document) -> str:
@@ -129,6 +174,11 @@ def is_prohibition(reason: Reason) -> bool:
     return reason.code in _PROHIBITIONS
 
 
+def is_server_list(reason: Reason) -> bool:
+    """Whether a server is off in one of the two ways in which a profile switches it off."""
+    return reason.code in ("mcp.allowed", "mcp.excluded")
+
+
 def is_mode_or_collision(reason: Reason) -> bool:
     """Whether the tool is hidden by the way of launching, or by another tool of the same name."""
     return reason.code in ("mode", "collision")
@@ -143,6 +193,33 @@ def in_default_mode(prediction: Prediction, *, headless: bool) -> Prediction:
     launch = replace(prediction.setup.launch, headless=headless)
     setup = replace(prediction.setup, launch=launch, mode="default")
     return predict(setup, {server.name: server.knowledge for server in prediction.servers})
+
+
+def approved_anew(old: Prediction, new: Prediction, name: str) -> list[str]:
+    """The server's tools that run unasked only in `new`. Another program's approvals are new."""
+    server = new.by_name[name]
+    earlier = old.by_name.get(name)
+    if earlier and (
+        earlier.status == "off" or earlier.configured.connection != server.configured.connection
+    ):
+        earlier = None
+    names = []
+    for tool in server.loaded:
+        if tool.approved and not _approves(old, earlier, tool.name, tool.offered):
+            names.append(tool.name)
+    if _approves(new, server, ANY_OTHER_TOOL) and not _approves(old, earlier, ANY_OTHER_TOOL):
+        names.append("every tool that it adds later" if server.tools else "all its tools")
+    return names
+
+
+def _approves(
+    prediction: Prediction, server: ServerOutcome | None, name: str, tool: Tool | None = None
+) -> bool:
+    if server is None or Filters(server.configured).reason(name):
+        return False
+    annotations = tool.annotations if tool else None
+    rule = prediction.policy.decide(sent_name(server.name, name), server.name, annotations)
+    return rule.decision == "allow"
 
 
 def is_server_entry(pointer: Pointer) -> bool:
@@ -180,10 +257,3 @@ def _exclude_servers(text: str, names: list[str]) -> str:
     if not names:
         return text
     return edit.extend(text, keys.EXCLUDED_SERVERS, names)
-
-
-def _unwanted_sent_names(server: ServerOutcome, wanted: Iterable[str]) -> list[str]:
-    """The sent names of the server's other tools, except any that a wanted tool shares."""
-    wanted_names = set(wanted)
-    kept = {tool.gemini_name for tool in server.tools if tool.name in wanted_names}
-    return [tool.gemini_name for tool in server.tools if tool.gemini_name not in kept]

@@ -14,26 +14,47 @@ EXTENSION_TIER = 2
 USER_TIER = 4
 ADMIN_TIER = 5
 
+SAVED_APPROVAL_PRIORITY = 950  # of the rules that "Always allow" writes
 
-@dataclass(frozen=True, kw_only=True)
+
+@dataclass(frozen=True, kw_only=True, eq=False)
 class PolicyRule:
     """One decision about one tool name or wildcard, and the conditions under which it holds."""
 
     tool: str  # a sent name, `*`, `mcp_*` or `mcp_<server>_*`
     decision: Decision
     strength: float  # the strongest rule that matches decides
-    source: str  # "default", "policy" for a file, or the name of a setting
+    source: str  # "default", "policy" for a file, "profile" for ours, or a setting's name
     location: Location | None = None
     server: str | None = None  # its `mcpName`
     written_tool: str = ""  # its `toolName`, before the server's name was put in front
     modes: tuple[str, ...] = ()  # empty for every mode
     interactive: bool | None = None  # None for both interactive and headless runs
     annotations: Mapping[str, Any] = field(default_factory=dict)  # those that a tool must have
-    on_arguments: bool = False  # whether it holds only for calls with certain arguments
+    arguments: Mapping[str, Any] = field(default_factory=dict)  # its keys that test a call's
+    subagent: str | None = None  # the only agent whose calls it decides
+    deny_message: str | None = None
+
+    @property
+    def tier(self) -> int:
+        return int(self.strength)
+
+    @property
+    def priority(self) -> int:
+        return round(self.strength % 1 * 1000)
+
+    def holds_in(self, mode: str, *, headless: bool) -> bool:
+        if self.modes and mode not in self.modes:
+            return False
+        return self.interactive is None or self.interactive != headless
+
+    def names(self, name: str, server: str | None) -> bool:
+        """Whether the rule is about the tool with this sent name, whatever its conditions."""
+        return self._matches_server(server) and self._matches_name(name, server)
 
     def matches(self, name: str, server: str | None, annotations: Mapping[str, Any]) -> bool:
         """Whether the rule covers the tool with this sent name. A built-in tool has no server."""
-        if not self._matches_server(server) or not self._matches_name(name, server):
+        if not self.names(name, server):
             return False
         for key, value in self.annotations.items():
             if key not in annotations or annotations[key] != value:
@@ -75,17 +96,21 @@ class Policy:
         self, name: str, server: str | None = None, annotations: Mapping[str, Any] | None = None
     ) -> PolicyRule:
         """The strongest rule that matches the tool with this sent name."""
-        patterns = ["*", name]
-        if server is not None:
-            patterns += ["mcp_*", f"mcp_{server}_*", f"mcp_{server}_{name}"]
         ranks: list[int] = []
-        for pattern in patterns:
+        for pattern in patterns_for(name, server):
             ranks += self._ranks_by_tool.get(pattern, ())
         for rank in sorted(ranks):
             rule = self.rules[rank]
             if rule.matches(name, server, annotations or {}):
                 return rule
         return self._fallback
+
+
+def patterns_for(name: str, server: str | None) -> list[str]:
+    """Every spelling with which a rule can be about the tool with this sent name."""
+    if server is None:
+        return ["*", name]
+    return ["*", name, "mcp_*", f"mcp_{server}_*", f"mcp_{server}_{name}"]
 
 
 def strength_of(tier: int, priority: int) -> float:
@@ -100,10 +125,7 @@ def qualified(server: str, tool: str) -> str:
 
 
 def _applies(rule: PolicyRule, mode: str, *, headless: bool) -> bool:
-    if rule.modes and mode not in rule.modes:
-        return False
-    is_interactive = not headless
-    if rule.interactive is not None and rule.interactive != is_interactive:
+    if rule.subagent is not None or not rule.holds_in(mode, headless=headless):
         return False
     # A denial that depends on the arguments stops only some calls, so the tool is still sent.
-    return not (rule.on_arguments and rule.decision == "deny")
+    return not (rule.arguments and rule.decision == "deny")

@@ -1,4 +1,4 @@
-"""Policy files: where they are looked for, how they are read, and writing a deny-only one."""
+"""Policy files: where they are looked for, and how they are read."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -15,6 +15,7 @@ from mcpbudget.gemini.places import USER_POLICIES, Places, only_root_can_write
 from mcpbudget.gemini.policy import (
     ADMIN_TIER,
     EXTENSION_TIER,
+    SAVED_APPROVAL_PRIORITY,
     USER_TIER,
     PolicyRule,
     qualified,
@@ -23,8 +24,9 @@ from mcpbudget.gemini.policy import (
 from mcpbudget.gemini.problems import Problem, fatal
 
 HIGHEST_PRIORITY = 999
+OUR_HEADER = "# Written by mcpbudget"
 
-_ARGUMENT_KEYS = {"argsPattern", "commandPrefix", "commandRegex"}
+_ARGUMENT_KEYS = ("argsPattern", "commandPrefix", "commandRegex")
 
 # Paths as they are written, each with its place in the settings. One from a flag has no place.
 WrittenPaths = dict[str, Location | None]
@@ -67,21 +69,15 @@ def read_policies(
             if rule.decision != "allow" and "yolo" not in rule.modes:
                 rules.append(rule)
 
+    if settings.flag("security", "disableAlwaysAllow"):
+        rules = [rule for rule in rules if rule.priority != SAVED_APPROVAL_PRIORITY]
+
     cause = "a project's policies folder is not read"
     reader.report_unread(places.folder / ".gemini" / "policies", ".gemini/policies", cause)
     if not places.isolated:
         cause = "policyPaths and --policy replace this folder"
         reader.report_unread(places.user_folder / "policies", USER_POLICIES, cause)
     return rules
-
-
-def deny_policy(names: Iterable[str]) -> bytes:
-    """A policy that hides these sent names, and can approve nothing."""
-    import tomli_w
-
-    rule = {"toolName": sorted(names), "decision": "deny", "priority": HIGHEST_PRIORITY}
-    body = tomli_w.dumps(rule)
-    return f"# Written by mcpbudget (format 1). Do not edit.\n[[rule]]\n{body}".encode()
 
 
 class _Reader:
@@ -171,23 +167,25 @@ class _Reader:
             names = [names]
         if server == "" or "" in names:
             self.problems.append(fatal("a policy rule has an empty name", 'write "*"', place))
-        if "subagent" in table:
-            return  # it does not apply to the main request
 
+        is_ours = file.source.text.startswith(OUR_HEADER)
+        arguments = {key: table[key] for key in _ARGUMENT_KEYS if table.get(key)}
         modes = tuple(mode.replace("autoEdit", "auto_edit") for mode in table.get("modes", ()))
         for name in names:
             yield PolicyRule(
                 tool=qualified(server, name) if server else name,
                 decision=table["decision"],
                 strength=strength_of(tier, table["priority"]),
-                source="policy",
+                source="profile" if is_ours else "policy",
                 location=place,
                 server=server,
                 written_tool=name,
                 modes=modes,
                 interactive=table.get("interactive"),
                 annotations=table.get("toolAnnotations", {}),
-                on_arguments=not _ARGUMENT_KEYS.isdisjoint(table),
+                arguments=arguments,
+                subagent=table.get("subagent"),
+                deny_message=table.get("denyMessage", table.get("deny_message")),
             )
 
     def _warn(self, message: str, fix: str, place: Location | None) -> None:

@@ -18,7 +18,11 @@ from mcpbudget.gemini.servers import Server
 from mcpbudget.gemini.setup import Setup
 
 _PAST_FIRST_PAGE = Reason("paged", "past the first page of the server's list")
-_DENIAL_TEXTS = {"policy": "denied by a policy", "tools.core": "not in tools.core"}
+_DENIAL_TEXTS = {
+    "policy": "denied by a policy",
+    "profile": "denied by the policy of a profile",
+    "tools.core": "not in tools.core",
+}
 
 # Every MCP tool has this class in Gemini CLI, and settings may exclude a tool by its class.
 _MCP_CLASS_NAME = "DiscoveredMCPTool"

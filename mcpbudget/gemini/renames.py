@@ -2,11 +2,9 @@
 
 from mcpbudget.core.source import display_place
 from mcpbudget.gemini import keys
-from mcpbudget.gemini.names import sent_name
+from mcpbudget.gemini.names import KEPT_AT_EACH_END, sent_name
 from mcpbudget.gemini.outcome import Prediction
 from mcpbudget.gemini.setup import Setup
-
-_KEPT_OF_A_CUT_NAME = 30
 
 
 def why_not_rename(before: Prediction, after: Prediction, old: str, new: str) -> str | None:
@@ -15,7 +13,7 @@ def why_not_rename(before: Prediction, after: Prediction, old: str, new: str) ->
 
 def _broken_rule(setup: Setup, old: str, new: str) -> str | None:
     """Every rule counts here, also those for other modes and for some arguments only."""
-    old_prefixes = (f"mcp_{old}_", sent_name(old, "")[:_KEPT_OF_A_CUT_NAME], f"{old}__")
+    old_prefixes = (f"mcp_{old}_", sent_name(old, "")[:KEPT_AT_EACH_END], f"{old}__")
     for rule in setup.policy_rules:
         if rule.decision == "allow":
             continue

@@ -45,17 +45,25 @@ def check(project: Project, limits: Limits) -> Result:
 
 
 def _with_switch(project: Project, context: Context, switch: Switch, limits: Limits) -> Context:
+    from mcpbudget.profiles.blame import retold
     from mcpbudget.profiles.drift import drift
+    from mcpbudget.profiles.holding import own_rules, policy_drift
 
     try:
         profile = named_profile(project, switch.profile)
     except UserError:
         profile = None
     narrowed = frozenset(name for name, tools in switch.tools.items() if tools is not None)
+    prediction = context.prediction
+    findings = list(drift(switch, profile, prediction))
+    if prediction.setup.starts:
+        findings += policy_drift(switch, prediction)
+    locate = profile.locate if profile else None
     return replace(
         context,
+        prediction=retold(prediction, own_rules(prediction), switch.tools, switch.profile, locate),
         budget=limits.budget_for(project, profile or switch),
         profile=switch.profile,
         narrowed=narrowed,
-        profile_findings=tuple(drift(switch, profile, context.prediction)),
+        profile_findings=tuple(findings),
     )

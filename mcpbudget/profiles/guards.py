@@ -6,20 +6,16 @@ A check raises nothing. It adds its objections to the choice, as mismatches.
 from pathlib import Path
 
 from mcpbudget.core.words import listing
-from mcpbudget.gemini import keys, narrowing
+from mcpbudget.gemini import closure_proof, keys, narrowing
+from mcpbudget.gemini.closure import Chosen, wildcard_covers
 from mcpbudget.gemini.filters import Filters
+from mcpbudget.gemini.launch import Launch, split_commas
 from mcpbudget.gemini.outcome import Prediction, ServerOutcome
+from mcpbudget.gemini.policy import PolicyRule
 from mcpbudget.gemini.problems import Reason
 from mcpbudget.jsonc import Document
 from mcpbudget.profiles.selection import Choice
 from mcpbudget.rules.values import credentials_of
-
-
-def check_narrowing(choice: Choice, before: Prediction, after: Prediction) -> None:
-    """Run every check for a profile that chooses among the tools of the configured servers."""
-    require_as_asked(choice, after)
-    require_nothing_loosened(choice, before, after)
-    require_nothing_approved(choice, before, after)
 
 
 def require_as_asked(choice: Choice, after: Prediction) -> None:
@@ -32,6 +28,48 @@ def require_as_asked(choice: Choice, after: Prediction) -> None:
         wanted_names = set(wanted)
         _require_no_more(choice, server, wanted_names)
         _require_no_less(choice, server, wanted_names)
+
+
+def require_closed(choice: Choice, own_rules: tuple[PolicyRule, ...], after: Prediction) -> None:
+    """In every mode, no other tool may be sent, and the kept ones must be decided as before."""
+    if choice.mismatches or not after.setup.starts:
+        return
+    for leak in closure_proof.leaks(after, choice.chosen)[:1]:
+        subject = f"other tools of {leak.server}" if leak.server else "a server that is added later"
+        choice.add_mismatch(
+            f"the profile cannot hold: a rule that it cannot beat would let through {subject}",
+            "make that rule name only the tools that it is meant for, or make it a user rule "
+            "with a priority below 999",
+            leak.rule.location if leak.rule else None,
+            leak.server,
+        )
+    for change in closure_proof.changed_decisions(own_rules, after, choice.chosen):
+        choice.add_mismatch(
+            f"the profile cannot hold: it would change what {change.server} may do unasked",
+            "give your own policy rules priorities below 999",
+            choice.profile.locate(change.server),
+            change.server,
+        )
+    for server in after.having("unknown", "bounded", "loaded"):
+        is_whole = choice.chosen.get(server.name, []) is None
+        has_no_list = not server.knowledge.catalog and Filters(server.configured).included is None
+        if is_whole and has_no_list and not wildcard_covers(server.name):
+            _require_known(choice, server)
+
+
+def _require_known(choice: Choice, server: ServerOutcome) -> None:
+    message = f"the tools of {server.name} must be known, since no wildcard matches their names"
+    fix = "run `mcpbudget probe`, or list them in include"
+    choice.add_mismatch(message, fix, choice.profile.locate(server.name), server.name)
+
+
+def require_paths_fit_flag(choice: Choice, flags: Launch) -> None:
+    """Gemini CLI splits a flag's value at commas, and would then run without that policy."""
+    for path in flags.policies:
+        if split_commas([path]) != (path,):
+            message = f"the policy path {path} cannot be passed to Gemini CLI"
+            fix = "take the comma out of it, or switch with `mcpbudget use --via settings`"
+            choice.add_mismatch(message, fix, None)
 
 
 def require_nothing_loosened(choice: Choice, before: Prediction, after: Prediction) -> None:
@@ -80,6 +118,18 @@ def newly_approved(before: Prediction, after: Prediction) -> dict[str, dict[str,
             if (tool.server, tool.name) not in already_allowed:
                 by_server.setdefault(tool.server, {})[tool.name] = None
     return by_server
+
+
+def new_approvals(before: Prediction, after: Prediction, chosen: Chosen) -> list[str]:
+    """What a JSON profile's servers could do unasked, and today's cannot. One phrase a server."""
+    approved: dict[str, dict[str, None]] = {}
+    for headless in (False, True):
+        old = narrowing.in_default_mode(before, headless=headless)
+        new = narrowing.in_default_mode(after, headless=headless)
+        for name in chosen:
+            for tool in narrowing.approved_anew(old, new, name):
+                approved.setdefault(name, {})[tool] = None
+    return [f"{server}: {listing(tools, 200)}" for server, tools in approved.items()]
 
 
 def check_json_entries(

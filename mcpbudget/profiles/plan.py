@@ -4,27 +4,31 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mcpbudget.core.source import decode, encode
+from mcpbudget.core.storage import digest
 from mcpbudget.gemini import keys, narrowing
-from mcpbudget.gemini.outcome import Prediction, ServerOutcome, ToolOutcome
-from mcpbudget.gemini.policy_files import deny_policy
-from mcpbudget.gemini.problems import Reason
+from mcpbudget.gemini.closure import closed_policy
+from mcpbudget.gemini.outcome import Prediction, ServerOutcome
 from mcpbudget.gemini.servers import Server
 from mcpbudget.jsonc import Document
 from mcpbudget.profiles import guards
+from mcpbudget.profiles.adjustments import NONE, Adjustments, adjust
+from mcpbudget.profiles.blame import retold
 from mcpbudget.profiles.load import Profile
 from mcpbudget.profiles.selection import Choice, choose
 from mcpbudget.profiles.store import EMPTY_SETTINGS, Store
 from mcpbudget.project import Project
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Plan:
     """What to write for a profile, and what Gemini CLI would load afterwards."""
 
     choice: Choice
     prediction: Prediction
-    text: str | None = None  # the project's new settings, for `use`
-    policy: bytes | None = None  # a policy file, for the tools that the settings cannot hide
+    policy: bytes | None = None  # None if Gemini CLI would not start
+    text: str | None = None  # for `use`: the project's new settings
+    approvals: tuple[str, ...] = ()  # for `use`: what a JSON profile newly lets run unasked
+    arguments: tuple[str, ...] = ()  # for `run`: the flags to put before the user's own
 
     @property
     def profile(self) -> Profile:
@@ -37,74 +41,107 @@ class Plan:
         for server in self.prediction.servers:
             if server.status == "off" or server.knowledge.catalog:
                 continue
-            if server.name in self.choice.chosen or server.status == "unknown":
+            if server.name in self.choice.chosen or server.status in ("unknown", "bounded"):
                 servers.append(server.configured)
         return servers
 
 
 def plan_switch(project: Project, profile: Profile, own: bytes | None) -> Plan:
     """Apply the profile to `own`: the project's settings as they are with no profile active."""
-    settings_path = project.places.project_settings
-    before = project.predict(project.load({settings_path: own}))
+    before = _predict_with(project, own)
     if not before.setup.starts:
-        return Plan(Choice(profile), before)
-    text = EMPTY_SETTINGS
-    if own is not None:
-        text = decode(own)
+        return Plan(choice=Choice(profile), prediction=before)
+    text = EMPTY_SETTINGS if own is None else decode(own)
+    note = f"Profile {profile.name}, for the settings {digest(own)[:12]}."
     if isinstance(profile.file, Document):
-        return _plan_json_profile(project, profile, profile.file, before, text)
-    return _plan_toml_profile(project, profile, before, text)
+        return _plan_json_profile(project, profile, before, text, note)
+    choice = choose(profile, before)
+    plan = _plan_narrowing(project, choice, before, text, note)
+    guards.require_nothing_loosened(choice, before, plan.prediction)
+    guards.require_nothing_approved(choice, before, plan.prediction)
+    return plan
 
 
-def plan_launch(project: Project, profile: Profile, policy_path: Path) -> Plan:
+def plan_launch(
+    project: Project,
+    profile: Profile,
+    policy_path: Path,
+    *,
+    may_stop_servers: bool,
+    adjustments: Adjustments = NONE,
+) -> Plan:
     """Turn the profile into a policy for one launch, which can only take tools away."""
     before = project.predict()
     if not before.setup.starts:
-        return Plan(Choice(profile), before)
+        return Plan(choice=Choice(profile), prediction=before)
     if isinstance(profile.file, Document):
         choice = _choose_from_json_profile(project, profile, before)
     else:
         choice = choose(profile, before)
-    denied = narrowing.names_to_deny(before, choice.chosen)
-    policy = None
-    after = before
-    if denied:
-        policy = deny_policy(denied)
-        launch = narrowing.launch_with_policy(project.launch, before.setup, policy_path)
-        after = project.predict(project.load({policy_path: policy}, launch))
-    guards.check_narrowing(choice, before, after)
-    return Plan(choice, _with_profile_as_reason(choice, after), policy=policy)
+    adjust(choice, adjustments, before)
+    flags = narrowing.launch_flags(before, choice.chosen, policy_path, may_stop=may_stop_servers)
+    guards.require_paths_fit_flag(choice, flags)
+    hidden = []
+    for server in before.servers:
+        if server.name in choice.chosen or not flags.allowed_servers:
+            hidden += narrowing.unwanted_sent_names(server, choice.chosen)
+    policy = closed_policy(before, choice.chosen, hidden, f"Profile {profile.name}.")
+    launch = narrowing.with_flags(project.launch, flags)
+    after = project.predict(project.load({policy_path: policy}, launch))
+    # The user gave none of these flags, so no finding should be about them.
+    prediction = _checked(choice, before, after)
+    prediction = replace(prediction, setup=replace(prediction.setup, launch=project.launch))
+    return Plan(
+        choice=choice, prediction=prediction, policy=policy, arguments=tuple(flags.arguments())
+    )
 
 
-def _plan_toml_profile(project: Project, profile: Profile, before: Prediction, text: str) -> Plan:
-    choice = choose(profile, before)
-    text, denied = narrowing.narrow(text, before, choice.chosen)
-    overlay: dict[Path, bytes | None] = {}
-    policy = None
-    if denied:
-        policy = deny_policy(denied)
-        policy_path = Store(project.folder / keys.PROJECT_SETTINGS).policy_path(policy)
-        relative_path = policy_path.relative_to(project.folder).as_posix()
-        text = narrowing.add_policy(text, before.setup, relative_path)
-        overlay[policy_path] = policy
-    overlay[project.places.project_settings] = encode(text)
+def _plan_narrowing(
+    project: Project, choice: Choice, base: Prediction, text: str, note: str
+) -> Plan:
+    """Edit the settings `text`, whose prediction is `base`, so that only the choice loads."""
+    text, hidden = narrowing.narrow(text, base, choice.chosen)
+    policy = closed_policy(base, choice.chosen, hidden, note)
+    policy_path = Store(project.folder / keys.PROJECT_SETTINGS).policy_path(policy)
+    relative_path = policy_path.relative_to(project.folder).as_posix()
+    text = narrowing.add_policy(text, base.setup, relative_path)
+    overlay = {policy_path: policy, project.places.project_settings: encode(text)}
     after = project.predict(project.load(overlay))
-    guards.check_narrowing(choice, before, after)
-    return Plan(choice, _with_profile_as_reason(choice, after), text=text, policy=policy)
+    return Plan(choice=choice, prediction=_checked(choice, base, after), text=text, policy=policy)
+
+
+def _checked(choice: Choice, before: Prediction, after: Prediction) -> Prediction:
+    """Object to what differs from the choice, and give the prediction to report."""
+    own_rules = before.setup.policy_rules
+    profile = choice.profile
+    prediction = retold(after, own_rules, choice.chosen, profile.name, profile.locate)
+    guards.require_as_asked(choice, prediction)
+    guards.require_closed(choice, own_rules, after)
+    return prediction
 
 
 def _plan_json_profile(
-    project: Project, profile: Profile, document: Document, before: Prediction, text: str
+    project: Project, profile: Profile, before: Prediction, text: str, note: str
 ) -> Plan:
+    document = profile.file
+    assert isinstance(document, Document)
     text = narrowing.replace_servers(text, document)
-    after = project.predict(project.load({project.places.project_settings: encode(text)}))
+    replaced = _predict_with(project, encode(text))
     choice = Choice(profile)
-    for server in after.servers:
-        if server.status != "off":
+    if not replaced.setup.starts:
+        return Plan(choice=choice, prediction=replaced, text=text)
+    named = narrowing.servers_named_in(document)
+    for server in replaced.servers:
+        if server.status != "off" and server.name in named:
             choice.chosen[server.name] = None
-    guards.require_nothing_loosened(choice, before, after)
-    guards.check_json_entries(choice, document, after, project.folder)
-    return Plan(choice, after, text=text)
+    plan = _plan_narrowing(project, choice, replaced, text, note)
+    guards.require_nothing_loosened(choice, before, plan.prediction)
+    guards.check_json_entries(choice, document, plan.prediction, project.folder)
+    return replace(plan, approvals=tuple(guards.new_approvals(before, replaced, choice.chosen)))
+
+
+def _predict_with(project: Project, settings: bytes | None) -> Prediction:
+    return project.predict(project.load({project.places.project_settings: settings}))
 
 
 def _choose_from_json_profile(project: Project, profile: Profile, before: Prediction) -> Choice:
@@ -113,16 +150,16 @@ def _choose_from_json_profile(project: Project, profile: Profile, before: Predic
     switched = plan_switch(project, profile, settings)
     choice = Choice(profile, mismatches=switched.choice.mismatches)
     for server in switched.prediction.servers:
-        if server.status == "off":
+        if server.name not in switched.choice.chosen:
             continue
         if not _already_starts(server, before):
             message = f"the profile starts {server.name} in a way that the settings do not"
-            fix = f"one launch can only narrow; run `mcpbudget use {profile.name}`"
+            fix = f"one launch can only narrow; run `mcpbudget use {profile.name} --via settings`"
             choice.add_mismatch(message, fix, profile.locate(server.name), server.name)
         elif server.status == "unknown":
             choice.chosen[server.name] = None
         else:
-            choice.chosen[server.name] = [tool.name for tool in server.loaded]
+            choice.chosen[server.name] = narrowing.names_passing_filters(server)
     return choice
 
 
@@ -131,29 +168,3 @@ def _already_starts(server: ServerOutcome, before: Prediction) -> bool:
     if current is None or current.configured.off:
         return False
     return current.configured.connection == server.configured.connection
-
-
-def _with_profile_as_reason(choice: Choice, prediction: Prediction) -> Prediction:
-    """Name the profile as the reason for the tools it hides, since its edits are not on disk."""
-    profile = choice.profile
-    replacements: dict[ToolOutcome, ToolOutcome] = {}
-    servers = []
-    for server in prediction.servers:
-        wanted = choice.chosen.get(server.name, [])
-        if wanted is None:
-            servers.append(server)
-            continue
-        wanted_names = set(wanted)
-        reason = Reason("profile", f"not in profile {profile.name}", profile.locate(server.name))
-        for tool in server.tools:
-            if tool.reason and tool.name not in wanted_names:
-                replacements[tool] = replace(tool, reason=reason)
-        servers.append(replace(server, tools=_replaced(server.tools, replacements)))
-    collisions = [_replaced(group, replacements) for group in prediction.collisions]
-    return replace(prediction, servers=servers, collisions=collisions)
-
-
-def _replaced(
-    tools: list[ToolOutcome], replacements: dict[ToolOutcome, ToolOutcome]
-) -> list[ToolOutcome]:
-    return [replacements.get(tool, tool) for tool in tools]

@@ -8,8 +8,8 @@ from pathlib import Path
 from mcpbudget.core.source import Location, display_path
 from mcpbudget.core.tool_names import ToolNames
 from mcpbudget.core.words import did_you_mean, listing
+from mcpbudget.gemini.closure import Chosen
 from mcpbudget.gemini.filters import Filters
-from mcpbudget.gemini.narrowing import Chosen
 from mcpbudget.gemini.outcome import Prediction, ServerOutcome
 from mcpbudget.gemini.parent_servers import servers_only_above
 from mcpbudget.profiles.load import Profile, Selection

@@ -10,6 +10,9 @@ def as_text(launch: CheckedLaunch, style: Style) -> str:
     result = launch.result
     problems = [finding for finding in result.findings if finding.severity != "note"]
     closing = [text.verdict_line(result, style)]
+    if launch.why_others_start and launch.may_start:
+        note = f"The other servers start, with their tools hidden: {launch.why_others_start}."
+        closing.append(style.wrap(note))
     if launch.narrower_profile:
         name = launch.narrower_profile
         closing.append(
