@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mcpbudget.core.source import Source
+from mcpbudget.core.tomlfile import TomlFile
 from mcpbudget.gemini import narrowing
 from mcpbudget.gemini.outcome import Prediction
 from mcpbudget.gemini.setup import Setup
-from mcpbudget.profiles.load import Profile, Selection, parse_profile
+from mcpbudget.profiles.load import Profile, Selection
 from mcpbudget.profiles.selection import Choice, choose
-from mcpbudget.profiles.write import render_profile
 
 
 @dataclass(frozen=True)
@@ -29,8 +29,8 @@ NONE = Adjustments()
 
 def everything(setup: Setup) -> Profile:
     """What `--without` takes tools from when no profile is named."""
-    text = render_profile({}, {server.name: None for server in setup.active})
-    return parse_profile(Source(Path("all.toml"), text))
+    servers = {server.name: Selection() for server in setup.active}
+    return Profile(name="all", file=TomlFile(Source(Path("all.toml"), "")), servers=servers)
 
 
 def adjust(choice: Choice, adjustments: Adjustments, base: Prediction) -> None:
