@@ -1,7 +1,7 @@
 - id: mcpbudget
   name: mcpbudget
   description: Holds the MCP tools of a Gemini CLI project to their budget. Starts no server.
-  entry: mcpbudget check --isolated --all-profiles
+  entry: mcpbudget check --isolated --all-profiles --for-commit
   language: python
   files: (^|/)(\.gemini/|mcpbudget\.(toml|lock)$|profiles/)
   pass_filenames: false

@@ -4,12 +4,14 @@ import json
 import random
 import subprocess
 import sys
+from dataclasses import dataclass, replace
 
 import pytest
 from random_json import commented
+from repository import commit_all, git, start_repository
 from support import MCPBUDGET, ROOT, SETTINGS, USER, listed, posix
 
-from mcpbudget.jobs.current import named_profile
+from mcpbudget.jobs.current import active_switch, named_profile
 from mcpbudget.jobs.limits import Limits
 from mcpbudget.jobs.switching import Switcher
 from mcpbudget.jsonc import edit, parse_text
@@ -100,6 +102,88 @@ def test_random_switches_and_edits_lose_nothing(box, seed):
         assert box.read() == original
 
 
+@dataclass(frozen=True)
+class Version:
+    """What a version of the settings stands for: the user's own text, and the profile in it."""
+
+    own: str
+    profile: str | None = None
+    is_exact: bool = True  # false after an edit under a profile, which may change the layout
+
+
+class History:
+    """Does things to a repository, and keeps track of what its settings should stand for."""
+
+    def __init__(self, box, rng):
+        self.box = box
+        self.rng = rng
+        self.now = self.committed = Version(box.read())
+        self.stashed = None
+        self.steps = 0
+
+    def use(self):
+        name = self.rng.choice(["a", "b", "c", "d", None])
+        switch(self.box, name)
+        self.now = replace(self.now, profile=name)
+
+    def edit(self):
+        hand_edit = self.rng.choice(HAND_EDITS)
+        self.box.write(SETTINGS, hand_edit(self.box.read(), self.steps))
+        is_exact = self.now.is_exact and self.now.profile is None
+        self.now = Version(hand_edit(self.now.own, self.steps), self.now.profile, is_exact)
+
+    def commit(self):
+        if self.stashed is None:  # or else popping it could conflict
+            commit_all(self.box)
+            self.committed = self.now
+
+    def stash(self):
+        """Stash the changes, or bring back those that were stashed."""
+        if self.stashed:
+            self.checkout()
+            git(self.box, "stash", "pop")
+            self.now, self.stashed = self.stashed, None
+        elif git(self.box, "status", "--porcelain"):
+            git(self.box, "stash")
+            self.now, self.stashed = self.committed, self.now
+
+    def checkout(self):
+        git(self.box, "checkout", "--", ".")
+        self.now = self.committed
+
+    def clean(self):
+        git(self.box, "clean", "-xfd")
+
+    def clone(self):
+        clone = self.box.root / f"clone{self.steps}"
+        git(self.box, "clone", "--config", "core.autocrlf=false", ".", clone)
+        self.box.work = clone
+        self.now, self.stashed = self.committed, None
+
+    def step(self):
+        self.steps += 1
+        by_git = [self.commit, self.stash, self.stash, self.checkout, self.clean, self.clone]
+        self.rng.choice([self.use] * 4 + [self.edit] * 2 + by_git)()
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_random_switches_edits_and_git_commands_lose_nothing(box, seed):
+    rng = random.Random(seed)
+    box.write(SETTINGS, commented(rng, random_settings(rng)))
+    start_repository(box)
+    history = History(box, rng)
+    for _ in range(20):
+        history.step()
+        active = active_switch(Project(box.work, env=box.env))
+        assert getattr(active, "profile", None) == history.now.profile
+    switch(box, None)
+    expected = history.now.own
+    assert parse_text(box.read()).root.value == parse_text(expected).root.value
+    assert sorted(edit.comments_in(box.read())) == sorted(edit.comments_in(expected))
+    if history.now.is_exact:
+        assert box.read() == expected
+
+
 def start_driver(box, fault):
     """Run interrupted.py with `use` imported, so that its hundreds of forks do not import it."""
     script = str(ROOT / "tests" / "interrupted.py")
@@ -146,7 +230,7 @@ def test_eight_switches_at_once(box):
 
 
 def test_a_file_that_changed_since_it_was_read_is_left_alone(box):
-    store = Store(box.path(SETTINGS))
+    store = Store(box.path(SETTINGS), box.env)
     read = store.read()
     box.write(SETTINGS, "{} // saved meanwhile")
     with pytest.raises(ChangedMeanwhileError), store.locked():
@@ -164,5 +248,6 @@ def test_a_few_backups_hold_the_users_own_text_when_the_state_is_damaged(box):
     backups = sorted(box.path(".gemini/.mcpbudget/backups").iterdir())
     assert len(backups) == 5
     assert backups[-1].read_bytes().decode() == own
-    box.write(".gemini/.mcpbudget/settings.state.json", "{")
+    for record in box.path("~/.local/state/mcpbudget/switches").iterdir():
+        record.write_text("{")
     assert "backups" in box.run("use", "--off", status=2).err

@@ -197,7 +197,12 @@ def lay_out(box, files):
 
 
 def test_every_rule_has_a_case():
-    tested_separately = {"old-catalog", "server-in-parent-folder", "profile-drift"}
+    tested_separately = {
+        "old-catalog",
+        "server-in-parent-folder",
+        "profile-drift",
+        "switched-settings",
+    }
     assert set(CASES) | tested_separately == set(RULES)
 
 

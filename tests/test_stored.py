@@ -14,6 +14,7 @@ from support import ROOT
 )
 def stored(box, request):
     shutil.copytree(request.param, box.work, dirs_exist_ok=True)
+    box.env["XDG_STATE_HOME"] = str(box.path("state"))  # what a release keeps outside a project
 
 
 def test_the_config_the_lock_and_the_active_profile_hold(box):

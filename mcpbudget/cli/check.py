@@ -29,6 +29,9 @@ def check(
         bool, Option("--unsafe-fixes", help="With --fix, also those that change what loads.")
     ] = False,
     diff: Annotated[bool, Option("--diff", help="Show the fixes, and write nothing.")] = False,
+    for_commit: Annotated[
+        bool, Option("--for-commit", help="Fail if the staged settings hold a profile.")
+    ] = False,
     limits: LimitOptions,
     prober: Prober,
     scope: Scope,
@@ -44,6 +47,8 @@ def check(
     """
     if profile and (all_profiles or fix or diff):
         raise BadParameter("--profile does not go with --all-profiles, --fix or --diff")
+    if profile and for_commit:
+        raise BadParameter("--profile does not go with --for-commit")
     if unsafe_fixes and not (fix or diff):
         raise BadParameter("--unsafe-fixes needs --fix or --diff")
     if fix and not diff and str(path) == "-":
@@ -57,7 +62,7 @@ def check(
     if fix:
         _apply_fixes(project, limits, unsafe=unsafe_fixes, is_named=bool(path and path.is_file()))
     # This probes after a fix too, which may have made another server start.
-    result = check_as(project, profile, limits, probe_first)
+    result = check_as(project, profile, limits, probe_first, for_commit=for_commit)
     profile_results = []
     if all_profiles:
         from mcpbudget.jobs.profile_checks import check_all_profiles

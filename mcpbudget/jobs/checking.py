@@ -4,9 +4,10 @@ import time
 from dataclasses import replace
 
 from mcpbudget.core.errors import UserError
-from mcpbudget.jobs.current import active_switch, named_profile
+from mcpbudget.jobs.current import current_snapshot, named_profile
 from mcpbudget.jobs.limits import Limits
 from mcpbudget.jobs.probing import Probe, probe_everything
+from mcpbudget.jobs.switch_checks import commit_findings, switch_findings
 from mcpbudget.profiles.store import Switch
 from mcpbudget.project import Project
 from mcpbudget.rules import judge
@@ -15,7 +16,12 @@ from mcpbudget.rules.profiles import DRIFT
 
 
 def check_as(
-    project: Project, profile: str | None, limits: Limits, probe: Probe | None = None
+    project: Project,
+    profile: str | None,
+    limits: Limits,
+    probe: Probe | None = None,
+    *,
+    for_commit: bool = False,
 ) -> Result:
     """As the profile would make the project, or else as it is."""
     if profile:
@@ -23,18 +29,22 @@ def check_as(
 
         return check_profile(project, profile, limits, probe)
     probe_everything(project, probe)
-    return check(project, limits)
+    return check(project, limits, for_commit=for_commit)
 
 
-def check(project: Project, limits: Limits) -> Result:
+def check(project: Project, limits: Limits, *, for_commit: bool = False) -> Result:
     prediction = project.predict()
     context = Context(prediction=prediction, budget=limits.budget_for(project), now=time.time())
     try:
-        switch = active_switch(project)
+        snapshot = current_snapshot(project)
+        switch = snapshot.switch
+        findings = switch_findings(project, snapshot)
+        if for_commit:
+            findings += commit_findings(project, snapshot)
     except UserError as error:
         switch = None
-        damage = Finding(error.message, error.fix, error.location, rule=DRIFT)
-        context = replace(context, profile_findings=(damage,))
+        findings = [Finding(error.message, error.fix, error.location, rule=DRIFT)]
+    context = replace(context, profile_findings=tuple(findings))
     if switch:
         context = _with_switch(project, context, switch, limits)
     if not context.budget.holds(prediction):
@@ -55,7 +65,7 @@ def _with_switch(project: Project, context: Context, switch: Switch, limits: Lim
         profile = None
     narrowed = frozenset(name for name, tools in switch.tools.items() if tools is not None)
     prediction = context.prediction
-    findings = list(drift(switch, profile, prediction))
+    findings = [*context.profile_findings, *drift(switch, profile, prediction)]
     if prediction.setup.starts:
         findings += policy_drift(switch, prediction)
     locate = profile.locate if profile else None

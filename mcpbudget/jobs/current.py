@@ -1,9 +1,11 @@
 """A project's profiles, the one that is active, and the settings without it."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from mcpbudget.core.files import Files
 from mcpbudget.gemini.setup import Setup
-from mcpbudget.profiles.store import Store, Switch
+from mcpbudget.profiles.store import Snapshot, Store, Switch
 from mcpbudget.project import Project
 
 if TYPE_CHECKING:
@@ -22,25 +24,40 @@ def profile_names(project: Project) -> list[str]:
     return list(profile_paths(project.files, project.config.profile_folders))
 
 
+def settings_store(project: Project) -> Store:
+    return Store(project.places.project_settings, project.env)
+
+
+def current_snapshot(project: Project) -> Snapshot:
+    """The project's settings on disk, with the switch that they hold or have lost."""
+    if not project.has_own_settings:
+        return Snapshot(None, None)
+    store = settings_store(project)
+    disk = Files(record=project.files.record)  # so that `watch` follows what is read
+    snapshot = store.read(disk)
+    if not project.places.isolated:
+        return snapshot
+    # An isolated check says the same in a clone on this machine as in a clone on any other. No
+    # clone has the policy, since git ignores it.
+    switch = snapshot.switch
+    if switch and switch.policy and not disk.exists(store.folder / switch.policy):
+        return Snapshot(snapshot.data, None, foreign=(*snapshot.foreign, switch.policy))
+    return replace(snapshot, replaced=None)
+
+
 def active_switch(project: Project) -> Switch | None:
-    store = Store(project.places.project_settings)
-    if not project.has_own_settings or not project.files.exists(store.state_path):
-        return None
-    project.files.read(store.state_path, store.MAX_STATE_BYTES)  # so that `watch` follows it
-    return store.read().switch
+    return current_snapshot(project).switch
 
 
 def own_data(project: Project) -> bytes | None:
     """The project's settings without the active profile."""
     path = project.places.project_settings
-    switch = active_switch(project)
-    data = project.files.read(path)
-    if switch is None:
-        return data
+    snapshot = current_snapshot(project)
+    if snapshot.switch is None:
+        return project.files.read(path)
     from mcpbudget.profiles.undo import own_settings
 
-    # Read again as a pair, since a switch may have come between the two.
-    return own_settings(path, Store(path).read()).data
+    return own_settings(path, snapshot).data
 
 
 def own_setup(project: Project) -> Setup:

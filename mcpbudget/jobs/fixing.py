@@ -10,11 +10,11 @@ from mcpbudget.core.source import Source, encode
 from mcpbudget.core.storage import write_atomically
 from mcpbudget.core.words import listing
 from mcpbudget.gemini.renames import why_not_rename
-from mcpbudget.jobs.current import active_switch
+from mcpbudget.jobs.current import active_switch, settings_store
 from mcpbudget.jobs.limits import Limits
 from mcpbudget.jobs.renaming import renamed_references
 from mcpbudget.jsonc import parse_text
-from mcpbudget.profiles.store import ChangedMeanwhileError, Snapshot, Store
+from mcpbudget.profiles.store import ChangedMeanwhileError, Snapshot
 from mcpbudget.profiles.undo import own_settings
 from mcpbudget.project import Project
 from mcpbudget.rules import judge
@@ -44,7 +44,7 @@ def fix(project: Project, limits: Limits, *, unsafe: bool, is_named: bool) -> Fi
         project.require_writable_settings("to fix that file, name it as PATH")
     fixes = find_fixes(project, limits, unsafe=unsafe)
     if fixes.applied:
-        _write(fixes, project.places.project_settings)
+        _write(fixes, project)
         project.forget_lock()
     return fixes
 
@@ -84,14 +84,14 @@ def find_fixes(project: Project, limits: Limits, *, unsafe: bool) -> Fixes:
         result = after
 
 
-def _write(fixes: Fixes, settings: Path) -> None:
-    store = Store(settings)
+def _write(fixes: Fixes, project: Project) -> None:
+    store = settings_store(project)
+    settings = store.settings
     with store.locked():
         for path, data in fixes.old.items():
             if Files().read(path) != data:
                 raise ChangedMeanwhileError(path)
-        switch = store.read().switch
-        store.commit(Snapshot(fixes.old[settings], switch), Snapshot(fixes.new[settings], switch))
+        store.edit(Snapshot(fixes.old[settings], active_switch(project)), fixes.new[settings])
     for path, data in fixes.new.items():
         if path != settings:
             write_atomically(path, data)

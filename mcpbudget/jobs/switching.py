@@ -8,15 +8,18 @@ from mcpbudget.core.errors import Refusal
 from mcpbudget.core.files import Files
 from mcpbudget.core.source import decode, encode
 from mcpbudget.gemini.outcome import Prediction
+from mcpbudget.jobs.current import settings_store
 from mcpbudget.jobs.limits import Limits
 from mcpbudget.jobs.planning import probed_plan
 from mcpbudget.jobs.probing import Probe
 from mcpbudget.jobs.profile_checks import check_plan
+from mcpbudget.jobs.switch_checks import foreign_switch, lost_text
 from mcpbudget.jsonc import Document
 from mcpbudget.profiles.load import Profile
+from mcpbudget.profiles.marks import without_marks
 from mcpbudget.profiles.plan import Plan, plan_switch
 from mcpbudget.profiles.store import Snapshot, Store, Switch
-from mcpbudget.profiles.undo import own_settings
+from mcpbudget.profiles.undo import Own, own_settings
 from mcpbudget.project import Project
 from mcpbudget.rules.finding import Finding, Result
 
@@ -38,6 +41,7 @@ class Change:
     result: Result | None = None  # None when the profile is switched off
     objections: tuple[Finding, ...] = ()
     copy: Path | None = None  # of the edited settings, after a conflict
+    own_copy: Path | None = None  # of the settings from before a switch that was replaced
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,7 @@ class Switcher:
     force: bool = False
 
     def run(self, probe: Probe, *, dry_run: bool) -> Change:
-        store = Store(self.project.places.project_settings)
+        store = settings_store(self.project)
         name = self.profile.name if self.profile else "NAME"
         self.project.require_writable_settings(f"use `mcpbudget run {name}` here")
         change = self._prepare(store, store.read(), probe)
@@ -62,12 +66,15 @@ class Switcher:
                 return change
             if change.conflicts and change.old.data is not None:
                 change = replace(change, copy=store.keep_copy(change.old.data))
+            own_text = lost_text(change.old)
+            if own_text is not None:
+                change = replace(change, own_copy=store.keep_own_text(own_text))
             store.commit(change.old, change.new, change.policy)
         return change
 
     def _prepare(self, store: Store, old: Snapshot, probe: Probe | None) -> Change:
         project = self.project
-        own = own_settings(store.settings, old)
+        own = self._own_settings(store, old)
         before = self._predict(old.data)
         if self.profile is None:
             return Change(
@@ -76,7 +83,7 @@ class Switcher:
                 before=before,
                 after=self._predict(own.data),
                 conflicts=own.conflicts,
-                is_needed=old.switch is not None,
+                is_needed=bool(old.switch or old.replaced or old.foreign),
             )
         before.setup.require_trust()
         plan = probed_plan(project, partial(plan_switch, project, self.profile, own.data), probe)
@@ -93,6 +100,15 @@ class Switcher:
             result=result,
             objections=objections(plan, result, force=self.force),
         )
+
+    def _own_settings(self, store: Store, old: Snapshot) -> Own:
+        own = own_settings(store.settings, old)
+        if not old.foreign or own.data is None:
+            return own
+        if self.profile or not self.force:
+            finding = foreign_switch(store, old)
+            raise Refusal(finding.message, finding.fix, finding.location)
+        return replace(own, data=without_marks(store.settings, own.data, old.foreign))
 
     def _predict(self, data: bytes | None) -> Prediction:
         setup = self.project.load({self.project.places.project_settings: data})

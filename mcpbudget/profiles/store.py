@@ -1,34 +1,28 @@
-"""The one writer of settings files, and the record of the active profile.
+"""The one writer of settings files, and the reader of the switch that they hold.
 
-The settings and the state are two files that have to change together. So a write has three steps:
-
-1. The new settings are written to a staged file.
-2. The state gets a "pending" note, which holds the new record.
-3. The staged file is renamed over the settings, which commits both.
-
-After a crash, a pending note counts only if step 3 happened, and then the staged file is gone.
+The settings alone say which switch is active, by the policy that they name. A write saves the
+record and the policy first, and then renames a staged file over the settings. So the rename
+commits everything, and a crash at any point leaves the old switch or the new one.
 """
 
-import json
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from mcpbudget.core.errors import NewerFormatError, UserError
+from mcpbudget.core.errors import UserError
 from mcpbudget.core.files import Files
-from mcpbudget.core.schema import load_schema, plainly_valid
-from mcpbudget.core.source import display_path, encode, whole_file
+from mcpbudget.core.source import encode, whole_file
 from mcpbudget.core.storage import PRIVATE, digest, stage, write_atomically
-from mcpbudget.gemini import keys
+from mcpbudget.profiles.marks import FOLDER, marks_in
+from mcpbudget.profiles.records import Record, Records
 
-VERSION = 1
 BACKUPS_KEPT = 5
 EMPTY_SETTINGS = "{}\n"  # what a profile is applied to when the project has no settings file
 _LOCK_SECONDS = 30
+_READABLE = 0o644
 _ANY_WRITE_PERMISSION = 0o222
 
 
@@ -53,6 +47,8 @@ class Snapshot:
 
     data: bytes | None  # None if there is no file
     switch: Switch | None  # None if no profile is active
+    replaced: Switch | None = None  # the latest switch here, if the file no longer holds it
+    foreign: tuple[str, ...] = ()  # the file's marks that this machine has no record of
 
 
 class ChangedMeanwhileError(UserError):
@@ -64,48 +60,63 @@ class ChangedMeanwhileError(UserError):
 
 
 class Store:
-    """One settings file, and the folder beside it with its state, backups and policy."""
+    """One settings file, the folder beside it with its backups and policy, and its records."""
 
-    MAX_STATE_BYTES = 128 * 2**20
-
-    def __init__(self, settings: Path) -> None:
+    def __init__(self, settings: Path, env: Mapping[str, str] = os.environ) -> None:
         self.settings = settings
-        self.folder = settings.parent / ".mcpbudget"
-        self.state_path = self.folder / f"{settings.stem}.state.json"
+        self.folder = settings.parent / FOLDER
         self.backups = self.folder / "backups"
+        self.legacy_path = self.folder / f"{settings.stem}.state.json"
+        self._env = env
+        self._records = Records(settings, env, self.backups)
 
     def policy_path(self, policy: bytes) -> Path:
         """A policy is named by its content, so a new one never overwrites the one in force."""
         return self.folder / f"policy-{digest(policy)[:12]}.toml"
 
-    def read(self) -> Snapshot:
-        """Read without the lock, and start again if a writer changed the state meanwhile."""
-        while True:
-            state = self._read_state()
-            data = Files().read(self.settings)
-            record = state.get("active")
-            pending = state.get("pending")
-            if pending and self._is_committed(pending, data):
-                record = pending.get("active")
-            if state == self._read_state():
-                break
-        if not record:
-            return Snapshot(data, None)
-        return Snapshot(data, Switch(**record))
+    def read(self, files: Files | None = None) -> Snapshot:
+        """This needs no lock, since a record is there before the settings refer to it."""
+        files = files or Files()
+        return self.identify(files, files.read(self.settings))
+
+    def identify(self, files: Files, data: bytes | None) -> Snapshot:
+        """Find the switch that this version of the settings holds."""
+        active = None
+        foreign = []
+        for mark in marks_in(self.settings, data):
+            record = self._records.find(files, mark, data)
+            if record:
+                active = record
+            else:
+                foreign.append(mark)
+        if active:
+            return Snapshot(data, Switch(**active), foreign=tuple(foreign))
+        earlier = self._legacy_record(files, data)
+        if earlier:
+            from mcpbudget.profiles.legacy import is_applied
+
+            if is_applied(earlier, self.settings, data):
+                switch = Switch(**earlier)
+                foreign = [mark for mark in foreign if mark != switch.policy]
+                return Snapshot(data, switch, foreign=tuple(foreign))
+        latest = self._records.latest(files) or earlier
+        if latest:
+            return Snapshot(data, None, replaced=Switch(**latest), foreign=tuple(foreign))
+        return Snapshot(data, None, foreign=tuple(foreign))
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Keep other writers out, and first clear up after one that was interrupted."""
+        """Keep other writers out."""
         from filelock import FileLock, Timeout
 
+        for folder in (self.folder, self.backups):
+            # A clone could point it at a folder whose files would be overwritten or deleted.
+            if folder.is_symlink():
+                message = "this must be a folder of its own, not a symlink"
+                raise UserError(message, "delete the symlink", whole_file(folder))
         try:
-            gitignore = self.folder / ".gitignore"
-            if not gitignore.exists():
-                write_atomically(gitignore, b"*\n")
+            _write_own_file(self.folder / ".gitignore", b"*\n", _READABLE)
             with FileLock(self.folder / "lock", timeout=_LOCK_SECONDS):
-                if "pending" in self._read_state():
-                    self._write_state(self.read().switch)
-                self._staged_path.unlink(missing_ok=True)
                 yield
         except Timeout as error:
             message = "another mcpbudget is still writing these settings"
@@ -116,52 +127,75 @@ class Store:
             raise UserError(message, fix, whole_file(self.settings)) from error
 
     def commit(self, old: Snapshot, new: Snapshot, policy: bytes | None = None) -> None:
-        """Replace the old settings and record with the new ones. Call this inside `locked`."""
+        """Replace the old settings and switch with the new ones. Call this inside `locked`."""
+        has_legacy_record = self._legacy_record(Files(), old.data) is not None
         if policy:
-            write_atomically(self.policy_path(policy), policy)
-        if new.data == old.data:
-            self._write_state(new.switch)
+            _write_own_file(self.policy_path(policy), policy)
+        if new.switch:
+            self._records.save(vars(new.switch))
         else:
+            # This comes first, so that a crash cannot make the file look replaced by someone else.
+            self._records.forget()
+        if new.data != old.data:
             self._replace_settings(old, new)
         # The change is made. If tidying up fails now, the next change does it.
         with suppress(OSError):
-            self._write_state(new.switch)
-            self._prune(new.switch)
+            if new.switch:
+                self._records.remember(vars(new.switch))
+            if has_legacy_record:
+                self.legacy_path.unlink()
+            self._prune_policies(new.switch)
+            self._prune_copies()
+            self._records.prune()
+
+    def edit(self, old: Snapshot, data: bytes) -> None:
+        """Replace the settings, and leave the switch as it is. Call this inside `locked`."""
+        if data == old.data:
+            return
+        self._replace_settings(old, Snapshot(data, old.switch))
+        with suppress(OSError):
+            self._prune_copies()
 
     def keep_copy(self, data: bytes) -> Path:
         """Save a copy of edited settings. Unlike a backup, it is never deleted."""
-        path = self.folder / f"edited-{time.strftime('%Y%m%d')}-{digest(data)[:8]}.json"
-        write_atomically(path, data, PRIVATE)
+        path = self.folder / _copy_name("edited", data)
+        _write_own_file(path, data)
         return path
+
+    def keep_own_text(self, data: bytes) -> Path:
+        """Save the user's settings from before a switch, outside the project and for good."""
+        path = self._records.folder / _copy_name("own", data)
+        _write_own_file(path, data)
+        return path
+
+    def _legacy_record(self, files: Files, data: bytes | None) -> Record | None:
+        if not files.exists(self.legacy_path):
+            return None
+        from mcpbudget.profiles.legacy import believed_record
+
+        return believed_record(files, self.legacy_path, self.settings, data, self._env)
 
     def _replace_settings(self, old: Snapshot, new: Snapshot) -> None:
         target = self._real_path
         if _is_read_only(target):
             raise UserError("the file is read-only", "make it writable", whole_file(self.settings))
-        self._back_up(old)
-        pending = {
-            "active": _as_record(new.switch),
-            "before": digest(old.data),
-            "deletes": new.data is None,
-        }
+        self._back_up(old, new)
+        staged = self._staged_path
         try:
             if new.data is not None:
-                stage(self._staged_path, new.data, like=target)
-            self._write_state(old.switch, pending)
+                stage(staged, new.data, like=target)
             if Files().read(self.settings) != old.data:
                 raise ChangedMeanwhileError(self.settings)
             if new.data is None:
                 target.unlink()
             else:
-                os.replace(self._staged_path, target)
+                os.replace(staged, target)
         except (OSError, UserError):
-            # The note has to go first, since a note without its staged file looks committed.
             with suppress(OSError):
-                self._write_state(old.switch)
-                self._staged_path.unlink()
+                staged.unlink()
             raise
 
-    def _back_up(self, old: Snapshot) -> None:
+    def _back_up(self, old: Snapshot, new: Snapshot) -> None:
         """Copy the settings, unless they are exactly what a profile wrote."""
         if old.data is None:
             return
@@ -169,6 +203,11 @@ class Store:
             return
         name = f"{self.settings.stem}-{time.time_ns()}.json"
         write_atomically(self.backups / name, old.data, PRIVATE)
+        if new.switch and not old.switch:
+            return  # the new record holds this text
+        # A fix has to work where the home folder is read-only, as in many containers.
+        with suppress(OSError):
+            write_atomically(self._records.folder / name, old.data, PRIVATE)
 
     @property
     def _real_path(self) -> Path:
@@ -178,56 +217,45 @@ class Store:
     def _staged_path(self) -> Path:
         """A path on the same file system as the real settings file, so that a rename works."""
         target = self._real_path
-        name = f".{target.name}.staged"
+        # Projects that share a file do not share a lock, so each has its own name.
+        name = f".{target.name}.{digest(str(self.settings))[:8]}.tmp"
         if self.settings.is_symlink():
             return target.parent / name
         return self.folder / name
 
-    def _is_committed(self, pending: dict[str, Any], data: bytes | None) -> bool:
-        if pending["deletes"]:
-            return data is None
-        return not self._staged_path.exists() and digest(data) != pending["before"]
+    def _prune_policies(self, switch: Switch | None) -> None:
+        for path in list(self.folder.glob("policy-*.toml")):
+            if switch is None or path.name != switch.policy:
+                path.unlink()
 
-    def _read_state(self) -> dict[str, Any]:
-        data = Files().read(self.state_path, self.MAX_STATE_BYTES)
-        if data is None:
-            return {}
-        try:
-            state = json.loads(data)
-        except (ValueError, RecursionError):
-            state = None
-        if isinstance(state, dict) and state.get("version", VERSION) != VERSION:
-            raise NewerFormatError("the record of the active profile", whole_file(self.state_path))
-        if not isinstance(state, dict) or not plainly_valid(state, load_schema("state")):
-            message = "the record of the active profile is damaged"
-            fix = f"restore your settings from {display_path(self.backups)}, and delete this file"
-            raise UserError(message, fix, whole_file(self.state_path))
-        return state
-
-    def _write_state(self, switch: Switch | None, pending: dict[str, Any] | None = None) -> None:
-        if switch is None and pending is None:
-            self.state_path.unlink(missing_ok=True)
-            return
-        state = {"version": VERSION, "active": _as_record(switch)}
-        if pending:
-            state["pending"] = pending
-        write_atomically(self.state_path, json.dumps(state).encode(), PRIVATE)
-
-    def _prune(self, switch: Switch | None) -> None:
-        """Delete old backups, the leftovers of interrupted writes, and unused policies."""
-        backups = sorted(self.backups.glob(f"{self.settings.stem}-*.json"))
-        obsolete = backups[:-BACKUPS_KEPT]
-        for path in self.folder.rglob(".*.tmp"):
-            # The .gitignore is written before the lock is taken, so its writer may be at work.
-            if ".gitignore" not in path.name:
-                obsolete.append(path)
-        # Files of other names can share this folder, but the policies belong to the standard one.
-        if self.settings.name == keys.SETTINGS_FILE:
-            for path in self.folder.glob("policy-*.toml"):
-                if switch is None or path.name != switch.policy:
+    def _prune_copies(self) -> None:
+        """Delete old backups, and the leftovers of interrupted writes."""
+        obsolete = []
+        for folder in (self.backups, self._records.folder):
+            backups = sorted(folder.glob(f"{self.settings.stem}-*.json"))
+            obsolete += backups[:-BACKUPS_KEPT]
+        for folder in (self.folder, self.backups, self._records.folder):
+            for path in folder.glob(".*.tmp"):
+                # The .gitignore is written before the lock is taken, so its writer may be at work.
+                if ".gitignore" not in path.name:
                     obsolete.append(path)
         for path in obsolete:
             path.unlink()
+
+
+def _write_own_file(path: Path, data: bytes, mode: int = PRIVATE) -> None:
+    """Write one of mcpbudget's files. A symlink in its place may come from a clone, and goes."""
+    if path.is_symlink():
+        path.unlink()
+    if Files().read(path) == data:
+        return
+    with suppress(FileNotFoundError):
+        path.chmod(mode)  # the new file takes the mode of the old one
+    write_atomically(path, data, mode)
+
+
+def _copy_name(kind: str, data: bytes) -> str:
+    return f"{kind}-{time.strftime('%Y%m%d')}-{digest(data)[:8]}.json"
 
 
 def _is_read_only(path: Path) -> bool:
@@ -237,9 +265,3 @@ def _is_read_only(path: Path) -> bool:
     if not path.stat().st_mode & _ANY_WRITE_PERMISSION:
         return True
     return not os.access(path, os.W_OK)
-
-
-def _as_record(switch: Switch | None) -> dict[str, Any] | None:
-    if switch is None:
-        return None
-    return vars(switch)

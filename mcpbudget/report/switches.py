@@ -24,6 +24,7 @@ def as_json(change: Change, name: str | None, *, dry_run: bool) -> str:
         "after": json.totals(change.after),
         "conflicts": change.conflicts,
         "copy": display_path(change.copy) if change.copy else None,
+        "own_copy": display_path(change.own_copy) if change.own_copy else None,
         "findings": [json.finding(finding) for finding in findings],
     }
     return json.dumps(fields)
@@ -63,13 +64,35 @@ def _closing(change: Change, name: str | None, *, dry_run: bool) -> list[str]:
             "Where the two disagree, your value from before the switch counts. "
             f"A copy of your edited file {fate}."
         )
+    lines += separation_notes(change)
     if dry_run:
         lines.append("Nothing was written.")
     elif name:
         lines.append(f"Using {name}. Restart Gemini CLI to apply this.")
-    else:
+    elif change.old.foreign:
+        lines.append("Restart Gemini CLI to apply this.")
+    elif change.old.switch:
         lines.append("Your own settings are back. Restart Gemini CLI to apply this.")
     return lines
+
+
+def separation_notes(change: Change) -> list[str]:
+    """What to know about settings that were replaced, or were switched somewhere else."""
+    notes = []
+    if change.old.replaced:
+        notes.append(
+            f"Profile {change.old.replaced.profile} was no longer applied, since the settings "
+            "were replaced. Nothing was merged into them."
+        )
+    if change.own_copy:
+        path = display_path(change.own_copy)
+        notes.append(f"Your settings from before that switch differ, and are kept as {path}.")
+    if change.old.foreign:
+        notes.append(
+            "warning: only the profile's policy can be removed. Check includeTools and "
+            "mcp.excluded yourself, and the servers too if it was a JSON profile."
+        )
+    return notes
 
 
 def _diffs(settings: Path, change: Change, style: Style) -> list[str]:

@@ -51,6 +51,7 @@ RULES = {
         profiles.PROFILE_MISMATCH,
         profiles.SERVER_IN_PARENT_FOLDER,
         profiles.PROFILE_DRIFT,
+        profiles.SWITCHED_SETTINGS,
     )
 }
 

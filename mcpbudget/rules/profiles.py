@@ -8,6 +8,7 @@ from mcpbudget.rules.finding import Context, Finding, Rule
 MISMATCH = "profile-mismatch"
 DRIFT = "profile-drift"
 IN_PARENT_FOLDER = "server-in-parent-folder"
+SWITCHED = "switched-settings"
 
 
 def _profile_findings(context: Context, rule_id: str) -> Iterator[Finding]:
@@ -44,7 +45,21 @@ PROFILE_DRIFT = Rule(
     check=partial(_profile_findings, rule_id=DRIFT),
     summary="The active profile no longer matches the tools that load",
     explanation=(
-        "The profile's file was edited or removed, or tools that are not in the profile load "
-        "now. Switch to the profile again to bring the settings up to date."
+        "The profile's file was edited or removed, tools that are not in the profile load now, "
+        "or the settings were replaced, as by `git stash`, and no longer hold the profile. "
+        "Switch to the profile again to bring the settings up to date."
+    ),
+)
+SWITCHED_SETTINGS = Rule(
+    id=SWITCHED,
+    severity="error",
+    check=partial(_profile_findings, rule_id=SWITCHED),
+    summary="Settings that hold a profile were committed, or are about to be",
+    explanation=(
+        "`mcpbudget use` writes a profile into the settings, and keeps the policy and the record "
+        "that undoes it on one machine. Anywhere else, the file hides servers and tools with no "
+        "way to switch back. Run `mcpbudget use --off` where the switch was made, and commit the "
+        "result, or restore the file from git's history. `check --for-commit`, which the "
+        "pre-commit hook runs, also reports a staged file that this machine switched."
     ),
 )

@@ -1,0 +1,125 @@
+"""This machine's records of switches. They are kept outside the project, where git cannot reach.
+
+A record never changes, and is found by the mark in the settings. So it is found again wherever
+that text turns up: after `git stash pop`, in a moved folder, or through another project's symlink.
+"""
+
+import json
+import os
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from mcpbudget.core.errors import NewerFormatError, UserError
+from mcpbudget.core.files import Files
+from mcpbudget.core.schema import load_schema, plainly_valid
+from mcpbudget.core.source import decode, display_path, encode, whole_file
+from mcpbudget.core.storage import PRIVATE, digest, state_folder, write_atomically
+
+VERSION = 2
+MAX_STATE_BYTES = 128 * 2**20
+KEPT_SECONDS = 365 * 24 * 3600  # after a switch ends
+_LATEST = "latest"
+
+# The fields of a `Switch`, by name.
+Record = dict[str, Any]
+
+
+class Records:
+    """Every record, and what is remembered about one settings file."""
+
+    def __init__(self, settings: Path, env: Mapping[str, str], backups: Path) -> None:
+        self._switches = state_folder(env) / "switches"
+        self._backups = backups
+        self.folder = state_folder(env) / "settings" / digest(str(settings))
+        # It names the record of the switch that was last made here, until that is switched off.
+        self._latest_path = self.folder / _LATEST
+
+    def latest(self, files: Files) -> Record | None:
+        name = files.read(self._latest_path)
+        if not name:
+            return None
+        return self._read(files, self._switches / decode(name))
+
+    def find(self, files: Files, mark: str, data: bytes | None) -> Record | None:
+        """The record for a mark. Switches that share one are told apart by what they wrote."""
+        candidates = []
+        latest = self.latest(files)
+        if latest and latest.get("policy") == mark:
+            if encode(latest["applied"]) == data:
+                return latest
+            candidates.append(latest)
+        paths = self._switches.glob(f"{Path(mark).stem}-*.json")
+        for path in sorted(paths, key=_modified, reverse=True):
+            record = self._read(files, path)
+            if record:
+                candidates.append(record)
+        for record in candidates:
+            if encode(record["applied"]) == data:
+                return record
+        return next(iter(candidates), None)
+
+    def save(self, record: Record) -> None:
+        path = self._path(record)
+        data = json.dumps({"version": VERSION, "active": record}).encode()
+        if Files().read(path, MAX_STATE_BYTES) == data:
+            os.utime(path)
+        else:
+            write_atomically(path, data, PRIVATE)
+
+    def remember(self, record: Record) -> None:
+        write_atomically(self._latest_path, encode(self._path(record).name), PRIVATE)
+
+    def forget(self) -> None:
+        """End the latest switch. Its record stays, since git may bring the switched text back."""
+        name = Files().read(self._latest_path)
+        if not name:
+            return
+        with suppress(FileNotFoundError):
+            os.utime(self._switches / decode(name))
+        self._latest_path.unlink()
+
+    def prune(self) -> None:
+        """Delete the old records that are no file's latest, and old leftovers of writes."""
+        oldest = time.time() - KEPT_SECONDS
+        expired = {path.name for path in self._switches.glob("*") if _modified(path) < oldest}
+        if not expired:
+            return
+        for path in self.folder.parent.glob(f"*/{_LATEST}"):
+            expired.discard(decode(path.read_bytes()))
+        for name in expired:
+            (self._switches / name).unlink(missing_ok=True)
+
+    def _path(self, record: Record) -> Path:
+        return self._switches / f"{Path(record['policy']).stem}-{digest(record)}.json"
+
+    def _read(self, files: Files, path: Path) -> Record | None:
+        record: Record | None = read_state(files, path, self._backups).get("active")
+        return record
+
+
+def read_state(files: Files, path: Path, backups: Path) -> dict[str, Any]:
+    """A file of the state schema, in any version. It is empty if there is no such file."""
+    data = files.read(path, MAX_STATE_BYTES)
+    if data is None:
+        return {}
+    try:
+        state = json.loads(data)
+    except (ValueError, RecursionError):
+        state = None
+    if isinstance(state, dict) and state.get("version", VERSION) not in range(1, VERSION + 1):
+        raise NewerFormatError("the record of the active profile", whole_file(path))
+    if not isinstance(state, dict) or not plainly_valid(state, load_schema("state")):
+        message = "the record of the active profile is damaged"
+        fix = f"restore your settings from {display_path(backups)}, and delete this file"
+        raise UserError(message, fix, whole_file(path))
+    return state
+
+
+def _modified(path: Path) -> float:
+    try:
+        return path.stat().st_mtime
+    except FileNotFoundError:  # another mcpbudget has just renamed or deleted it
+        return time.time()
