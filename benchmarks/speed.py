@@ -46,6 +46,15 @@ def switching(six):
     yield report("warm use / warm check", max(uses) / check, "x", 2)
 
 
+def prompting(six):
+    prompt = (MCPBUDGET, "status", "--prompt")
+    for via in ("launch", "settings"):
+        six.seconds(MCPBUDGET, "use", "a", "--via", via)
+        status, python = six.medians(prompt, (sys.executable, "-c", "pass"), rounds=41)
+        yield report(f"status --prompt, via {via} / bare Python", status / python, "x", 3)
+    six.seconds(MCPBUDGET, "use", "--off")
+
+
 def watching(six):
     watcher = six.start([MCPBUDGET, "watch", "--format", "json"], stdout=subprocess.PIPE)
     watcher.stdout.readline()
@@ -120,6 +129,6 @@ def history(six):
 if __name__ == "__main__":
     with TemporaryDirectory() as folder:
         six = Project(Path(folder).resolve(), SIX)
-        steps = (checking, switching, watching, scaling, linting, history)
+        steps = (checking, switching, prompting, watching, scaling, linting, history)
         results = [holds for step in steps for holds in step(six)]
     sys.exit(not all(results))

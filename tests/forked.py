@@ -12,6 +12,7 @@ from mcpbudget import cli
 
 LONGEST_RUN_SECONDS = 180
 
+import_module("mcpbudget.cli.app")
 for command in cli.COMMANDS:
     import_module(f"mcpbudget.cli.{command.replace('-', '_')}")
 

@@ -187,7 +187,8 @@ def test_random_switches_edits_and_git_commands_lose_nothing(box, seed):
 def start_driver(box, fault):
     """Run interrupted.py with `use` imported, so that its hundreds of forks do not import it."""
     script = str(ROOT / "tests" / "interrupted.py")
-    program = f"import runpy, mcpbudget.cli.use; runpy.run_path({script!r}, run_name='__main__')"
+    modules = "runpy, mcpbudget.cli.app, mcpbudget.cli.use"
+    program = f"import {modules}; runpy.run_path({script!r}, run_name='__main__')"
     return box.spawn([sys.executable, "-c", program, fault], stdout=subprocess.PIPE)
 
 

@@ -5,9 +5,10 @@ from typer import Argument, Exit
 from mcpbudget.cli.options import Format, LimitOptions, ProbeFirst, Scope, complete_profile
 from mcpbudget.cli.output import show, style
 from mcpbudget.cli.probing import Prober
-from mcpbudget.jobs.current import active_switch, named_profile
+from mcpbudget.jobs.current import named_profile
 from mcpbudget.jobs.probing import probe_everything
 from mcpbudget.jobs.profile_checks import check_profile, summarize_profiles
+from mcpbudget.jobs.remembering import active_name
 from mcpbudget.project import Project
 from mcpbudget.report import profiles as report
 
@@ -36,8 +37,7 @@ def profiles(
     if name:
         _show_one(project, name, limits, format)
         return
-    switch = active_switch(project)
-    active = switch.profile if switch else None
+    active = active_name(project)
     summaries = summarize_profiles(project, limits)
     if format == "json":
         show(report.list_as_json(summaries, active))

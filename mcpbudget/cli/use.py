@@ -1,3 +1,5 @@
+import sys
+from collections.abc import Mapping
 from typing import Annotated
 
 from typer import Argument, BadParameter, Exit, Option
@@ -5,9 +7,11 @@ from typer import Argument, BadParameter, Exit, Option
 from mcpbudget.cli.options import Format, LimitOptions, ProbeFirst, Scope, complete_profile
 from mcpbudget.cli.output import show, style
 from mcpbudget.cli.probing import Prober
+from mcpbudget.cli.status import status
+from mcpbudget.core.errors import UserError
+from mcpbudget.jobs.choosing import Chooser, Via
 from mcpbudget.jobs.current import named_profile
 from mcpbudget.jobs.probing import probe_everything
-from mcpbudget.jobs.switching import Switcher
 from mcpbudget.report import switches as report
 
 
@@ -16,7 +20,15 @@ def use(
         str | None, Argument(metavar="[NAME]", help="A profile.", autocompletion=complete_profile)
     ] = None,
     *,
-    off: Annotated[bool, Option("--off", help="Give back your own settings.")] = False,
+    via: Annotated[
+        Via | None,
+        Option(
+            help="settings writes the profile into the project's settings. launch changes no "
+            "file there, and applies it in `run` and the shell hook. "
+            "The default is MCPBUDGET_VIA, or else settings."
+        ),
+    ] = None,
+    off: Annotated[bool, Option("--off", help="End the profile, however it is applied.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Show the diff, and write nothing.")] = False,
     force: Annotated[bool, Option("--force", help="Switch even if over budget.")] = False,
     probe: ProbeFirst = False,
@@ -27,23 +39,48 @@ def use(
 ) -> None:
     """Switch the project to a profile, or back.
 
+    On a terminal, `use` alone shows the current one.
+
     \b
     Examples:
       mcpbudget use review
+      mcpbudget use review --via launch
       mcpbudget use triage --dry-run
       mcpbudget use --off
     """
+    if not name and not off and sys.stdout.isatty() and not scope.isolated:
+        status(format=format)
+        return
     if off == bool(name):
         raise BadParameter("give a profile's NAME or --off; `mcpbudget profiles` lists them")
     if scope.isolated:
         raise BadParameter("a switch has to see every layer, so it cannot be --isolated")
     project = scope.project()
+    chooser = Chooser(
+        project=project, limits=limits, probe=prober.if_allowed, force=force, dry_run=dry_run
+    )
+    if name:
+        via = via or _default_via(project.env)
     profile = named_profile(project, name) if name else None
     probe_everything(project, prober.when(probe))
-    change = Switcher(project, profile, limits, force).run(prober.if_allowed, dry_run=dry_run)
-    if format == "json":
-        show(report.as_json(change, name, dry_run=dry_run))
+    if profile is None:
+        outcome = chooser.off()
+    elif via == "launch":
+        outcome = chooser.via_launch(profile)
     else:
-        show(report.as_text(change, name, style(), dry_run=dry_run))
-    if change.objections:
+        outcome = chooser.via_settings(profile)
+    if format == "json":
+        show(report.as_json(outcome, dry_run=dry_run))
+    else:
+        show(report.as_text(outcome, project.env, style(), dry_run=dry_run))
+    if outcome.objections:
         raise Exit(1)
+
+
+def _default_via(env: Mapping[str, str]) -> Via:
+    value = env.get("MCPBUDGET_VIA", "")
+    if value == "launch":
+        return "launch"
+    if value in ("settings", ""):
+        return "settings"
+    raise UserError(f'MCPBUDGET_VIA is "{value}"', "set it to settings or launch, or unset it")

@@ -4,9 +4,20 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 APPROVAL_MODES = ("default", "auto_edit", "yolo", "plan")
-SUBCOMMANDS = ("mcp", "extensions", "extension", "skills", "skill", "hooks", "hook")
 
+_SUBCOMMANDS = "mcp extensions extension skills skill hooks hook gemma models".split()
+_FLAGS_THAT_EXIT = (
+    "--help",
+    "--version",
+    "--list-extensions",
+    "--list-models",
+    "--list-sessions",
+    "--delete-session",
+)
 _ALIASES = {
+    "-h": "--help",
+    "-v": "--version",
+    "-l": "--list-extensions",
     "-m": "--model",
     "-p": "--prompt",
     "-i": "--prompt-interactive",
@@ -35,6 +46,9 @@ _FLAGS_WITH_VALUE = {
     "--session-id",
     "--session-file",
     "--delete-session",
+    "--fake-responses",
+    "--fake-responses-non-strict",
+    "--record-responses",
 }
 
 
@@ -87,9 +101,9 @@ def split_commas(values: Iterable[str] | None) -> tuple[str, ...]:
 
 def from_arguments(args: Sequence[str], env: Mapping[str, str], *, terminal: bool) -> Launch:
     """The launch that `gemini ARGS` gives. `terminal` says whether it runs in a terminal."""
-    flags, has_query = _scan(args)
+    flags, words = _scan(args)
     in_ci = env.get("CI") == "true" or env.get("GITHUB_ACTIONS") == "true"
-    has_prompt = has_query or "--prompt" in flags
+    has_prompt = bool(words) or "--prompt" in flags
     stays_open = "--prompt-interactive" in flags or "--acp" in flags
     approval_mode = _last_value(flags, "--approval-mode")
     if approval_mode is None and _is_on(flags, "--yolo"):
@@ -110,6 +124,22 @@ def from_arguments(args: Sequence[str], env: Mapping[str, str], *, terminal: boo
     )
 
 
+def subcommand(args: Sequence[str]) -> str | None:
+    """The subcommand that `gemini ARGS` runs, such as `mcp`."""
+    _, words = _scan(args)
+    if words and words[0] in _SUBCOMMANDS:
+        return words[0]
+    return None
+
+
+def starts_chat(args: Sequence[str]) -> bool:
+    """False for a subcommand, and for a flag that prints something and exits."""
+    flags, _ = _scan(args)
+    if any(_is_on(flags, flag) for flag in _FLAGS_THAT_EXIT):
+        return False
+    return subcommand(args) is None
+
+
 def _last_value(flags: dict[str, list[str]], flag: str) -> str | None:
     values = flags.get(flag)
     if not values:
@@ -121,10 +151,10 @@ def _is_on(flags: dict[str, list[str]], flag: str) -> bool:
     return flag in flags and _last_value(flags, flag) != "false"
 
 
-def _scan(args: Sequence[str]) -> tuple[dict[str, list[str]], bool]:
-    """The values of each flag, and whether a prompt is given as a positional argument."""
+def _scan(args: Sequence[str]) -> tuple[dict[str, list[str]], list[str]]:
+    """The values of each flag, and the other words, which are a prompt or a subcommand."""
     flags: dict[str, list[str]] = {}
-    has_query = False
+    words = []
     open_flag = None  # the flag that the next value belongs to
     for arg in args:
         if arg == "--":
@@ -142,8 +172,8 @@ def _scan(args: Sequence[str]) -> tuple[dict[str, list[str]], bool]:
             flags[open_flag].append(arg)
             open_flag = None
         else:
-            has_query = True
-    return flags, has_query
+            words.append(arg)
+    return flags, words
 
 
 def _long_names(written: str) -> list[str]:

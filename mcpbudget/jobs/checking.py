@@ -7,12 +7,13 @@ from mcpbudget.core.errors import UserError
 from mcpbudget.jobs.current import current_snapshot, named_profile
 from mcpbudget.jobs.limits import Limits
 from mcpbudget.jobs.probing import Probe, probe_everything
+from mcpbudget.jobs.remembering import chosen_name
 from mcpbudget.jobs.switch_checks import commit_findings, switch_findings
 from mcpbudget.profiles.store import Switch
 from mcpbudget.project import Project
 from mcpbudget.rules import judge
 from mcpbudget.rules.finding import Context, Finding, Result
-from mcpbudget.rules.profiles import DRIFT
+from mcpbudget.rules.profiles import DRIFT, SWITCHED
 
 
 def check_as(
@@ -23,11 +24,15 @@ def check_as(
     *,
     for_commit: bool = False,
 ) -> Result:
-    """As the profile would make the project, or else as it is."""
+    """As the profile would make the project, or else as `run` would start Gemini CLI."""
     if profile:
         from mcpbudget.jobs.profile_checks import check_profile
 
         return check_profile(project, profile, limits, probe)
+    # A commit holds the files, and not the choice.
+    chosen = None if for_commit else chosen_name(project)
+    if chosen:
+        return _check_choice(project, chosen, limits, probe)
     probe_everything(project, probe)
     return check(project, limits, for_commit=for_commit)
 
@@ -52,6 +57,17 @@ def check(project: Project, limits: Limits, *, for_commit: bool = False) -> Resu
 
         context = with_ways_to_fit(project, context)
     return judge(context, project.config.severities, strict=limits.strict)
+
+
+def _check_choice(project: Project, name: str, limits: Limits, probe: Probe | None) -> Result:
+    from mcpbudget.jobs.launching import check_run
+
+    result = check_run(project, name, limits, probe)
+    if not current_snapshot(project).foreign:
+        return result
+    # Someone else's switch narrows the settings that the choice applies to.
+    foreign = [finding for finding in check(project, limits).findings if finding.rule == SWITCHED]
+    return replace(result, findings=(*foreign, *result.findings))
 
 
 def _with_switch(project: Project, context: Context, switch: Switch, limits: Limits) -> Context:

@@ -8,10 +8,11 @@ from mcpbudget.core.errors import UserError
 from mcpbudget.core.source import Location
 from mcpbudget.gemini.predict import predict
 from mcpbudget.gemini.problems import fatal
-from mcpbudget.jobs.current import active_switch, named_profile, own_data, profile_names
+from mcpbudget.jobs.current import named_profile, own_data, profile_names
 from mcpbudget.jobs.limits import Limits
 from mcpbudget.jobs.planning import probed_plan
 from mcpbudget.jobs.probing import Probe
+from mcpbudget.jobs.remembering import active_name
 from mcpbudget.jsonc import Document
 from mcpbudget.profiles.load import Profile
 from mcpbudget.profiles.plan import Plan, plan_switch
@@ -71,10 +72,10 @@ def check_all_profiles(
 
 
 def summarize_profiles(project: Project, limits: Limits) -> list[ProfileSummary]:
-    switch = active_switch(project)
+    active = active_name(project)
     summaries = []
     for name in profile_names(project):
-        summary = ProfileSummary(name=name, is_active=switch is not None and switch.profile == name)
+        summary = ProfileSummary(name=name, is_active=name == active)
         try:
             profile = named_profile(project, name)
             result = check_profile(project, name, limits)

@@ -16,6 +16,7 @@ from mcpbudget.core.storage import digest
 from mcpbudget.core.tomlfile import TomlFile
 from mcpbudget.core.words import did_you_mean, listing
 from mcpbudget.gemini import keys
+from mcpbudget.profiles.remembered import NAME_PATTERN
 
 
 @dataclass(frozen=True)
@@ -194,4 +195,4 @@ def _whole_number(value: float | None) -> int | None:
 
 
 def _is_valid_name(name: str) -> bool:
-    return re.fullmatch(r"\w[\w.+-]{0,99}", name) is not None
+    return re.fullmatch(NAME_PATTERN, name) is not None

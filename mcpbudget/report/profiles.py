@@ -3,12 +3,13 @@
 from typing import Any
 
 from mcpbudget.core.source import display_path
-from mcpbudget.core.words import about, listing
+from mcpbudget.core.words import about
 from mcpbudget.jobs.profile_checks import ProfileSummary
 from mcpbudget.profiles.load import Profile
 from mcpbudget.report import json, text
 from mcpbudget.report.blocks import paragraphs, wrapped
 from mcpbudget.report.style import Style
+from mcpbudget.report.summary import carried
 from mcpbudget.rules.finding import Result
 
 _MOST_TOOLS_NAMED = 200
@@ -33,11 +34,7 @@ def one_as_text(profile: Profile, result: Result, style: Style) -> str:
     heading = [f"{profile.name} ({display_path(profile.path)})"]
     if profile.description:
         heading.append(profile.description)
-    tool_lists = []
-    for server in result.prediction.servers:
-        names = [tool.name for tool in server.loaded]
-        if names:
-            tool_lists.append(f"{server.name}: {listing(names, _MOST_TOOLS_NAMED)}")
+    tool_lists = carried(result.prediction, _MOST_TOOLS_NAMED)
     return paragraphs(
         wrapped(heading, style), wrapped(tool_lists, style), text.render(result, style)
     )

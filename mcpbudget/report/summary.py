@@ -1,14 +1,14 @@
 """The phrases that several formats share."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from pathlib import Path
 
 from mcpbudget.core.words import about, count, listing
 from mcpbudget.gemini.outcome import Prediction, ServerOutcome
 from mcpbudget.rules.budget import BUDGET_RULES
 from mcpbudget.rules.finding import Finding, Result
 
-_TOOLS_NAMED = 6
 _RULES_NAMED = 3
 
 
@@ -87,48 +87,28 @@ def tally(findings: Iterable[Finding]) -> str:
     return ", ".join(parts) + "."
 
 
-def came_and_went(before: Prediction, after: Prediction) -> Iterator[str]:
-    """A `+` line for each server that gains tools, and a `-` line for each that loses some."""
-    for name in before.by_name | after.by_name:
-        yield from _server_changes(name, before.by_name.get(name), after.by_name.get(name))
+def carried(prediction: Prediction, most: int) -> list[str]:
+    """A line for each server that sends tools, which names up to `most` of them."""
+    lines = []
+    for server in prediction.servers:
+        names = [tool.name for tool in server.loaded]
+        if server.status == "unknown":
+            lines.append(f"{server.name}: an unknown number of tools")
+        elif server.status == "bounded" and names:
+            lines.append(f"{server.name}: at most {listing(names, most)}")
+        elif names:
+            lines.append(f"{server.name}: {listing(names, most)}")
+    return lines
 
 
-def _server_changes(
-    name: str, old: ServerOutcome | None, new: ServerOutcome | None
-) -> Iterator[str]:
-    old_tools = _loaded_names(old)
-    new_tools = _loaded_names(new)
-    was_unknown = old is not None and old.status == "unknown"
-    is_unknown = new is not None and new.status == "unknown"
-
-    if old and new and old.status == "failed" and new.status == "off":
-        yield f"- {name}: it was failing, and is off now"
-    if was_unknown and is_unknown:
-        return
-    if was_unknown:
-        if new_tools:
-            yield f"- {name}: all but {listing(new_tools, _TOOLS_NAMED)}"
-        else:
-            yield f"- {name}: all its tools"
-        return
-
-    gained = [tool for tool in new_tools if tool not in old_tools]
-    lost = [tool for tool in old_tools if tool not in new_tools]
-    if gained:
-        yield f"+ {name}: {listing(gained, _TOOLS_NAMED)}"
-    if is_unknown:
-        yield f"+ {name}: an unknown number of tools"
-    elif len(lost) > 2 and not new_tools:
-        yield f"- {name}: all {len(lost)} tools"
-    elif lost:
-        yield f"- {name}: {listing(lost, _TOOLS_NAMED)}"
-
-
-def _loaded_names(server: ServerOutcome | None) -> dict[str, None]:
-    """The names of the tools that load, as an ordered set."""
-    if server is None:
-        return {}
-    return dict.fromkeys(tool.name for tool in server.loaded)
+def folder_name(folder: Path) -> str:
+    """A folder as a sentence names it. `display_path` would give a dot for the current one."""
+    home = Path.home()
+    if folder == home:
+        return "your home folder"
+    if folder.is_relative_to(home):
+        return f"~/{folder.relative_to(home).as_posix()}"
+    return str(folder)
 
 
 def change(before: Result, after: Result) -> str:

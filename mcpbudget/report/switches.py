@@ -1,82 +1,129 @@
 """What `use` prints."""
 
-from pathlib import Path
+from collections.abc import Mapping
 
 from mcpbudget.core.source import display_path
 from mcpbudget.core.words import listing
+from mcpbudget.jobs.choosing import Outcome
 from mcpbudget.jobs.switching import FORCEABLE_RULES, Change
 from mcpbudget.profiles.store import Store
-from mcpbudget.report import json, quoting, text
+from mcpbudget.report import hooks, json, quoting, text
 from mcpbudget.report.blocks import paragraphs, wrapped
 from mcpbudget.report.style import Style
-from mcpbudget.report.summary import amount, came_and_went
+from mcpbudget.report.summary import amount, carried, folder_name
+
+_TOOLS_NAMED = 12
+_TOOLS_NAMED_WITHOUT_PROFILE = 4
 
 
-def as_json(change: Change, name: str | None, *, dry_run: bool) -> str:
-    findings = change.objections
-    if not findings and change.result:
-        findings = change.result.findings
+def as_json(outcome: Outcome, *, dry_run: bool) -> str:
+    findings = outcome.objections
+    if not findings and outcome.result:
+        findings = outcome.result.findings
+    change = outcome.change
     fields = {
-        "ok": not change.objections,
-        "profile": name,
-        "written": change.is_needed and not dry_run and not change.objections,
-        "before": json.totals(change.before),
-        "after": json.totals(change.after),
-        "conflicts": change.conflicts,
-        "copy": display_path(change.copy) if change.copy else None,
-        "own_copy": display_path(change.own_copy) if change.own_copy else None,
+        "ok": not outcome.objections,
+        "profile": outcome.profile,
+        "via": outcome.via,
+        "written": outcome.is_needed and not dry_run and not outcome.objections,
+        "before": json.totals(outcome.before),
+        "after": json.totals(outcome.after),
+        "conflicts": change.conflicts if change else (),
+        "copy": display_path(change.copy) if change and change.copy else None,
+        "own_copy": display_path(change.own_copy) if change and change.own_copy else None,
         "findings": [json.finding(finding) for finding in findings],
     }
     return json.dumps(fields)
 
 
-def as_text(change: Change, name: str | None, style: Style, *, dry_run: bool) -> str:
-    if change.objections:
-        return _refusal(change, name, style)
-    if not change.is_needed and name:
-        return style.wrap(f"Already using {name}: {amount(change.after)}.")
-    if not change.is_needed:
+def as_text(outcome: Outcome, env: Mapping[str, str], style: Style, *, dry_run: bool) -> str:
+    if outcome.objections:
+        return _refusal(outcome, style)
+    if not outcome.is_needed and not outcome.profile:
         return "No profile is active."
+    hook_advice = ""
+    if outcome.profile and outcome.via == "launch":
+        hook_advice = wrapped(hooks.missing_hook(env), style)
+    if not outcome.is_needed:
+        already = f"Already using {outcome.profile}: {amount(outcome.after)}."
+        return paragraphs(style.wrap(already), hook_advice)
     blocks = []
-    if dry_run:
-        blocks += _diffs(change.after.setup.places.project_settings, change, style)
-    blocks.append(wrapped(came_and_went(change.before, change.after), style))
-    if change.result:
-        problems = [finding for finding in change.result.findings if finding.severity != "note"]
+    if dry_run and outcome.change:
+        blocks += _diffs(outcome.change, style)
+    most = _TOOLS_NAMED if outcome.profile else _TOOLS_NAMED_WITHOUT_PROFILE
+    blocks.append(wrapped(carried(outcome.after, most), style))
+    if outcome.result:
+        problems = [finding for finding in outcome.result.findings if finding.severity != "note"]
         blocks.append(text.findings(problems, style))
-    blocks.append(wrapped(_closing(change, name, dry_run=dry_run), style))
-    return paragraphs(*blocks)
+    blocks.append(wrapped(_closing(outcome, env, dry_run=dry_run), style))
+    return paragraphs(*blocks, hook_advice)
 
 
-def _refusal(change: Change, name: str | None, style: Style) -> str:
-    closing = f"Not switched to {name}; nothing was written."
-    if all(finding.rule in FORCEABLE_RULES for finding in change.objections):
+def _refusal(outcome: Outcome, style: Style) -> str:
+    closing = f"Not switched to {outcome.profile}; nothing was written."
+    if all(finding.rule in FORCEABLE_RULES for finding in outcome.objections):
         closing += " --force overrides."
-    return paragraphs(text.findings(change.objections, style), style.wrap(closing))
+    return paragraphs(text.findings(outcome.objections, style), style.wrap(closing))
 
 
-def _closing(change: Change, name: str | None, *, dry_run: bool) -> list[str]:
-    lines = [f"Before: {amount(change.before)}.", f"After:  {amount(change.after)}."]
-    if change.conflicts:
+def _closing(outcome: Outcome, env: Mapping[str, str], *, dry_run: bool) -> list[str]:
+    lines = [f"Before: {amount(outcome.before)}.", f"After:  {amount(outcome.after)}."]
+    change = outcome.change
+    if change and change.conflicts:
         fate = f"is kept as {display_path(change.copy)}" if change.copy else "would be kept"
         lines.append(
             f"warning: you edited {listing(change.conflicts)}, which the profile had changed too. "
             "Where the two disagree, your value from before the switch counts. "
             f"A copy of your edited file {fate}."
         )
-    lines += separation_notes(change)
+    if change:
+        lines += _separation_notes(change)
     if dry_run:
-        lines.append("Nothing was written.")
-    elif name:
-        lines.append(f"Using {name}. Restart Gemini CLI to apply this.")
-    elif change.old.foreign:
-        lines.append("Restart Gemini CLI to apply this.")
-    elif change.old.switch:
-        lines.append("Your own settings are back. Restart Gemini CLI to apply this.")
+        return [*lines, "Nothing was written."]
+    if not outcome.profile:
+        lines += _after_off(outcome)
+    elif outcome.via == "launch":
+        lines += _after_choice(outcome)
+    else:
+        lines += _after_switch(outcome)
+    resume = "gemini --resume"
+    if outcome.profile and outcome.via == "launch" and not hooks.has_hook(env):
+        resume = "mcpbudget run -- --resume"
+    lines.append(f"If Gemini CLI is open, quit it; `{resume}` continues the chat.")
     return lines
 
 
-def separation_notes(change: Change) -> list[str]:
+def _after_off(outcome: Outcome) -> list[str]:
+    if outcome.change and outcome.change.old.switch:
+        return [f"Your own settings are back in {_settings_name(outcome.change)}."]
+    return ["No profile is active now."]
+
+
+def _after_choice(outcome: Outcome) -> list[str]:
+    lines = [f"Using {outcome.profile} at each launch in {folder_name(outcome.folder)}."]
+    if outcome.change:
+        settings = _settings_name(outcome.change)
+        lines.append(f"A profile was written into {settings}; your own settings are back there.")
+    return lines
+
+
+def _after_switch(outcome: Outcome) -> list[str]:
+    assert outcome.change
+    settings = _settings_name(outcome.change)
+    lines = [f"Using {outcome.profile}, written into {settings}."]
+    if outcome.dropped_choice:
+        lines.append("The profile that was chosen with --via launch is dropped.")
+    if outcome.parent_project:
+        lines.append(
+            "That file is new, and counts only when Gemini CLI starts in this subfolder. "
+            f"--via launch covers all of {folder_name(outcome.parent_project)}."
+        )
+    if outcome.is_tracked:
+        lines.append("Git tracks that file; --via launch would leave it unchanged.")
+    return lines
+
+
+def _separation_notes(change: Change) -> list[str]:
     """What to know about settings that were replaced, or were switched somewhere else."""
     notes = []
     if change.old.replaced:
@@ -95,7 +142,12 @@ def separation_notes(change: Change) -> list[str]:
     return notes
 
 
-def _diffs(settings: Path, change: Change, style: Style) -> list[str]:
+def _settings_name(change: Change) -> str:
+    return display_path(change.after.setup.places.project_settings)
+
+
+def _diffs(change: Change, style: Style) -> list[str]:
+    settings = change.after.setup.places.project_settings
     diffs = [quoting.diff(settings, change.old.data or b"", change.new.data or b"", style)]
     if change.policy:
         policy_path = Store(settings).policy_path(change.policy)

@@ -56,14 +56,31 @@ def _no_servers(prediction: Prediction, style: Style) -> str:
 
 def findings(found: Iterable[Finding], style: Style) -> str:
     """A block for each finding. Findings that differ only in their server share one."""
+    blocks = [_block(group, style) for group in _groups(found)]
+    return paragraphs(*blocks)
+
+
+def headlines(found: Iterable[Finding], style: Style) -> list[str]:
+    """The same in brief: for each block its message and, if it has just one, its place."""
+    lines = []
+    for group in _groups(found):
+        first = group[0]
+        message = _message(group)
+        if len(group) == 1 and first.location:
+            message += f" ({display_place(first.location)})"
+        severity = first.severity or "note"
+        lines.append(style.wrap(message, lead=f"{severity}[{first.rule}]: ", colour=severity))
+    return lines
+
+
+def _groups(found: Iterable[Finding]) -> list[list[Finding]]:
     groups: dict[object, list[Finding]] = {}
     for finding in found:
         key: object = id(finding)
         if finding.plural and finding.server:
             key = (finding.rule, finding.plural, finding.fix, finding.severity)
         groups.setdefault(key, []).append(finding)
-    blocks = [_block(group, style) for group in groups.values()]
-    return paragraphs(*blocks)
+    return list(groups.values())
 
 
 def verdict_line(result: Result, style: Style) -> str:

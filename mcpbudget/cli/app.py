@@ -1,0 +1,81 @@
+"""Builds the commands, and is their one error boundary."""
+
+import io
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mcpbudget import __version__
+from mcpbudget.cli import COMMANDS
+from mcpbudget.cli.groups import with_groups
+from mcpbudget.cli.output import complain
+from mcpbudget.core.errors import UserError
+from mcpbudget.core.source import whole_file
+from mcpbudget.gemini import MODELLED_RELEASE
+
+
+def run_command() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        app = _build_app(sys.argv[1:])
+        app(prog_name="mcpbudget", windows_expand_args=False)
+    except UserError as error:
+        complain(error)
+        sys.exit(error.exit_status)
+    except OSError as error:
+        place = None
+        if isinstance(error.filename, str):
+            place = whole_file(Path(error.filename))
+        fix = "check that the place exists, its permissions, and the free space"
+        complain(UserError(error.strerror or str(error), fix, place))
+        sys.exit(UserError.exit_status)
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def _build_app(args: list[str]) -> typer.Typer:
+    app = typer.Typer(
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback()(_root)
+    names = COMMANDS
+    if args and args[0] in COMMANDS:
+        names = [args[0]]  # building every command would take longer than a check does
+    for name in names:
+        identifier = name.replace("-", "_")
+        command = getattr(import_module(f"mcpbudget.cli.{identifier}"), identifier)
+        app.command(name)(with_groups(command))
+    return app
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"mcpbudget {__version__}, modelling Gemini CLI {MODELLED_RELEASE}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Know exactly which MCP tools Gemini CLI will send, and keep them within a budget.
+
+    \b
+    Examples:
+      mcpbudget check --probe    count the tools, and find what is wrong
+      mcpbudget tools '*issue*'  see why a tool is missing
+      mcpbudget use review       carry only what a task needs
+      mcpbudget shell-init bash  have `gemini` follow the profile you choose
+
+    Exit status: 0 fine, 1 errors found or a switch refused, 2 could not do the job.
+    """

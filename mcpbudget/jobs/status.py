@@ -1,0 +1,46 @@
+"""`status`: which profile applies in a folder, how, and what it carries."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from mcpbudget.jobs.checking import check_as
+from mcpbudget.jobs.choosing import Via, switched_project
+from mcpbudget.jobs.current import profile_names
+from mcpbudget.jobs.limits import Limits
+from mcpbudget.jobs.remembering import remembered_choice
+from mcpbudget.project import Project
+from mcpbudget.rules.finding import Result
+
+
+@dataclass(frozen=True, kw_only=True)
+class Status:
+    result: Result  # it names the profile
+    via: Via | None
+    folder: Path | None  # where the profile was applied
+    profiles: list[str]
+    other_switch: Path | None  # switched settings that do not decide the profile here
+
+
+def find_status(project: Project, limits: Limits) -> Status:
+    result = check_as(project, None, limits)
+    choice = remembered_choice(project)
+    via: Via | None = None
+    folder = None
+    if choice:
+        via = "launch"
+        folder = choice.folder
+    elif result.profile:
+        via = "settings"
+        folder = project.folder
+    other_switch = None
+    if via != "settings":
+        switched = switched_project(project)
+        if switched:
+            other_switch = switched.places.project_settings
+    return Status(
+        result=result,
+        via=via,
+        folder=folder,
+        profiles=profile_names(project),
+        other_switch=other_switch,
+    )

@@ -1,0 +1,57 @@
+"""The `gemini` function that `shell-init` prints, and what other commands say about it."""
+
+from collections.abc import Mapping
+from pathlib import Path, PurePath
+from typing import Literal, NamedTuple
+
+ShellName = Literal["bash", "zsh", "fish", "powershell"]
+
+
+class Shell(NamedTuple):
+    script: str  # a file in the folder `shells`
+    startup_file: str
+    startup_line: str
+    plain_gemini: str = "command gemini"  # starts Gemini CLI without the function
+
+
+SHELLS = {
+    "bash": Shell("hook.sh", "~/.bashrc", 'eval "$(mcpbudget shell-init bash)"'),
+    "zsh": Shell("hook.sh", "~/.zshrc", 'eval "$(mcpbudget shell-init zsh)"'),
+    "fish": Shell("hook.fish", "~/.config/fish/config.fish", "mcpbudget shell-init fish | source"),
+    "powershell": Shell(
+        "hook.ps1",
+        "$PROFILE",
+        "mcpbudget shell-init powershell | Out-String | Invoke-Expression",
+        plain_gemini="& (Get-Command gemini -CommandType Application)[0]",
+    ),
+}
+
+
+def script(name: ShellName) -> str:
+    path = Path(__file__).with_name("shells") / SHELLS[name].script
+    return path.read_text(encoding="utf-8").replace("@SHELL@", name)
+
+
+def has_hook(env: Mapping[str, str]) -> bool:
+    return bool(env.get("MCPBUDGET_HOOK"))
+
+
+def missing_hook(env: Mapping[str, str]) -> list[str]:
+    """What to say about a choice for launches, if `gemini` would not follow it in this shell."""
+    if has_hook(env):
+        return []
+    shell = _likely_shell(env)
+    return [
+        "This shell has no hook, so `mcpbudget run` applies the profile and `gemini` does not.",
+        f"For the hook, add this line to {shell.startup_file} and open a new terminal:",
+        shell.startup_line,
+    ]
+
+
+def _likely_shell(env: Mapping[str, str]) -> Shell:
+    name = PurePath(env.get("SHELL", "")).stem
+    if name in SHELLS:
+        return SHELLS[name]
+    if name == "pwsh" or (not name and "PSMODULEPATH" in env):
+        return SHELLS["powershell"]
+    return SHELLS["bash"]

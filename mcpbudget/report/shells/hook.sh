@@ -1,0 +1,33 @@
+_mcpbudget_gemini() {
+  # This succeeds whenever mcpbudget is installed and can start.
+  if command mcpbudget status --prompt >/dev/null 2>&1; then
+    command mcpbudget run --hook @SHELL@ -- "$@"
+  else
+    echo "mcpbudget cannot be run, so Gemini CLI starts without it." >&2
+    command gemini "$@"
+  fi
+}
+
+# With the word `function`, an alias called gemini is not expanded here.
+typeset -f gemini >/dev/null 2>&1 || function gemini { _mcpbudget_gemini "$@"; }
+
+_mcpbudget_is_hooked() {
+  case "$(alias gemini 2>/dev/null)" in
+    *_mcpbudget_gemini*) return 0 ;;
+    "" | *"='gemini"[\ \']* | *"='"[[:upper:]]*=*" gemini"[\ \']*) ;;
+    *) return 1 ;;
+  esac
+  case "$(typeset -f gemini)" in
+    *_mcpbudget_gemini*) return 0 ;;
+    *) return 1 ;;
+  esac
+}
+
+if _mcpbudget_is_hooked; then
+  export MCPBUDGET_VIA=launch MCPBUDGET_HOOK=@SHELL@
+else
+  unset MCPBUDGET_HOOK
+  echo "mcpbudget: your own gemini alias or function is kept, so there is no hook." \
+    "To have both, make it call _mcpbudget_gemini." >&2
+fi
+unset -f _mcpbudget_is_hooked

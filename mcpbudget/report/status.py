@@ -1,0 +1,77 @@
+"""What `status` prints."""
+
+from collections.abc import Mapping
+
+from mcpbudget.core.source import display_path
+from mcpbudget.core.words import listing
+from mcpbudget.jobs.status import Status
+from mcpbudget.report import hooks, json, text
+from mcpbudget.report.blocks import paragraphs, wrapped
+from mcpbudget.report.launches import brief_findings
+from mcpbudget.report.style import Style
+from mcpbudget.report.summary import carried, folder_name
+
+_TOOLS_NAMED = 40
+_TOOLS_NAMED_WITHOUT_PROFILE = 4
+_PROFILES_NAMED = 12
+
+
+def as_json(status: Status, env: Mapping[str, str]) -> str:
+    result = status.result
+    tools = {}
+    for server in result.prediction.servers:
+        if server.loaded:
+            tools[server.name] = [tool.name for tool in server.loaded]
+    fields = {
+        "ok": result.ok,
+        "profile": result.profile,
+        "via": status.via,
+        "folder": str(status.folder) if status.folder else None,
+        "hook": hooks.has_hook(env),
+        "budget": result.budget.tools,
+        "totals": json.totals(result.prediction),
+        "tools": tools,
+        "profiles": status.profiles,
+        "findings": [json.finding(finding) for finding in result.findings],
+    }
+    return json.dumps(fields)
+
+
+def as_text(status: Status, env: Mapping[str, str], style: Style) -> str:
+    result = status.result
+    most = _TOOLS_NAMED if result.profile else _TOOLS_NAMED_WITHOUT_PROFILE
+    closing = [_next_step(status)]
+    if status.via == "launch":
+        closing += hooks.missing_hook(env)
+    return paragraphs(
+        wrapped(_heading(status), style),
+        wrapped(carried(result.prediction, most), style),
+        brief_findings(result.findings, style),
+        text.verdict_line(result, style) + "\n" + wrapped(closing, style),
+    )
+
+
+def _heading(status: Status) -> list[str]:
+    name = status.result.profile
+    if status.folder is None:
+        lines = ["No profile is active."]
+    elif status.via == "launch":
+        lines = [f"Using {name}, applied at each launch in {folder_name(status.folder)}."]
+    else:
+        settings = display_path(status.result.prediction.setup.places.project_settings)
+        lines = [f"Using {name}, written into {settings}."]
+    if status.other_switch:
+        lines.append(
+            f"A profile is written into {display_path(status.other_switch)}, which Gemini CLI "
+            "reads only when it starts in that project's own folder."
+        )
+    return lines
+
+
+def _next_step(status: Status) -> str:
+    if not status.profiles:
+        return "There are no profiles yet. `mcpbudget init` or `mcpbudget suggest` writes one."
+    others = [name for name in status.profiles if name != status.result.profile]
+    if not others:
+        return "`mcpbudget use --off` ends it."
+    return f"Profiles for `mcpbudget use NAME`: {listing(others, _PROFILES_NAMED)}."
