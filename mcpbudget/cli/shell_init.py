@@ -1,3 +1,4 @@
+import sys
 from typing import Annotated
 
 from typer import Argument
@@ -22,4 +23,5 @@ def shell_init(
       mcpbudget shell-init fish | source
       mcpbudget shell-init powershell | Out-String | Invoke-Expression
     """
-    print(hooks.script(shell), end="")
+    # As bytes, since Windows would add carriage returns, which Git Bash takes for text.
+    sys.stdout.buffer.write(hooks.script(shell).encode())
