@@ -207,6 +207,13 @@ def test_bare_use_is_status_on_a_terminal_only(box):
     box.run("use", status=2)
 
 
+def test_the_prompt_tells_apart_profiles_that_write_the_same(box):
+    box.profile("same", box.read("profiles/read.toml"))
+    for name in ("read", "same", "read"):
+        box.run("use", name, status=0)
+        assert prompt(box) == f"{name}\n"
+
+
 def test_the_prompt_shows_no_switch_that_was_replaced(box):
     own = box.read()
     box.run("use", "read", status=0)
@@ -223,4 +230,4 @@ def test_the_prompt_loads_nothing_heavy(box, via):
         subprocess.check_output(command, cwd=box.work, env=box.env)
     ).split()
     assert name == "read"
-    assert not {"typer", "dataclasses", "mcpbudget.project"} & set(modules)
+    assert not {"typer", "dataclasses", "pathlib", "mcpbudget.project"} & set(modules)

@@ -3,7 +3,6 @@
 import os
 import re
 from contextlib import suppress
-from pathlib import Path
 
 from mcpbudget.profiles import glance
 from mcpbudget.profiles.remembered import NAME_PATTERN
@@ -19,7 +18,7 @@ def print_profile_name() -> None:
 
 def _profile_name() -> str | None:
     try:
-        return glance.active_name(Path.cwd().resolve(), os.environ)
+        return glance.active_name(os.path.realpath(os.getcwd()), os.environ)
     except glance.UnclearError:
         from mcpbudget.jobs.remembering import active_name
         from mcpbudget.project import Project

@@ -9,28 +9,26 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from mcpbudget.core import homes
+
 PRIVATE = 0o600
 
 
 def config_folder(env: Mapping[str, str]) -> Path:
-    return _user_folder(env, xdg="XDG_CONFIG_HOME", windows="APPDATA", default=".config")
+    return Path(homes.config(env))
 
 
 def cache_folder(env: Mapping[str, str]) -> Path:
-    return _user_folder(env, xdg="XDG_CACHE_HOME", windows="LOCALAPPDATA", default=".cache")
+    return Path(homes.cache(env))
 
 
 def state_folder(env: Mapping[str, str]) -> Path:
     """For what must outlive a cleaned cache, and does not belong in a project."""
-    folder = _user_folder(env, xdg="XDG_STATE_HOME", windows="LOCALAPPDATA", default=".local/state")
-    if folder == cache_folder(env):
-        return folder / "state"
-    return folder
+    return Path(homes.state(env))
 
 
 def home_folder(env: Mapping[str, str]) -> Path:
-    variable = "USERPROFILE" if sys.platform == "win32" else "HOME"
-    return Path(env.get(variable) or Path.home())
+    return Path(homes.home(env))
 
 
 def digest(value: object) -> str:
@@ -92,14 +90,3 @@ def _create(path: Path, data: bytes, mode: int) -> None:
         file.write(data)
         file.flush()
         os.fsync(file.fileno())
-
-
-def _user_folder(env: Mapping[str, str], *, xdg: str, windows: str, default: str) -> Path:
-    """mcpbudget's folder under the first of two variables that is set, or else under home."""
-    if env.get(xdg):
-        base = Path(env[xdg])
-    elif sys.platform == "win32" and env.get(windows):
-        base = Path(env[windows])
-    else:
-        base = home_folder(env) / default
-    return base / "mcpbudget"

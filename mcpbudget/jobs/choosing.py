@@ -13,10 +13,15 @@ from mcpbudget.jobs.launching import plan_run
 from mcpbudget.jobs.limits import Limits
 from mcpbudget.jobs.probing import Probe
 from mcpbudget.jobs.profile_checks import check_plan
-from mcpbudget.jobs.remembering import Remembered, folders_with_choice, remembered_choice
+from mcpbudget.jobs.remembering import (
+    Remembered,
+    folders_with_choice,
+    forget,
+    remember,
+    remembered_choice,
+)
 from mcpbudget.jobs.switching import Change, Switcher, objections
 from mcpbudget.profiles.load import Profile
-from mcpbudget.profiles.remembered import choice_path, write_choice
 from mcpbudget.project import Project
 from mcpbudget.rules.finding import Finding, Result
 
@@ -100,7 +105,7 @@ class Chooser:
         if outcome.objections or not outcome.is_needed:
             return outcome
         if not self.dry_run:
-            self._remember(profile.name)
+            remember(project, choice)
         if switched:
             return replace(outcome, change=self._switch(switched, None))
         return outcome
@@ -131,21 +136,13 @@ class Chooser:
         switcher = Switcher(project, profile, self.limits, self.force)
         return switcher.run(self.probe, dry_run=self.dry_run)
 
-    def _remember(self, name: str) -> None:
-        project = self.project
-        write_choice(project.root, name, project.env, force=self.force)
-        # A choice that is nearer than the root would hide the new one.
-        for folder in project.folders[: project.folders.index(project.root)]:
-            choice_path(folder, project.env).unlink(missing_ok=True)
-
     def _without_choices(self, outcome: Outcome) -> Outcome:
         """Drops the choices of outer folders too, since the next one would take over."""
         folders = folders_with_choice(self.project)
         if not folders:
             return outcome
         if not self.dry_run:
-            for folder in folders:
-                choice_path(folder, self.project.env).unlink(missing_ok=True)
+            forget(self.project, folders)
         return replace(outcome, via=outcome.via or "launch", is_needed=True, dropped_choice=True)
 
 

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from mcpbudget.core.errors import NewerFormatError, UserError
 from mcpbudget.core.source import whole_file
+from mcpbudget.core.storage import PRIVATE, write_atomically
 from mcpbudget.jobs.current import active_switch, profile_names
-from mcpbudget.profiles.remembered import NewerChoiceError, choice_path, parse_choice
+from mcpbudget.profiles.remembered import NewerChoiceError, choice_file, parse_choice, render_choice
 from mcpbudget.project import Project
 
 
@@ -22,7 +23,7 @@ def folders_with_choice(project: Project) -> list[Path]:
         return []
     folders = []
     for folder in project.folders:
-        if project.files.exists(choice_path(folder, project.env)):
+        if project.files.exists(_choice_path(project, folder)):
             folders.append(folder)
     return folders
 
@@ -31,7 +32,7 @@ def remembered_choice(project: Project) -> Remembered | None:
     folders = folders_with_choice(project)
     if not folders:
         return None
-    path = choice_path(folders[0], project.env)
+    path = _choice_path(project, folders[0])
     try:
         name, is_forced = parse_choice(project.files.read(path) or b"")
     except NewerChoiceError as error:
@@ -65,3 +66,19 @@ def require_profile(project: Project, choice: Remembered) -> None:
     if choice.profile not in profile_names(project):
         fix = "choose another with `mcpbudget use NAME`, or none with `mcpbudget use --off`"
         raise UserError(f'the chosen profile "{choice.profile}" no longer exists', fix)
+
+
+def remember(project: Project, choice: Remembered) -> None:
+    data = render_choice(str(choice.folder), choice.profile, force=choice.is_forced)
+    write_atomically(_choice_path(project, choice.folder), data, PRIVATE)
+    # A nearer choice would hide the new one.
+    forget(project, project.folders[: project.folders.index(choice.folder)])
+
+
+def forget(project: Project, folders: list[Path]) -> None:
+    for folder in folders:
+        _choice_path(project, folder).unlink(missing_ok=True)
+
+
+def _choice_path(project: Project, folder: Path) -> Path:
+    return Path(choice_file(str(folder), project.env))

@@ -1,51 +1,63 @@
-"""The name of the active profile, for a shell prompt: nothing is checked, and little imported."""
+"""The name of the active profile, for a shell prompt.
+
+Nothing is checked, and paths are strings, since pathlib loads slowly.
+"""
 
 import json
+import os
 import re
 from collections.abc import Mapping
-from pathlib import Path
 
+from mcpbudget.core import homes
 from mcpbudget.core.folders import folders_upwards
-from mcpbudget.core.storage import home_folder, state_folder
 from mcpbudget.gemini import keys
-from mcpbudget.profiles.remembered import choice_path, parse_choice
+from mcpbudget.profiles.remembered import choice_file, parse_choice
 
 # What `marks` finds by parsing, and where `store` kept its record in the first release.
 _MARK = rb'\.mcpbudget/(policy-[0-9a-f]{12})\.toml"'
-_LEGACY_RECORD = ".mcpbudget/settings.state.json"
+_LEGACY_RECORD = f"{keys.FOLDER}/.mcpbudget/settings.state.json"
 
 
 class UnclearError(Exception):
     """Only `Store` can tell which profile the settings hold."""
 
 
-def active_name(folder: Path, env: Mapping[str, str]) -> str | None:
-    for candidate in folders_upwards(str(folder), str(home_folder(env))):
-        path = choice_path(Path(candidate), env)
-        if path.is_file():
-            name, _ = parse_choice(path.read_bytes())
+def active_name(folder: str, env: Mapping[str, str]) -> str | None:
+    for candidate in folders_upwards(folder, homes.home(env)):
+        data = _read(choice_file(candidate, env))
+        if data is not None:
+            name, _ = parse_choice(data)
             return name
-    return _switched_name(folder / keys.PROJECT_SETTINGS, env)
+    return _switched_name(folder, env)
 
 
-def _switched_name(settings: Path, env: Mapping[str, str]) -> str | None:
-    if not settings.is_file():
-        return None
+def _switched_name(folder: str, env: Mapping[str, str]) -> str | None:
+    marks = _marks(_read(os.path.join(folder, keys.PROJECT_SETTINGS)) or b"")
+    records = os.path.join(homes.state(env), "switches")
     names = set()
-    for mark in _marks(settings):
-        for path in (state_folder(env) / "switches").glob(f"{mark}-*.json"):
-            names.add(json.loads(path.read_bytes())["active"]["profile"])
+    if marks and os.path.isdir(records):
+        for file_name in os.listdir(records):
+            if file_name.startswith(marks):
+                record = json.loads(_read(os.path.join(records, file_name)) or b"")
+                names.add(record["active"]["profile"])
     if len(names) == 1:
         return str(names.pop())
-    if names or (settings.parent / _LEGACY_RECORD).exists():
+    if names or os.path.exists(os.path.join(folder, _LEGACY_RECORD)):
         raise UnclearError
     return None
 
 
-def _marks(settings: Path) -> list[str]:
+def _marks(settings: bytes) -> tuple[str, ...]:
     marks = []
-    for line in settings.read_bytes().splitlines():
+    for line in settings.splitlines():
         match = re.search(_MARK, line)
         if match and not line.lstrip().startswith(b"//"):
             marks.append(match[1].decode())
-    return marks
+    return tuple(marks)
+
+
+def _read(path: str) -> bytes | None:
+    if not os.path.isfile(path):
+        return None
+    with open(path, "rb") as file:
+        return file.read()

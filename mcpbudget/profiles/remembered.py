@@ -4,12 +4,13 @@ Each folder has a file of its own, so two choices never wait for each other. A s
 these files, so this module imports as little as it can.
 """
 
+import hashlib
 import json
+import os
 import re
 from collections.abc import Mapping
-from pathlib import Path
 
-from mcpbudget.core.storage import PRIVATE, digest, state_folder, write_atomically
+from mcpbudget.core import homes
 
 VERSION = 1
 NAME_PATTERN = r"\w[\w.+-]{0,99}"  # of a profile; no shell expands any of these characters
@@ -19,13 +20,14 @@ class NewerChoiceError(ValueError):
     """A later release of mcpbudget wrote the file."""
 
 
-def choice_path(folder: Path, env: Mapping[str, str]) -> Path:
-    return state_folder(env) / "choices" / f"{digest(str(folder))}.json"
+def choice_file(folder: str, env: Mapping[str, str]) -> str:
+    name = hashlib.sha256(os.fsencode(folder)).hexdigest()[:24]
+    return os.path.join(homes.state(env), "choices", f"{name}.json")
 
 
-def write_choice(folder: Path, name: str, env: Mapping[str, str], *, force: bool) -> None:
-    record = {"version": VERSION, "folder": str(folder), "profile": name, "force": force}
-    write_atomically(choice_path(folder, env), json.dumps(record).encode(), PRIVATE)
+def render_choice(folder: str, name: str, *, force: bool) -> bytes:
+    record = {"version": VERSION, "folder": folder, "profile": name, "force": force}
+    return json.dumps(record).encode()
 
 
 def parse_choice(data: bytes) -> tuple[str, bool]:
