@@ -343,3 +343,35 @@ def test_a_server_renamed_under_a_profile_gets_its_own_filter_back(box):
 def test_init_names_a_server_that_it_leaves_out(box):
     box.servers({"gone": {"command": "gone"}})
     assert "leaves out gone" in box.run("init", "--probe", status=0).out
+
+
+@pytest.mark.parametrize(
+    ("entry", "settings", "approved"),
+    [
+        ({"trust": True, "includeTools": ["read_file"]}, {}, "repo: read_file"),
+        ({}, {"mcp": {"allowed": ["repo"]}}, "delete_branch and every tool that it adds later"),
+        ({}, {"mcp": {"autoAllowInHeadless": True}}, "repo: search_code"),
+    ],
+)
+def test_a_json_profile_that_approves_says_what_and_needs_consent(box, entry, settings, approved):
+    box.write("profiles/j.json", {"mcpServers": {"repo": stub(*REPO, **entry)}, **settings})
+    assert approved in refused(box, "j", "--force", "--trust")
+    assert approved in box.run("use", "j", "--dry-run", status=0).out
+    assert approved in box.run("use", "j", "--yes", status=0).out
+    assert box.read() != OWN
+
+
+def test_trust_does_not_pass_unasked_to_another_program_of_the_same_name(box):
+    box.servers({"repo": stub(*REPO, trust=True)})
+    box.write("profiles/same.json", {"mcpServers": {"repo": stub(*REPO, trust=True)}})
+    box.write("profiles/other.json", {"mcpServers": {"repo": stub("read_file", trust=True)}})
+    assert "repo: read_file" in refused(box, "other")
+    box.run("use", "same", status=0)
+
+
+@posix
+@pytest.mark.parametrize(("answer", "status"), [("y\n", 0), ("\n", 1)])
+def test_a_terminal_is_asked_about_new_approvals(box, answer, status):
+    box.write("profiles/j.json", {"mcpServers": {"repo": stub(*REPO, trust=True)}})
+    done = box.in_terminal("use", "j", answer=answer)
+    assert (done.status, box.read() != OWN) == (status, status == 0)

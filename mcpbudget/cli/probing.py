@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import BadParameter, Option
 
+from mcpbudget.cli.asking import can_ask, confirm
 from mcpbudget.cli.output import tell
 from mcpbudget.core.words import listing
 from mcpbudget.gemini.catalog import Catalog, Failure
@@ -75,12 +76,10 @@ class Prober:
         tell(f"Gemini CLI does not trust {source} yet. This would start or contact:")
         for server in servers:
             tell(f"  {server.name}: {launch_line(server)}")
-        if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+        if not can_ask():
             fix = "read the lines above, then add --trust"
             raise NoConsentError("nothing was started, since there is no terminal to ask in", fix)
-        print("Go ahead? [y/N] ", end="", file=sys.stderr, flush=True)
-        answer = sys.stdin.readline().strip().lower()
-        if answer not in ("y", "yes"):
+        if not confirm("Go ahead?"):
             raise NoConsentError("nothing was started", "answer y, or add --trust")
 
     def ask(self, targets: Sequence["Target"]) -> dict[str, Catalog | Failure]:

@@ -1,11 +1,13 @@
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Annotated
 
 from typer import Argument, BadParameter, Exit, Option
 
+from mcpbudget.cli.asking import can_ask, confirm
 from mcpbudget.cli.options import Format, LimitOptions, ProbeFirst, Scope, complete_profile
-from mcpbudget.cli.output import show, style
+from mcpbudget.cli.output import show, style, tell
 from mcpbudget.cli.probing import Prober
 from mcpbudget.cli.status import status
 from mcpbudget.core.errors import UserError
@@ -31,6 +33,9 @@ def use(
     off: Annotated[bool, Option("--off", help="End the profile, however it is applied.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Show the diff, and write nothing.")] = False,
     force: Annotated[bool, Option("--force", help="Switch even if over budget.")] = False,
+    yes: Annotated[
+        bool, Option("--yes", help="Agree to what a JSON profile lets run without confirmation.")
+    ] = False,
     probe: ProbeFirst = False,
     format: Format = "text",
     limits: LimitOptions,
@@ -57,7 +62,12 @@ def use(
         raise BadParameter("a switch has to see every layer, so it cannot be --isolated")
     project = scope.project()
     chooser = Chooser(
-        project=project, limits=limits, probe=prober.if_allowed, force=force, dry_run=dry_run
+        project=project,
+        limits=limits,
+        probe=prober.if_allowed,
+        consent=partial(_agrees, yes=yes),
+        force=force,
+        dry_run=dry_run,
     )
     if name:
         via = via or _default_via(project.env)
@@ -75,6 +85,13 @@ def use(
         show(report.as_text(outcome, project.env, style(), dry_run=dry_run))
     if outcome.objections:
         raise Exit(1)
+
+
+def _agrees(approvals: Sequence[str], *, yes: bool) -> bool:
+    if yes or not can_ask():
+        return yes
+    tell(*report.approval_lines(approvals))
+    return confirm("Go ahead?")
 
 
 def _default_via(env: Mapping[str, str]) -> Via:

@@ -1,6 +1,5 @@
 """How to make Gemini CLI load fewer tools: edits to its settings, or flags for one launch."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -29,7 +28,6 @@ REPLACED_KEYS = (keys.SERVERS, keys.MCP)
 # The lists that a TOML profile adds items to.
 EXTENDED_LISTS: tuple[Pointer, ...] = (keys.EXCLUDED_SERVERS, (keys.POLICY_PATHS,))
 
-_OUR_POLICY_PATH = r"\.gemini/\.mcpbudget/policy-[0-9a-f]{12}\.toml"
 _NO_SERVER = "mcpbudget-no-server"  # an empty list of servers would allow them all
 
 _PROHIBITIONS = (
@@ -80,18 +78,6 @@ def add_policy(text: str, setup: Setup, path: str) -> str:
         # Once any path is named, Gemini CLI no longer reads the user's policy folder by itself.
         paths.append(USER_POLICIES)
     return edit.extend(text, (keys.POLICY_PATHS,), paths)
-
-
-def switch_marks(settings: Document) -> dict[str, Location]:
-    """The policy files of ours that the settings name. Each shows that a profile was written in."""
-    paths = settings.find((keys.POLICY_PATHS,))
-    if paths is None:
-        return {}
-    marks = {}
-    for index, node in paths.children.items():
-        if isinstance(node.value, str) and re.fullmatch(_OUR_POLICY_PATH, node.value):
-            marks[node.value] = settings.locate((keys.POLICY_PATHS, index))
-    return marks
 
 
 def launch_flags(base: Prediction, chosen: Chosen, policy: Path, *, may_stop: bool) -> Launch:

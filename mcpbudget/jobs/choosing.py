@@ -20,7 +20,7 @@ from mcpbudget.jobs.remembering import (
     remember,
     remembered_choice,
 )
-from mcpbudget.jobs.switching import Change, Switcher, objections
+from mcpbudget.jobs.switching import Change, Consent, Switcher, objections
 from mcpbudget.profiles.load import Profile
 from mcpbudget.project import Project
 from mcpbudget.rules.finding import Finding, Result
@@ -51,6 +51,7 @@ class Chooser:
     project: Project
     limits: Limits
     probe: Probe
+    consent: Consent | None = None
     force: bool = False
     dry_run: bool = False
 
@@ -133,7 +134,7 @@ class Chooser:
         return outcome
 
     def _switch(self, project: Project, profile: Profile | None) -> Change:
-        switcher = Switcher(project, profile, self.limits, self.force)
+        switcher = Switcher(project, profile, self.limits, self.force, self.consent)
         return switcher.run(self.probe, dry_run=self.dry_run)
 
     def _without_choices(self, outcome: Outcome) -> Outcome:

@@ -6,6 +6,7 @@ from functools import partial
 
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.source import Location
+from mcpbudget.gemini import keys
 from mcpbudget.gemini.predict import predict
 from mcpbudget.gemini.problems import fatal
 from mcpbudget.jobs.current import named_profile, own_data, profile_names
@@ -103,6 +104,8 @@ def check_plan(project: Project, plan: Plan, limits: Limits) -> Result:
         is_left_out = finding.server is not None and finding.server not in chosen
         if is_left_out and finding.rule not in (MISMATCH, "unknown-tool-count"):
             continue
+        if _is_about_parent_settings(finding, project):
+            continue  # server-in-parent-folder names those that the profile needs
         location = _location_on_disk(finding, project, plan)
         findings.append(replace(finding, location=location, autofix=None))
     return replace(result, findings=tuple(findings))
@@ -135,6 +138,13 @@ def _fits(project: Project, plan: Plan, budget: Budget) -> bool:
         return False
     own_budget = Limits().budget_for(project, plan.profile)
     return budget.holds(prediction) and own_budget.holds(prediction)
+
+
+def _is_about_parent_settings(finding: Finding, project: Project) -> bool:
+    if finding.rule != "ignored-setting" or finding.location is None:
+        return False
+    parents = project.folders[1:]
+    return finding.location.path in [parent / keys.PROJECT_SETTINGS for parent in parents]
 
 
 def _unreadable(name: str, error: UserError, base: Result) -> Result:

@@ -1,5 +1,6 @@
 """`use`: switches the project to a profile, or back."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -22,6 +23,10 @@ from mcpbudget.profiles.store import Snapshot, Store, Switch
 from mcpbudget.profiles.undo import Own, own_settings
 from mcpbudget.project import Project
 from mcpbudget.rules.finding import Finding, Result
+from mcpbudget.rules.profiles import MISMATCH
+
+# Whether the user agrees that these tools run without confirmation.
+Consent = Callable[[Sequence[str]], bool]
 
 FORCEABLE_RULES = ("over-budget", "over-token-budget", "over-api-limit")
 _REFUSING_RULES = ("invalid-settings", "unknown-tool-count", "probe-failed", "name-collision")
@@ -40,6 +45,7 @@ class Change:
     policy: bytes | None = None
     result: Result | None = None  # None when the profile is switched off
     objections: tuple[Finding, ...] = ()
+    approvals: tuple[str, ...] = ()  # what a JSON profile newly lets run without confirmation
     copy: Path | None = None  # of the edited settings, after a conflict
     own_copy: Path | None = None  # of the settings from before a switch that was replaced
 
@@ -50,6 +56,7 @@ class Switcher:
     profile: Profile | None  # None switches back
     limits: Limits
     force: bool = False
+    consent: Consent | None = None
 
     def run(self, probe: Probe, *, dry_run: bool) -> Change:
         store = settings_store(self.project)
@@ -58,12 +65,17 @@ class Switcher:
         change = self._prepare(store, store.read(), probe)
         if dry_run or change.objections or not change.is_needed:
             return change
+        agreed = change.approvals
+        if agreed and not (self.consent and self.consent(agreed)):
+            return _without_consent(change)
         with store.locked():
             latest = store.read()
             if latest != change.old:
                 change = self._prepare(store, latest, probe=None)
             if change.objections:
                 return change
+            if change.approvals != agreed:
+                return _without_consent(change)
             if change.conflicts and change.old.data is not None:
                 change = replace(change, copy=store.keep_copy(change.old.data))
             own_text = lost_text(change.old)
@@ -99,6 +111,7 @@ class Switcher:
             policy=plan.policy,
             result=result,
             objections=objections(plan, result, force=self.force),
+            approvals=plan.approvals,
         )
 
     def _own_settings(self, store: Store, old: Snapshot) -> Own:
@@ -128,6 +141,17 @@ def objections(plan: Plan, result: Result, *, force: bool) -> tuple[Finding, ...
     if not plan.prediction.setup.starts and not found:
         raise Refusal("the settings are not valid", "switch invalid-settings on to see why")
     return tuple(found)
+
+
+def _without_consent(change: Change) -> Change:
+    tools = "; ".join(change.approvals)
+    objection = Finding(
+        message=f"the profile would let tools run without confirmation: {tools}",
+        fix="add --yes if you mean that, or take trust and mcp.allowed out of the profile",
+        severity="error",
+        rule=MISMATCH,
+    )
+    return replace(change, objections=(objection,))
 
 
 def _lacks_policy(store: Store, plan: Plan) -> bool:

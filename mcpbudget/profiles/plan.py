@@ -136,7 +136,7 @@ def _plan_json_profile(
             choice.chosen[server.name] = None
     plan = _plan_narrowing(project, choice, replaced, text, note)
     guards.require_nothing_loosened(choice, before, plan.prediction)
-    guards.check_json_entries(choice, document, plan.prediction, project.folder)
+    guards.check_json_entries(choice, document, plan.prediction, project.root)
     return replace(plan, approvals=tuple(guards.new_approvals(before, replaced, choice.chosen)))
 
 

@@ -1,6 +1,6 @@
 """What `use` prints."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from mcpbudget.core.source import display_path
 from mcpbudget.core.words import listing
@@ -31,6 +31,7 @@ def as_json(outcome: Outcome, *, dry_run: bool) -> str:
         "conflicts": change.conflicts if change else (),
         "copy": display_path(change.copy) if change and change.copy else None,
         "own_copy": display_path(change.own_copy) if change and change.own_copy else None,
+        "approvals": change.approvals if change else (),
         "findings": [json.finding(finding) for finding in findings],
     }
     return json.dumps(fields)
@@ -59,6 +60,11 @@ def as_text(outcome: Outcome, env: Mapping[str, str], style: Style, *, dry_run: 
     return paragraphs(*blocks, hook_advice)
 
 
+def approval_lines(approvals: Sequence[str]) -> list[str]:
+    heading = "Under this profile, these tools run without confirmation, which they do not now:"
+    return [heading, *(f"  {approval}" for approval in approvals)]
+
+
 def _refusal(outcome: Outcome, style: Style) -> str:
     closing = f"Not switched to {outcome.profile}; nothing was written."
     if all(finding.rule in FORCEABLE_RULES for finding in outcome.objections):
@@ -78,6 +84,8 @@ def _closing(outcome: Outcome, env: Mapping[str, str], *, dry_run: bool) -> list
         )
     if change:
         lines += _separation_notes(change)
+    if change and change.approvals:
+        lines += approval_lines(change.approvals)
     if dry_run:
         return [*lines, "Nothing was written."]
     if not outcome.profile:

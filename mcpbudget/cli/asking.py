@@ -1,0 +1,15 @@
+"""Asking the user before something is done that they have to agree to."""
+
+import sys
+
+
+def can_ask() -> bool:
+    return bool(sys.stdin and sys.stdin.isatty() and sys.stderr and sys.stderr.isatty())
+
+
+def confirm(question: str) -> bool:
+    """Anything but yes is no, and so is having no terminal."""
+    if not can_ask():
+        return False
+    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
