@@ -3,7 +3,7 @@
 import math
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -47,9 +47,11 @@ class Project:
         *,
         isolated: bool = False,
         env: Mapping[str, str] | None = None,
+        allows_write: Callable[[Path], bool] = lambda target: False,
     ) -> None:
         self.env = dict(os.environ if env is None else env)
         self.launch = launch or Launch()
+        self.allows_write = allows_write  # whether a link or a setting may lead a write there
         self.files = Files()
         folder, settings = _locate(path)
         if settings == STDIN:
@@ -57,6 +59,7 @@ class Project:
         self.places = Places.of(folder, self.env, settings, isolated)
         self.cache = Cache(self.env)
         self._known: dict[Path, Knowledge] = {}
+        self._other_sources: tuple[Path, ...] = ()
 
     @property
     def folder(self) -> Path:
@@ -115,6 +118,12 @@ class Project:
         if self.lock_path in edits:
             edited.forget_lock()
         return edited
+
+    def with_source(self, folder: Path) -> "Project":
+        """The project, with servers that another folder defines. Both have to be trusted."""
+        project = self.with_edits({})
+        project._other_sources = (*self._other_sources, folder)
+        return project
 
     def load(self, overlay: Overlay | None = None, launch: Launch | None = None) -> Setup:
         """The setup, with the files of `overlay` in the place of those on disk."""
@@ -181,7 +190,9 @@ class Project:
         if not self.places.isolated:
             settings = setup.settings.expanded(self.env)
         states: set[str] = set()
-        folders = [self.folder]
+        if self._holds_the_trust_settings():
+            states.add("undecided")
+        folders = [self.folder, *self._other_sources]
         if self.places.project_settings == STDIN:
             states.add("undecided")
         else:
@@ -190,6 +201,15 @@ class Project:
             places = replace(self.places, folder=folder, isolated=False)
             states.add(folder_trust(self.files, places, self.env, settings, []).state)
         return states
+
+    def _holds_the_trust_settings(self) -> bool:
+        """A variable such as a relative GEMINI_CLI_HOME would let the folder vouch for itself."""
+        home = Path(os.path.realpath(home_folder(self.env)))
+        if home.is_relative_to(self.root):
+            return False
+        places = self.places
+        deciding_files = (places.trusted_folders, places.user_settings)
+        return any(path.is_relative_to(self.root) and path.exists() for path in deciding_files)
 
     def usage(self, most_bytes: float = math.inf) -> "Usage | None":
         """The calls in this project's chats; None if there are none, or too many to wait for."""

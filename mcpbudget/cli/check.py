@@ -6,6 +6,7 @@ from typer import Argument, BadParameter, Exit, Option
 from mcpbudget.cli.options import AsProfile, LimitOptions, ProbeFirst, Scope
 from mcpbudget.cli.output import lines, show, style, tell
 from mcpbudget.cli.probing import Prober
+from mcpbudget.cli.writing import WriteConsent
 from mcpbudget.jobs.checking import check_as
 from mcpbudget.jobs.probing import probe_everything
 from mcpbudget.project import Project
@@ -34,6 +35,7 @@ def check(
     ] = False,
     limits: LimitOptions,
     prober: Prober,
+    writes: WriteConsent,
     scope: Scope,
 ) -> None:
     """Say what will load, what it costs and what is wrong.
@@ -53,7 +55,7 @@ def check(
         raise BadParameter("--unsafe-fixes needs --fix or --diff")
     if fix and not diff and str(path) == "-":
         raise BadParameter("--fix cannot write to stdin; use --diff, or name a file")
-    project = scope.project(path)
+    project = scope.project(path, writes)
     probe_first = prober.when(probe)
     if fix or diff:
         probe_everything(project, probe_first)

@@ -5,6 +5,7 @@ from typer import Argument
 from mcpbudget.cli.options import LimitOptions, ProbeFirst, Scope
 from mcpbudget.cli.output import show, style
 from mcpbudget.cli.probing import Prober
+from mcpbudget.cli.writing import WriteConsent
 from mcpbudget.jobs.drafting import initialize
 from mcpbudget.report import drafts
 
@@ -15,6 +16,7 @@ def init(
     probe: ProbeFirst = False,
     limits: LimitOptions,
     prober: Prober,
+    writes: WriteConsent,
     scope: Scope,
 ) -> None:
     """Write mcpbudget.toml, and a first profile from the current setup.
@@ -26,5 +28,5 @@ def init(
       mcpbudget init --probe
       mcpbudget init everyday --budget 25
     """
-    outcome = initialize(scope.project(), name, limits, prober.when(probe))
+    outcome = initialize(scope.project(writes=writes), name, limits, prober.when(probe))
     show(drafts.initialized(outcome, style()))

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 
 from typer import Option
 
+from mcpbudget.cli.writing import WriteConsent
 from mcpbudget.core.errors import UserError
 from mcpbudget.gemini.launch import Launch, split_commas
 from mcpbudget.jobs.current import profile_names
@@ -58,8 +59,9 @@ class Scope:
     ] = None
     headless: Annotated[bool, Option("--headless", help="As `gemini -p` would run.")] = False
 
-    def project(self, path: Path | None = None) -> Project:
-        return Project(path, self.launch(), isolated=self.isolated)
+    def project(self, path: Path | None = None, writes: WriteConsent | None = None) -> Project:
+        consent = writes or WriteConsent()
+        return Project(path, self.launch(), isolated=self.isolated, allows_write=consent)
 
     def launch(self) -> Launch:
         return Launch(

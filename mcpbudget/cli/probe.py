@@ -7,10 +7,12 @@ from typer import Argument, BadParameter, Exit, Option
 from mcpbudget.cli.options import Format, Scope
 from mcpbudget.cli.output import show, style, tell
 from mcpbudget.cli.probing import Prober
+from mcpbudget.cli.writing import WriteConsent
 from mcpbudget.gemini.catalog import Catalog, Failure
 from mcpbudget.gemini.target import Target
 from mcpbudget.jobs import cataloguing, checking
 from mcpbudget.jobs.limits import Limits
+from mcpbudget.jobs.write_gate import require_writable
 from mcpbudget.probe import dumps
 from mcpbudget.probe.lock import LOCK_NAME
 from mcpbudget.report import probes as report
@@ -33,6 +35,7 @@ def probe(
     ] = None,
     format: Format = "text",
     prober: Prober,
+    writes: WriteConsent,
     scope: Scope,
 ) -> None:
     """Ask servers for their tools, and cache the answers. No tool is called.
@@ -49,13 +52,16 @@ def probe(
         raise BadParameter("--check needs --lock")
     if output and lock:
         raise BadParameter("--output does not go with --lock")
+    project = scope.project(writes=writes)
+    if output:
+        require_writable(project, output)
     if output and names and "--" in sys.argv:
         _dump_command(names, output, prober)
         return
     if (source or output) and len(names) != 1:
         raise BadParameter("--from and --output need exactly one SERVER")
     catalogued = cataloguing.catalogue(
-        scope.project(), names, prober, dump=source, lock=lock, only_check=check
+        project, names, prober, dump=source, lock=lock, only_check=check
     )
     if output:
         _dump(catalogued.knowledge[names[0]].catalog, catalogued.failures, output)

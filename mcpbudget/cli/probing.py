@@ -67,15 +67,18 @@ class Prober:
                 raise
             tell("Nothing was started, so the names in the profile are not checked.")
 
-    def ask_consent(self, project: Project, setup: Setup, servers: Sequence[Server]) -> None:
-        from mcpbudget.gemini.target import launch_line
+    def ask_consent(
+        self, project: Project, setup: Setup, servers: Sequence[Server], gemini: str | None = None
+    ) -> None:
+        """`gemini` is given if that program is to start too."""
+        from mcpbudget.jobs.start_gate import needs_consent, what_starts
 
-        if not servers or not probing.needs_consent(project, setup) or self.trust:
+        if not needs_consent(project, setup) or self.trust:
             return
         source = "this folder" if project.has_own_settings else "the source of these settings"
         tell(f"Gemini CLI does not trust {source} yet. This would start or contact:")
-        for server in servers:
-            tell(f"  {server.name}: {launch_line(server)}")
+        for line in what_starts(project, setup, servers, gemini):
+            tell(f"  {line}")
         if not can_ask():
             fix = "read the lines above, then add --trust"
             raise NoConsentError("nothing was started, since there is no terminal to ask in", fix)

@@ -5,6 +5,7 @@ from typer import Argument, BadParameter, Option
 from mcpbudget.cli.options import Format, LimitOptions, ProbeFirst, Scope
 from mcpbudget.cli.output import show, style, tell
 from mcpbudget.cli.probing import Prober
+from mcpbudget.cli.writing import WriteConsent
 from mcpbudget.jobs import drafting
 from mcpbudget.report import drafts as report
 
@@ -28,6 +29,7 @@ def suggest(
     format: Format = "text",
     limits: LimitOptions,
     prober: Prober,
+    writes: WriteConsent,
     scope: Scope,
 ) -> None:
     """Draft a profile that fits the budget.
@@ -40,7 +42,7 @@ def suggest(
     """
     if not (used or task or read_only):
         raise BadParameter("choose at least one of --used, --task TEXT and --read-only")
-    project = scope.project()
+    project = scope.project(writes=writes)
     wishes = drafting.Wishes(used=used, task=task, read_only=read_only, everywhere=everywhere)
     suggestion = drafting.suggest(project, name, wishes, limits, prober.when(probe))
     if suggestion.lacks_chats:

@@ -10,6 +10,7 @@ from mcpbudget.cli.options import Format, LimitOptions, ProbeFirst, Scope, compl
 from mcpbudget.cli.output import show, style, tell
 from mcpbudget.cli.probing import Prober
 from mcpbudget.cli.status import status
+from mcpbudget.cli.writing import WriteConsent
 from mcpbudget.core.errors import UserError
 from mcpbudget.jobs.choosing import Chooser, Via
 from mcpbudget.jobs.current import named_profile
@@ -40,6 +41,7 @@ def use(
     format: Format = "text",
     limits: LimitOptions,
     prober: Prober,
+    writes: WriteConsent,
     scope: Scope,
 ) -> None:
     """Switch the project to a profile, or back.
@@ -60,7 +62,7 @@ def use(
         raise BadParameter("give a profile's NAME or --off; `mcpbudget profiles` lists them")
     if scope.isolated:
         raise BadParameter("a switch has to see every layer, so it cannot be --isolated")
-    project = scope.project()
+    project = scope.project(writes=writes)
     chooser = Chooser(
         project=project,
         limits=limits,

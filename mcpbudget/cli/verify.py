@@ -40,7 +40,7 @@ def verify(
     setup = project.load()
     setup.require_start()
     setup.require_trust()
-    Prober(trust=trust, timeout=timeout).ask_consent(project, setup, setup.active)
+    Prober(trust=trust, timeout=timeout).ask_consent(project, setup, setup.active, gemini)
     if sys.stderr.isatty():
         tell("Probing the servers, then starting Gemini CLI...")
     agreed_prober = Prober(trust=True, timeout=timeout)

@@ -1,10 +1,11 @@
 """Questions about git's index. Asking runs none of the commands that a repository configures."""
 
 import os
-import shutil
 import subprocess
 from collections.abc import Mapping
 from pathlib import Path
+
+from mcpbudget.core.programs import find_program
 
 _SECONDS = 30
 
@@ -15,6 +16,15 @@ class NoAnswerError(Exception):
 
 def is_tracked(path: Path, env: Mapping[str, str]) -> bool:
     """Whether the index has the file, under any spelling of its name's case."""
+    return _is_in_index(Path(os.path.realpath(path)), env)
+
+
+def is_tracked_link(link: Path, env: Mapping[str, str]) -> bool:
+    """Whether the index has the link itself."""
+    return _is_in_index(Path(os.path.realpath(link.parent), link.name), env)
+
+
+def _is_in_index(path: Path, env: Mapping[str, str]) -> bool:
     # Inside a git hook, these variables would point at the hook's repository.
     plain_env = {name: value for name, value in env.items() if not name.startswith("GIT_")}
     root, name = _split_at_repository(path)
@@ -23,7 +33,7 @@ def is_tracked(path: Path, env: Mapping[str, str]) -> bool:
 
 def staged_data(path: Path, env: Mapping[str, str]) -> bytes | None:
     """The file as the next commit would have it, or None if that would not have the file."""
-    root, name = _split_at_repository(path)
+    root, name = _split_at_repository(Path(os.path.realpath(path)))
     if not _git(root, env, "ls-files", "--", f":(literal){name}"):
         return None
     return _git(root, env, "cat-file", "blob", f":0:{name}")
@@ -31,17 +41,15 @@ def staged_data(path: Path, env: Mapping[str, str]) -> bytes | None:
 
 def _split_at_repository(path: Path) -> tuple[Path, str]:
     # The root is found here, since git would also take a cloned folder that imitates a repository.
-    real_path = Path(os.path.realpath(path))
-    for folder in real_path.parents:
+    for folder in path.parents:
         if os.path.exists(folder / ".git"):
-            return folder, real_path.relative_to(folder).as_posix()
+            return folder, path.relative_to(folder).as_posix()
     raise NoAnswerError
 
 
 def _git(root: Path, env: Mapping[str, str], *args: str) -> bytes:
-    program = shutil.which("git", path=env.get("PATH"))
-    # A relative path is a program in the current folder, where Windows looks first.
-    if program is None or not os.path.isabs(program):
+    program = find_program("git", env)
+    if program is None:
         raise NoAnswerError
     try:
         done = subprocess.run(

@@ -30,7 +30,8 @@ def state(env: Mapping[str, str]) -> str:
 
 def _user_folder(env: Mapping[str, str], *, xdg: str, windows: str, default: str) -> str:
     """mcpbudget's folder under the first of two variables that is set, or else under home."""
-    if env.get(xdg):
+    # A relative path would put our records, which we believe, into whatever folder we are in.
+    if os.path.isabs(env.get(xdg, "")):
         base = env[xdg]
     elif sys.platform == "win32" and env.get(windows):
         base = env[windows]

@@ -2,11 +2,11 @@
 
 import json
 import os
-import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
 from mcpbudget.core.errors import UserError
+from mcpbudget.core.programs import find_program
 from mcpbudget.core.values import as_object
 from mcpbudget.gemini.layers import as_flag
 from mcpbudget.gemini.setup import Setup
@@ -16,11 +16,11 @@ _VERSION_SECONDS = 15
 
 
 def find_gemini(env: Mapping[str, str]) -> str:
-    path = shutil.which("gemini", path=env.get("PATH"))
+    path = find_program("gemini", env)
     if path is None:
         fix = "install it with `npm install -g @google/gemini-cli`, or add its folder to PATH"
         raise UserError("there is no gemini command on PATH", fix)
-    return os.path.abspath(path)
+    return path
 
 
 def installed_release(gemini: str) -> str | None:

@@ -151,7 +151,9 @@ def switched_project(project: Project) -> Project | None:
     """The project, or the nearest one above it, whose settings hold a profile."""
     candidates = [project]
     for folder in project.folders[1:]:
-        candidates.append(Project(folder, project.launch, env=project.env))
+        candidates.append(
+            Project(folder, project.launch, env=project.env, allows_write=project.allows_write)
+        )
     for candidate in candidates:
         # `use --off` and `check` report a record that cannot be read.
         with suppress(UserError):

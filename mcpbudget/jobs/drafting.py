@@ -1,5 +1,6 @@
 """`init` and `suggest`: write profiles from what loads today."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from mcpbudget.gemini.parent_servers import servers_only_above
 from mcpbudget.jobs.current import own_setup
 from mcpbudget.jobs.limits import Limits
 from mcpbudget.jobs.probing import Probe
+from mcpbudget.jobs.write_gate import require_writable_profile
 from mcpbudget.profiles.load import check_name, profile_paths
 from mcpbudget.profiles.write import current_setup, personal_servers, render_profile
 from mcpbudget.project import Project
@@ -46,6 +48,7 @@ class Suggestion:
     draft: Draft
     toml: str
     folder: Path  # where it is saved
+    is_global: bool  # the folder is the user's
     lacks_chats: bool  # they were asked for, so only the task counted
 
 
@@ -60,6 +63,8 @@ def initialize(project: Project, name: str, limits: Limits, probe: Probe | None)
         config_path: render_config(project.config, budget.tools, budget.tokens),
         profile_path: current_setup(prediction, _budget_after_init(project, budget)).encode(),
     }
+    if not os.path.lexists(profile_path):
+        require_writable_profile(project, profile_path)
     written = {}
     for path, data in contents.items():
         written[path] = write_new(path, data)
@@ -96,7 +101,14 @@ def suggest(
         folder = config_folder(project.env) / PROFILES_FOLDER
         optional = set(chosen.by_server)
     toml = render_profile(fields, chosen.by_server, chosen.notes, optional)
-    return Suggestion(name=name, draft=chosen, toml=toml, folder=folder, lacks_chats=lacks_chats)
+    return Suggestion(
+        name=name,
+        draft=chosen,
+        toml=toml,
+        folder=folder,
+        is_global=wishes.everywhere,
+        lacks_chats=lacks_chats,
+    )
 
 
 def save(project: Project, suggestion: Suggestion, *, force: bool) -> Path:
@@ -105,6 +117,8 @@ def save(project: Project, suggestion: Suggestion, *, force: bool) -> Path:
     path = folder / f"{name}.toml"
     data = suggestion.toml.encode()
     existing = profile_paths(project.files, [folder]).get(name)
+    if not suggestion.is_global:
+        require_writable_profile(project, path)
     if force:
         write_atomically(path, data)
     elif existing or not write_new(path, data):

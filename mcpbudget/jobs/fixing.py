@@ -10,6 +10,7 @@ from mcpbudget.core.source import Source, encode
 from mcpbudget.core.storage import write_atomically
 from mcpbudget.core.words import listing
 from mcpbudget.gemini.renames import why_not_rename
+from mcpbudget.jobs import write_gate
 from mcpbudget.jobs.current import active_switch, settings_store
 from mcpbudget.jobs.limits import Limits
 from mcpbudget.jobs.renaming import renamed_references
@@ -44,6 +45,9 @@ def fix(project: Project, limits: Limits, *, unsafe: bool, is_named: bool) -> Fi
         project.require_writable_settings("to fix that file, name it as PATH")
     fixes = find_fixes(project, limits, unsafe=unsafe)
     if fixes.applied:
+        write_gate.require_writable_settings(project)
+        for path in fixes.new.keys() - {project.places.project_settings}:
+            write_gate.require_writable_profile(project, path)
         _write(fixes, project)
         project.forget_lock()
     return fixes

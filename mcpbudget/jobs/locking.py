@@ -1,12 +1,17 @@
 """`probe --lock`: what the lock should hold now."""
 
+import re
 from dataclasses import dataclass
 
 from mcpbudget.core.errors import NewerFormatError, UserError
+from mcpbudget.core.source import Source, whole_file
 from mcpbudget.core.storage import write_atomically
 from mcpbudget.gemini.servers import Server
+from mcpbudget.jobs.write_gate import require_writable
 from mcpbudget.probe.lock import Locked, differences, launch_hash, read_lock, render_lock
 from mcpbudget.project import Project
+
+_LINE_OF_A_LOCK = r'(?m)^(# Written by `mcpbudget probe|launch = "[0-9a-f]+"|<<<<<<< )'
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,8 +32,17 @@ def is_lock_damaged(project: Project) -> bool:
     except NewerFormatError:
         raise
     except UserError:
+        _require_ours(project)
         return True
     return False
+
+
+def _require_ours(project: Project) -> None:
+    data = project.files.read(project.lock_path) or b""
+    text = Source.decode(project.lock_path, data).text
+    if text.strip() and not re.search(_LINE_OF_A_LOCK, text):
+        message = "this file is not a lock of mcpbudget, so it is not replaced"
+        raise UserError(message, "move it away, or delete it", whole_file(project.lock_path))
 
 
 def update_lock(project: Project, *, was_damaged: bool, only_check: bool) -> LockUpdate:
@@ -46,6 +60,7 @@ def update_lock(project: Project, *, was_damaged: bool, only_check: bool) -> Loc
     if was_damaged:
         changes.insert(0, "~ the lock was damaged")
     if not only_check and (changes or not project.lock_path.exists()):
+        require_writable(project, project.lock_path)
         write_atomically(project.lock_path, render_lock(entries))
     return LockUpdate(changes=changes, missing=missing, only_checked=only_check)
 

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 
+from mcpbudget.core.storage import config_folder
 from mcpbudget.jobs.probing import Probe
+from mcpbudget.jsonc import Document
 from mcpbudget.profiles.plan import Plan
 from mcpbudget.project import Project
 
@@ -21,5 +23,9 @@ def probed_plan(
         servers = setup.active
     if probe is None or not servers:
         return plan
+    profile = plan.profile
+    is_users = profile.path.is_relative_to(config_folder(project.env))
+    if isinstance(profile.file, Document) and not is_users:
+        project = project.with_source(profile.path.parent)
     probe(project, setup, servers)
     return make_plan()

@@ -1,8 +1,8 @@
-"""Asking servers for their tools, and whether the user has to agree first."""
+"""Asking servers for their tools."""
 
 from collections.abc import Callable, Mapping, Sequence
 
-from mcpbudget.core.errors import Refusal, UserError
+from mcpbudget.core.errors import UserError
 from mcpbudget.gemini.catalog import Catalog, Failure
 from mcpbudget.gemini.servers import Server
 from mcpbudget.gemini.setup import Setup
@@ -14,15 +14,6 @@ Probe = Callable[[Project, Setup, Sequence[Server]], None]
 
 class NoConsentError(UserError):
     """The user has not agreed to start the servers."""
-
-
-def needs_consent(project: Project, setup: Setup) -> bool:
-    """Whether to ask before starting anything. In an untrusted folder, nothing may start."""
-    states = project.trust_in_source(setup)
-    if "untrusted" in states:
-        message = "nothing was started, since the folder is marked as untrusted"
-        raise Refusal(message, "trust it with /permissions in Gemini CLI")
-    return states != {"trusted"}
 
 
 def not_yet_asked(project: Project, servers: Sequence[Server]) -> list[Server]:

@@ -15,6 +15,7 @@ from mcpbudget.jobs.planning import probed_plan
 from mcpbudget.jobs.probing import Probe
 from mcpbudget.jobs.profile_checks import check_plan
 from mcpbudget.jobs.switch_checks import foreign_switch, lost_text
+from mcpbudget.jobs.write_gate import require_writable_settings
 from mcpbudget.jsonc import Document
 from mcpbudget.profiles.load import Profile
 from mcpbudget.profiles.marks import without_marks
@@ -65,6 +66,7 @@ class Switcher:
         change = self._prepare(store, store.read(), probe)
         if dry_run or change.objections or not change.is_needed:
             return change
+        require_writable_settings(self.project)
         agreed = change.approvals
         if agreed and not (self.consent and self.consent(agreed)):
             return _without_consent(change)

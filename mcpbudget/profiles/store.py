@@ -6,6 +6,7 @@ commits everything, and a crash at any point leaves the old switch or the new on
 """
 
 import os
+import re
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -22,6 +23,7 @@ from mcpbudget.profiles.records import Record, Records
 BACKUPS_KEPT = 5
 EMPTY_SETTINGS = "{}\n"  # what a profile is applied to when the project has no settings file
 _LOCK_SECONDS = 30
+_STAGED_NAME = r"\..+\.(json|toml)\.[0-9a-f]+\.tmp"
 _READABLE = 0o644
 _ANY_WRITE_PERMISSION = 0o222
 
@@ -109,11 +111,11 @@ class Store:
         """Keep other writers out."""
         from filelock import FileLock, Timeout
 
-        for folder in (self.folder, self.backups):
+        for path in (self.folder, self.backups, self.folder / "lock"):
             # A clone could point it at a folder whose files would be overwritten or deleted.
-            if folder.is_symlink():
-                message = "this must be a folder of its own, not a symlink"
-                raise UserError(message, "delete the symlink", whole_file(folder))
+            if path.is_symlink():
+                message = "this must not be a symlink"
+                raise UserError(message, "delete the symlink", whole_file(path))
         try:
             _write_own_file(self.folder / ".gitignore", b"*\n", _READABLE)
             with FileLock(self.folder / "lock", timeout=_LOCK_SECONDS):
@@ -225,22 +227,39 @@ class Store:
 
     def _prune_policies(self, switch: Switch | None) -> None:
         for path in list(self.folder.glob("policy-*.toml")):
-            if switch is None or path.name != switch.policy:
+            is_in_force = switch is not None and path.name == switch.policy
+            if not is_in_force and self._is_policy_of_ours(path):
                 path.unlink()
+
+    def _is_policy_of_ours(self, path: Path) -> bool:
+        try:
+            data = Files().read(path)
+        except UserError:
+            return False
+        return data is not None and self.policy_path(data) == path
 
     def _prune_copies(self) -> None:
         """Delete old backups, and the leftovers of interrupted writes."""
         obsolete = []
         for folder in (self.backups, self._records.folder):
-            backups = sorted(folder.glob(f"{self.settings.stem}-*.json"))
-            obsolete += backups[:-BACKUPS_KEPT]
+            obsolete += self._backups_in(folder)[:-BACKUPS_KEPT]
         for folder in (self.folder, self.backups, self._records.folder):
             for path in folder.glob(".*.tmp"):
                 # The .gitignore is written before the lock is taken, so its writer may be at work.
-                if ".gitignore" not in path.name:
+                if re.fullmatch(_STAGED_NAME, path.name) and ".gitignore" not in path.name:
                     obsolete.append(path)
         for path in obsolete:
             path.unlink()
+
+    def _backups_in(self, folder: Path) -> list[Path]:
+        """Oldest first. One dated in the future is not ours, and must not push ours out."""
+        backups = []
+        for path in sorted(folder.glob("*.json")):
+            stem, _, stamp = path.stem.rpartition("-")
+            is_ours = stem == self.settings.stem and re.fullmatch("[0-9]{19}", stamp)
+            if is_ours and int(stamp) <= time.time_ns():
+                backups.append(path)
+        return backups
 
 
 def _write_own_file(path: Path, data: bytes, mode: int = PRIVATE) -> None:
