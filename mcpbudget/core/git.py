@@ -8,6 +8,7 @@ from pathlib import Path
 from mcpbudget.core.programs import find_program
 
 _SECONDS = 30
+_SYMLINK_MODE = b"120000 "
 
 
 class NoAnswerError(Exception):
@@ -16,19 +17,20 @@ class NoAnswerError(Exception):
 
 def is_tracked(path: Path, env: Mapping[str, str]) -> bool:
     """Whether the index has the file, under any spelling of its name's case."""
-    return _is_in_index(Path(os.path.realpath(path)), env)
+    return bool(_index_entry(Path(os.path.realpath(path)), env))
 
 
 def is_tracked_link(link: Path, env: Mapping[str, str]) -> bool:
-    """Whether the index has the link itself."""
-    return _is_in_index(Path(os.path.realpath(link.parent), link.name), env)
+    """Whether the index has a symlink in this place."""
+    entry = _index_entry(Path(os.path.realpath(link.parent), link.name), env)
+    return any(line.startswith(_SYMLINK_MODE) for line in entry.splitlines())
 
 
-def _is_in_index(path: Path, env: Mapping[str, str]) -> bool:
+def _index_entry(path: Path, env: Mapping[str, str]) -> bytes:
     # Inside a git hook, these variables would point at the hook's repository.
     plain_env = {name: value for name, value in env.items() if not name.startswith("GIT_")}
     root, name = _split_at_repository(path)
-    return bool(_git(root, plain_env, "ls-files", "--", f":(icase,literal){name}"))
+    return _git(root, plain_env, "ls-files", "--stage", "--", f":(icase,literal){name}")
 
 
 def staged_data(path: Path, env: Mapping[str, str]) -> bytes | None:
