@@ -3,7 +3,7 @@ BIN := $(CURDIR)/.venv/bin
 GEMINI := @google/gemini-cli@0.72.0
 OFFLINE := PATH="$(CURDIR)/.tools/node_modules/.bin:$$PATH" "$(BIN)/python" tests/offline.py
 
-.PHONY: demo quick test lowest lint docs record bench
+.PHONY: demo quick test lowest lint docs record record-closure bench
 
 demo: .venv/installed
 	"$(BIN)/mcpbudget" check examples --isolated --all-profiles
@@ -31,6 +31,9 @@ docs: .venv/installed
 
 record: .venv/installed .tools/installed
 	$(OFFLINE) "$(BIN)/python" tests/conformance/record.py $(CASES)
+
+record-closure: .venv/installed .tools/installed
+	$(OFFLINE) "$(BIN)/python" tests/conformance/record_closure.py
 
 bench: .venv/installed .tools/installed
 	npm install --silent --prefix .tools --no-audit --no-fund $$(cat benchmarks/servers.txt)

@@ -3,6 +3,9 @@
 A policy cannot say "deny all others". So the denial is for all MCP tools, and before it stands a
 copy of each weaker rule that decided about a kept tool, narrowed to the kept tools. All of these
 share one priority, where the first rule in the file wins. Stronger rules stay as they are.
+
+In an editor (ACP), Gemini CLI first judges a call under another server name, which no wildcard for
+a server matches. Such calls get copies of their own, for the tools that are known by name.
 """
 
 from collections.abc import Iterable, Mapping
@@ -32,26 +35,30 @@ class Kept:
 
     tools: dict[str, str]  # each sent name, with its server
     whole_servers: list[str]  # those whose further tools are kept too
+    known: dict[str, str]  # `tools`, and the known tools of the whole servers
 
 
 def kept_by(chosen: Chosen, prediction: Prediction, own_rules: Iterable[PolicyRule]) -> Kept:
     tools = {}
     whole_servers = []
+    known = {}
     for server, names in chosen.items():
         if names is None:
             whole_servers.append(server)
-            names = _missed_by_wildcard(prediction.by_name.get(server))
+            outcome = prediction.by_name.get(server)
+            names = _missed_by_wildcard(outcome)
+            if outcome:
+                known.update({tool.gemini_name: server for tool in outcome.tools})
         for name in names:
             tools[sent_name(server, name)] = server
     # A tool that has a rule of its own is decided otherwise than the rest of its server.
     whole = set(whole_servers)
     known_servers = {tool.gemini_name: tool.server for tool in prediction.tools}
     for rule in own_rules:
-        for server in _possible_servers(rule.tool):
-            is_its_tool = known_servers.get(rule.tool, server) == server
-            if server in whole and is_its_tool and rule.server in (None, "*", server):
-                tools.setdefault(_name_meant_by(rule, server), server)
-    return Kept(tools, whole_servers)
+        owner = known_servers.get(rule.tool) or _server_meant_by(rule, prediction)
+        if owner and owner in whole and rule.server in (None, "*", owner):
+            tools.setdefault(name_meant_by(rule, owner), owner)
+    return Kept(tools, whole_servers, known | tools)
 
 
 def wildcard_covers(server: str) -> bool:
@@ -62,6 +69,25 @@ def wildcard_covers(server: str) -> bool:
 
 def other_tool_of(server: str) -> str:
     return f"mcp_{server}_{ANY_OTHER_TOOL}"
+
+
+def may_be_tool_of(server: str, name: str) -> bool:
+    """Whether a tool of the server can be sent under this name, whole or cut."""
+    prefix = sent_name(server, "")
+    return name.startswith((prefix, prefix[:KEPT_AT_EACH_END] + "..."))
+
+
+def name_meant_by(rule: PolicyRule, server: str) -> str:
+    """A rule with mcpName may give the whole sent name, and then has the prefix twice."""
+    rest = rule.tool.removeprefix(f"mcp_{server}_")
+    if may_be_tool_of(server, rest):
+        return rest
+    return rule.tool
+
+
+def name_in_editor(server: str) -> str:
+    """The server's name as the policy first sees it when an editor's session calls a tool."""
+    return sent_name("mcp", server.removeprefix("mcp_"))
 
 
 def closed_policy(base: Prediction, chosen: Chosen, hidden: Iterable[str], note: str) -> bytes:
@@ -78,6 +104,7 @@ def closed_policy(base: Prediction, chosen: Chosen, hidden: Iterable[str], note:
             {"toolName": sorted(denied), "decision": "deny", "priority": HIGHEST_PRIORITY}
         )
 
+    tables += _restated_for_editors(index, kept, priority)
     names_by_chain: dict[Chain, list[str]] = {}
     for name, server in kept.tools.items():
         names_by_chain.setdefault(index.chain(server, name), []).append(name)
@@ -100,21 +127,18 @@ def _missed_by_wildcard(server: ServerOutcome | None) -> list[str]:
     return [tool.name for tool in server.tools if not tool.gemini_name.startswith(prefix)]
 
 
-def _possible_servers(name: str) -> list[str]:
-    """`mcp_a_b_c` may be a tool of the server a, or of a_b. A wildcard is no tool."""
-    if not name.startswith("mcp_") or "*" in name:
-        return []
-    parts = name.removeprefix("mcp_").split("_")
-    return ["_".join(parts[:length]) for length in range(1, len(parts))]
-
-
-def _name_meant_by(rule: PolicyRule, server: str) -> str:
-    """A rule with mcpName may give the whole sent name, and then has the prefix twice."""
-    prefix = f"mcp_{server}_"
-    rest = rule.tool.removeprefix(prefix)
-    if rest.startswith(prefix):
-        return rest
-    return rule.tool
+def _server_meant_by(rule: PolicyRule, prediction: Prediction) -> str | None:
+    """`mcp_a_b_c` is taken for a tool of the server a_b if there is one, and else of a."""
+    if not rule.tool.startswith("mcp_") or "*" in rule.tool:
+        return None
+    if rule.server:
+        return rule.server
+    parts = rule.tool.removeprefix("mcp_").split("_")
+    for length in reversed(range(1, len(parts))):
+        server = "_".join(parts[:length])
+        if server in prediction.by_name:
+            return server
+    return None
 
 
 def _priority(rules: list[PolicyRule], kept: Kept) -> int:
@@ -145,6 +169,20 @@ def _named_by_stronger_rules(index: RuleIndex, kept: Kept, strength: float) -> l
         if is_one_tool and admits and rule.tool not in kept_spellings:
             names.append(rule.tool)
     return names
+
+
+def _restated_for_editors(index: RuleIndex, kept: Kept, priority: int) -> list[Table]:
+    """Rules for the calls that the other copies would miss, or would decide otherwise."""
+    names_by_group: dict[tuple[str, Chain], list[str]] = {}
+    for name, server in kept.known.items():
+        editor_name = name_in_editor(server)
+        chain = index.chain(editor_name, name)
+        if name not in kept.tools or chain != index.chain(server, name):
+            names_by_group.setdefault((editor_name, chain), []).append(name)
+    tables = []
+    for (editor_name, chain), names in names_by_group.items():
+        tables += _restated(chain, {"mcpName": editor_name, "toolName": names}, priority)
+    return tables
 
 
 def _restated(chain: Chain, subject: Table, priority: int) -> list[Table]:

@@ -3,12 +3,20 @@
 It reads the rules as they were loaded from the files, so it also covers how they were written.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from mcpbudget.gemini.closure import Chosen, Kept, kept_by, other_tool_of
+from mcpbudget.gemini.closure import (
+    Chosen,
+    Kept,
+    kept_by,
+    may_be_tool_of,
+    name_in_editor,
+    name_meant_by,
+    other_tool_of,
+)
 from mcpbudget.gemini.filters import Filters
-from mcpbudget.gemini.names import MAX_LENGTH, sent_name
+from mcpbudget.gemini.names import MAX_LENGTH, bare_name, sent_name
 from mcpbudget.gemini.outcome import Prediction, ServerOutcome
 from mcpbudget.gemini.policy import USER_TIER, PolicyRule, strength_of
 from mcpbudget.gemini.policy_files import HIGHEST_PRIORITY
@@ -24,6 +32,10 @@ from mcpbudget.gemini.rule_chains import (
 
 _STRICTNESS = {"allow": 0, "ask_user": 1, "deny": 2}
 _LATER_SERVER = "\0"
+_EDITOR_SESSIONS = [(mode, headless) for mode, headless in SESSIONS if not headless]
+
+# A server, and the chain of some of its tools without the profile and with it.
+_Comparison = tuple[str, Chain, Chain]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +44,7 @@ class ChangedDecision:
 
     server: str
     is_looser: bool  # some call may need less approval than before
+    only_in_editors: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,37 +67,43 @@ def changed_decisions(
     """`own_rules` are the rules without the profile."""
     old_index = RuleIndex(own_rules)
     new_index = RuleIndex(after.setup.policy_rules)
+    kept = kept_by(chosen, after, old_index.rules)
     # Most tools of a server share their chains, which then need comparing only once.
-    comparisons: set[tuple[str, Chain, Chain]] = set()
-    for server, name in _kept_names(kept_by(chosen, after, old_index.rules)):
-        comparisons.add((server, old_index.chain(server, name), new_index.chain(server, name)))
-    looser_by_server: dict[str, bool] = {}
-    for server, old_chain, new_chain in comparisons:
-        for mode, headless in SESSIONS:
-            old = verdicts(old_chain, mode, headless=headless)
-            new = verdicts(new_chain, mode, headless=headless)
-            if old != new:
-                looser_by_server[server] = looser_by_server.get(server) or _is_looser(old, new)
+    in_terminals: set[_Comparison] = set()
+    for server, name in _kept_names(kept):
+        in_terminals.add((server, old_index.chain(server, name), new_index.chain(server, name)))
+    in_editors: set[_Comparison] = set()
+    for name, server in kept.known.items():
+        seen_as = name_in_editor(server)
+        in_editors.add((server, old_index.chain(seen_as, name), new_index.chain(seen_as, name)))
+
+    terminal_changes = _changed_servers(in_terminals, SESSIONS)
+    editor_changes = _changed_servers(in_editors, _EDITOR_SESSIONS)
     changes = []
-    for server, is_looser in sorted(looser_by_server.items()):
-        changes.append(ChangedDecision(server=server, is_looser=is_looser))
+    for server in sorted(terminal_changes | editor_changes):
+        change = ChangedDecision(
+            server=server,
+            is_looser=terminal_changes.get(server, False) or editor_changes.get(server, False),
+            only_in_editors=server not in terminal_changes,
+        )
+        changes.append(change)
     return changes
 
 
 def leaks(after: Prediction, chosen: Chosen) -> list[Leak]:
     """At most one for each server."""
-    index = RuleIndex(after.setup.policy_rules)
-    unbeatable_names = _named_by_unbeatable_rules(index)
+    # A rule for a sub-agent decides its calls, but has no say in which tools are sent.
+    index = RuleIndex(rule for rule in after.setup.policy_rules if rule.subagent is None)
+    unbeatable = _unbeatable_rules(index, kept_by(chosen, after, ()))
     found = []
     for server in after.servers:
         wanted = chosen.get(server.name, [])
         if server.status == "off" or wanted is None:
             continue
-        names = _other_names(server, wanted, unbeatable_names)
+        names = _other_names(server, wanted, unbeatable)
         found += _first_leak(index, server.name, names)
     if not after.setup.launch.allowed_servers:
-        for leak in _first_leak(index, _LATER_SERVER, [other_tool_of(_LATER_SERVER)]):
-            found.append(Leak(server=None, rule=leak.rule))
+        found += _leak_of_later_server(index, after, unbeatable)
     return found
 
 
@@ -94,6 +113,20 @@ def _kept_names(kept: Kept) -> Iterator[tuple[str, str]]:
     for server in kept.whole_servers:
         if sent_name(server, "") == f"mcp_{server}_":
             yield server, other_tool_of(server)
+
+
+def _changed_servers(
+    comparisons: set[_Comparison], sessions: Sequence[tuple[str, bool]]
+) -> dict[str, bool]:
+    """The servers whose chains decide differently, each with whether the new one is looser."""
+    looser_by_server: dict[str, bool] = {}
+    for server, old_chain, new_chain in comparisons:
+        for mode, headless in sessions:
+            old = verdicts(old_chain, mode, headless=headless)
+            new = verdicts(new_chain, mode, headless=headless)
+            if old != new:
+                looser_by_server[server] = looser_by_server.get(server) or _is_looser(old, new)
+    return looser_by_server
 
 
 def _is_looser(old: Verdicts, new: Verdicts) -> bool:
@@ -108,25 +141,54 @@ def _is_looser(old: Verdicts, new: Verdicts) -> bool:
     return False
 
 
-def _named_by_unbeatable_rules(index: RuleIndex) -> list[str]:
+def _unbeatable_rules(index: RuleIndex, kept: Kept) -> list[PolicyRule]:
+    """Those that no rule of ours is sure to beat, and that admit more than a kept tool."""
     strongest_of_ours = strength_of(USER_TIER, HIGHEST_PRIORITY)
-    names = []
+    rules = []
     for rule in index.rules:
-        if rule.strength >= strongest_of_ours and rule.decision != "deny" and "*" not in rule.tool:
-            names.append(rule.tool)
-    return names
+        is_about_kept_tool = rule.source == "profile" or rule.tool in kept.known
+        admits = rule.strength >= strongest_of_ours and rule.decision != "deny"
+        if admits and not is_about_kept_tool:
+            rules.append(rule)
+    return rules
 
 
-def _other_names(server: ServerOutcome, wanted: list[str], rule_names: list[str]) -> list[str]:
+def _other_names(server: ServerOutcome, wanted: list[str], rules: list[PolicyRule]) -> list[str]:
     """Sent names that stand for all the tools that pass the server's filters and are not kept."""
     filters = Filters(server.configured)
-    prefix = sent_name(server.name, "")
     names = [ANY_OTHER_TOOL, ANY_OTHER_TOOL * MAX_LENGTH, *(filters.included or ())]
     names += [tool.name for tool in server.tools]
-    names += [name.removeprefix(prefix) for name in rule_names if name.startswith(prefix)]
-    kept = {sent_name(server.name, name) for name in wanted}
     sent_names = [sent_name(server.name, name) for name in names if not filters.reason(name)]
+    known = {tool.gemini_name for tool in server.tools}
+    for rule in rules:
+        name = name_meant_by(rule, server.name)
+        is_new_tool = "*" not in name and name not in known and may_be_tool_of(server.name, name)
+        if is_new_tool and not filters.reason(bare_name(server.name, name)):
+            sent_names.append(name)
+    kept = {sent_name(server.name, name) for name in wanted}
     return [name for name in sent_names if name not in kept]
+
+
+def _leak_of_later_server(
+    index: RuleIndex, after: Prediction, rules: list[PolicyRule]
+) -> list[Leak]:
+    """The server may have any name, also one that a rule mentions already."""
+    tools = [(_LATER_SERVER, other_tool_of(_LATER_SERVER))]
+    for rule in rules:
+        if not rule.tool.startswith("mcp_") or rule.tool.startswith("mcp_*"):
+            continue
+        if rule.tool.endswith("_*"):
+            server = rule.tool.removeprefix("mcp_").removesuffix("_*")
+            tools.append((server, other_tool_of(server)))
+        elif rule.server:
+            tools.append((rule.server, rule.tool))
+        elif not any(may_be_tool_of(name, rule.tool) for name in after.by_name):
+            tools.append((_LATER_SERVER, rule.tool))
+    for server, name in tools:
+        if server not in after.by_name:
+            for leak in _first_leak(index, server, [name]):
+                return [Leak(server=None, rule=leak.rule)]
+    return []
 
 
 def _first_leak(index: RuleIndex, server: str, names: list[str]) -> list[Leak]:

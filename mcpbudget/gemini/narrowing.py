@@ -15,6 +15,7 @@ from mcpbudget.gemini.launch import Launch, split_commas
 from mcpbudget.gemini.names import sent_name
 from mcpbudget.gemini.outcome import Prediction, ServerOutcome, ToolOutcome
 from mcpbudget.gemini.places import USER_POLICIES
+from mcpbudget.gemini.policy import ADMIN_TIER
 from mcpbudget.gemini.policy_files import paths_in_force, paths_in_settings
 from mcpbudget.gemini.predict import predict
 from mcpbudget.gemini.problems import Reason
@@ -89,7 +90,9 @@ def launch_flags(base: Prediction, chosen: Chosen, policy: Path, *, may_stop: bo
         paths += paths_in_force(base.setup.settings, launch)
     others = [server for server in base.setup.active if server.name not in chosen]
     names = tuple(chosen) or (_NO_SERVER,)
-    if may_stop and others and split_commas(names) == names:
+    # An admin's rule can let through a server that appears only after the start.
+    has_admin_rules = any(rule.tier == ADMIN_TIER for rule in base.setup.policy_rules)
+    if may_stop and (others or has_admin_rules) and split_commas(names) == names:
         return Launch(policies=tuple(paths), allowed_servers=names)
     return Launch(policies=tuple(paths))
 

@@ -27,6 +27,8 @@ def policy_drift(switch: Switch, prediction: Prediction) -> Iterator[Finding]:
             continue
         if change.is_looser:
             message = f"profile {name} still allows calls to {server.name} that your rules do not"
+        elif change.only_in_editors:
+            message = f"in an editor, profile {name} denies calls to new tools of {server.name}"
         else:
             message = f"profile {name} is stricter about {server.name} than your rules are now"
         yield Finding(
