@@ -36,7 +36,8 @@ from mcpbudget.profiles.plan import plan_launch
 pytestmark = posix
 
 SEEDS = range(60)
-RARE_SEEDS = (72, 90, 118, 156, 224, 287, 301, 363, 438, 461, 601, 629)  # each once found a fault
+# Each of these once found a fault.
+RARE_SEEDS = (72, 90, 118, 156, 224, 287, 301, 363, 438, 461, 601, 629, 732, 763)
 SESSIONS = [Session(*pair) for pair in product(MODES, ("terminal", "editor", "headless"))]
 CALLS = list(product(WORDS, (None, "helper")))
 TERMINAL = Session("default", "terminal")

@@ -162,7 +162,9 @@ def _other_names(server: ServerOutcome, wanted: list[str], rules: list[PolicyRul
     known = {tool.gemini_name for tool in server.tools}
     for rule in rules:
         name = name_meant_by(rule, server.name)
-        is_new_tool = "*" not in name and name not in known and may_be_tool_of(server.name, name)
+        # A name that would be cut or rewritten, such as a wildcard, is never sent as it is.
+        can_be_sent = sent_name("mcp", name.removeprefix("mcp_")) == name
+        is_new_tool = can_be_sent and name not in known and may_be_tool_of(server.name, name)
         if is_new_tool and not filters.reason(bare_name(server.name, name)):
             sent_names.append(name)
     kept = {sent_name(server.name, name) for name in wanted}
