@@ -146,19 +146,21 @@ def test_each_fault_has_its_cause_and_the_rest_are_counted(box):
 
 
 @posix
-@pytest.mark.parametrize(("name", "status"), [(None, 1), ("SIGINT", 130), ("SIGTERM", 143)])
+@pytest.mark.parametrize("name", [None, "SIGINT", "SIGTERM", "SIGQUIT", "SIGALRM", "SIGXCPU"])
 @pytest.mark.slow
-def test_no_process_outlives_us(box, name, status):
+def test_no_process_outlives_us(box, name):
     box.servers({"a": faulty("stubborn", "pids")})
     command = [*MCPBUDGET, "probe", "--timeout", "60" if name else "2"]
     process = box.spawn(
         command,
         stdout=subprocess.DEVNULL,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=lambda: signal.signal(getattr(signal, name or "SIGINT"), signal.SIG_DFL),
     )
     pids = eventually(lambda: box.path("pids").exists() and box.read("pids").split())
+    status = 1
     if name:
         process.send_signal(getattr(signal, name))
+        status = 128 + getattr(signal, name)
     assert process.wait(30) == status
     assert not any(is_alive(int(pid)) for pid in pids)
 

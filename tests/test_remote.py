@@ -2,8 +2,10 @@
 
 import gzip
 import json
+import queue
 import socket
 import threading
+from contextlib import suppress
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -40,7 +42,16 @@ class Handler(BaseHTTPRequestHandler):
             self.reply_to(request)
 
     def do_GET(self):
-        self.respond(405)
+        if "sse" not in self.path:
+            self.respond(405)
+            return
+        self.respond(200, {"content-type": "text/event-stream"})
+        with suppress(OSError):
+            while "flood" in self.path:
+                self.wfile.write(b"data: " + b"x" * 2**16)
+            self.wfile.write(f"event: endpoint\ndata: {self.path}\n\n".encode())
+            for body in iter(self.server.events.get, None):
+                self.wfile.write(f"data: {body}\n\n".encode())
 
     def do_DELETE(self):
         self.server.log.append(("DELETE", self.headers["mcp-session-id"]))
@@ -52,6 +63,13 @@ class Handler(BaseHTTPRequestHandler):
         content_type = "application/json"
         if "huge" in self.path:
             body += " " * MAX_REPLY_BYTES
+        if "deep" in self.path:
+            levels = int(self.path.rpartition("-")[2]) - 2
+            body = body.replace('"result": {', f'"result": {{"x": {"[" * levels}{"]" * levels},')
+        if "sse" in self.path:
+            self.server.events.put(body)
+            self.respond(202)
+            return
         if "events" in self.path:
             body = f"data: {body}\n\n"
             content_type = "text/event-stream"
@@ -74,9 +92,11 @@ def server(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.log = []
+        server.events = queue.SimpleQueue()
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
+        server.events.put(None)
         server.shutdown()
 
 
@@ -105,6 +125,8 @@ def test_a_session_carries_the_agreed_version_and_is_ended(server, path):
         ("/good", {"transport": "sse"}, "lost", "HTTP 405"),
         ("/huge", {}, "gave-up", "larger than 16 MB"),
         ("/huge-events", {}, "gave-up", "larger than 16 MB"),
+        ("/huge-sse", {"transport": "sse"}, "gave-up", "larger than 16 MB"),
+        ("/flood-sse", {"transport": "sse"}, "gave-up", "larger than 16 MB"),
         ("/silent", {"seconds": 0.2}, "gave-up", "no tool list within 0.2 s"),
         ("/silent", {"timeout_ms": 100}, "lost", "its own timeout of 100 ms"),
         ("/good", {"headers": {"X-Key": "a\nb"}}, "lost", "header that is empty or not valid"),
@@ -114,6 +136,19 @@ def test_each_failure_has_its_cause(server, path, options, kind, cause):
     failure = answer_of(server.url + path, **options)
     assert cause in failure.cause
     assert failure.kind == kind
+
+
+@pytest.mark.parametrize(
+    ("form", "transport"), [("json", "http"), ("events", "http"), ("sse", "sse")]
+)
+@pytest.mark.parametrize("levels", [180, 181, 5000])
+def test_depth_is_limited_on_every_transport(server, form, transport, levels):
+    answer = answer_of(f"{server.url}/{form}-deep-{levels}", transport, seconds=10)
+    if levels == 180:
+        assert answer.tools[0].name == "only"
+    else:
+        assert answer.cause == "sent a reply nested deeper than 180 levels"
+        assert answer.kind == "gave-up"
 
 
 @pytest.mark.parametrize("transport", ["http", "sse"])

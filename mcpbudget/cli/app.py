@@ -13,6 +13,7 @@ from mcpbudget.cli import COMMANDS
 from mcpbudget.cli.groups import with_groups
 from mcpbudget.cli.output import complain
 from mcpbudget.core.errors import UserError
+from mcpbudget.core.signals import unwinding
 from mcpbudget.core.source import whole_file
 from mcpbudget.gemini import MODELLED_RELEASE
 
@@ -22,11 +23,13 @@ def run_command() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        app = _build_app(sys.argv[1:])
-        app(prog_name="mcpbudget", windows_expand_args=False)
+        with unwinding():
+            _run_app()
     except UserError as error:
         complain(error)
         sys.exit(error.exit_status)
+    except BrokenPipeError:
+        sys.exit(1)  # the reader has left, as `head` does; Typer ends the same way
     except OSError as error:
         place = None
         if isinstance(error.filename, str):
@@ -36,6 +39,14 @@ def run_command() -> None:
         sys.exit(UserError.exit_status)
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def _run_app() -> None:
+    app = _build_app(sys.argv[1:])
+    try:
+        app(prog_name="mcpbudget", windows_expand_args=False)
+    finally:
+        sys.stdout.flush()  # a report that cannot be written is an error
 
 
 def _build_app(args: list[str]) -> typer.Typer:

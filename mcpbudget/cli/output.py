@@ -16,8 +16,13 @@ def style() -> Style:
 
 def show(*blocks: str, to: TextIO | None = None) -> None:
     """Prints rendered blocks with a blank line between them."""
-    if any(blocks):
+    if not any(blocks):
+        return
+    try:
         print(paragraphs(*blocks), file=to or sys.stdout, flush=True)
+    except OSError:
+        if to is not sys.stderr:  # a remark that nobody can read must not stop the work
+            raise
 
 
 def lines(texts: Iterable[str], to: TextIO | None = None) -> str:

@@ -1,15 +1,14 @@
 """Hands the terminal to another program, and passes signals on to it."""
 
 import os
-import signal
 import subprocess
 import sys
 from collections.abc import Sequence
-from contextlib import ExitStack
 from types import FrameType
 
-_FROM_KEYBOARD = ("SIGINT", "SIGQUIT", "SIGBREAK")
-_PASSED_ON = (*_FROM_KEYBOARD, "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2")
+from mcpbudget.core.signals import catching, numbers_of
+
+_FROM_KEYBOARD = numbers_of("SIGINT", "SIGQUIT", "SIGBREAK")
 
 
 def hand_over(command: Sequence[str]) -> int:
@@ -22,16 +21,11 @@ def hand_over(command: Sequence[str]) -> int:
             early_signals.append(number)
             return
         # A key press reaches the child by itself, and twice would mean "quit" to Gemini CLI.
-        is_key_press = signal.Signals(number).name in _FROM_KEYBOARD and _has_keyboard()
+        is_key_press = number in _FROM_KEYBOARD and _has_keyboard()
         if not is_key_press:
             process.send_signal(number)
 
-    with ExitStack() as undo:
-        for name in _PASSED_ON:
-            number = getattr(signal, name, None)
-            if number is not None and signal.getsignal(number) != signal.SIG_IGN:
-                previous_handler = signal.signal(number, pass_on)
-                undo.callback(signal.signal, number, previous_handler)
+    with catching(pass_on):
         process = subprocess.Popen(command)
         for number in early_signals:
             process.send_signal(number)

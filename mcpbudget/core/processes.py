@@ -15,6 +15,8 @@ from types import FrameType
 
 import psutil
 
+from mcpbudget.core.signals import catching
+
 _CHUNK_BYTES = 2**16
 _STDERR_BYTES_KEPT = 16_384
 _GRACE_SECONDS = 0.5
@@ -42,6 +44,10 @@ class Child:
             stderr=subprocess.PIPE,
             start_new_session=True,
         )
+        self.started_at = 0.0  # by the clock that psutil gives for other processes
+        with suppress(psutil.Error):
+            self.started_at = psutil.Process(self.process.pid).create_time()
+        self._writing = threading.Lock()
         self._stderr = b""
         self._stderr_reader = threading.Thread(target=self._read_stderr, daemon=True)
         self._stderr_reader.start()
@@ -54,12 +60,20 @@ class Child:
     def write(self, data: bytes) -> None:
         """Ignores a closed input: the caller learns that the process is gone from `read`."""
         assert self.process.stdin
-        with suppress(OSError, ValueError):
+        with self._writing, suppress(OSError, ValueError):
             self.process.stdin.write(data)
 
     def close_input(self) -> None:
+        """Leaves it open during a write, which could otherwise reach the next child's pipe."""
         assert self.process.stdin
-        self.process.stdin.close()
+        if self._writing.acquire(blocking=False):
+            self.process.stdin.close()
+            self._writing.release()
+
+    def close_output(self) -> None:
+        """For the thread that reads, once it has finished."""
+        assert self.process.stdout
+        self.process.stdout.close()
 
     def ending(self, patience: float = 0.5) -> str | None:
         """How the process ended, or None if it still runs after `patience` seconds."""
@@ -90,6 +104,7 @@ class Child:
         while True:
             chunk = self.process.stderr.read(_CHUNK_BYTES)
             if not chunk:
+                self.process.stderr.close()
                 return
             self._stderr = (self._stderr + chunk)[-_STDERR_BYTES_KEPT:]
 
@@ -111,17 +126,12 @@ class Supervisor:
         self._earlier_processes = _all_descendants()
         _adopt_orphans(True)
         self._undo.callback(_adopt_orphans, False)
-        for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-            number = getattr(signal, name, None)  # Windows has no SIGHUP
-            if number is None or signal.getsignal(number) == signal.SIG_IGN:
-                continue
-            earlier_handler = signal.signal(number, self._note_signal)
-            self._undo.callback(signal.signal, number, earlier_handler)
+        self._undo.enter_context(catching(self._note_signal))
         return self
 
     def __exit__(self, *_: object) -> None:
         with self._undo:
-            self._end_all()
+            self.end(self._children)
         self.exit_if_signalled()
 
     def start(self, command: Sequence[str], cwd: str | Path, env: Mapping[str, str]) -> Child:
@@ -129,6 +139,23 @@ class Supervisor:
         child = Child(command, cwd, env)
         self._children.append(child)
         return child
+
+    def end(self, children: Sequence[Child]) -> None:
+        """Ends these children and their descendants, and leaves the other children running."""
+        self._children = [child for child in self._children if child not in children]
+        # They are listed first, since only Linux lets us find them once their parent has ended.
+        survivors = self._leftovers()
+        if self._children:  # otherwise every process is a leftover
+            for child in children:
+                survivors |= _family_of(child)
+        _ask_to_end(children)
+        for child in children:
+            child.signal_group(getattr(signal, "SIGKILL", signal.SIGTERM))
+        for _ in range(_KILL_ROUNDS):  # a process may fork while it is being killed
+            survivors |= self._leftovers()
+            if not survivors:
+                return
+            survivors = _kill(survivors)
 
     def exit_if_signalled(self) -> None:
         if self._signal is not None:
@@ -138,29 +165,41 @@ class Supervisor:
         if self._signal is None:
             self._signal = number
 
-    def _end_all(self) -> None:
-        # They are listed first, since only Linux lets us find them once their parent has ended.
-        survivors = self._descendants()
-        self._ask_children_to_end()
-        for child in self._children:
-            child.signal_group(getattr(signal, "SIGKILL", signal.SIGTERM))
-        for _ in range(_KILL_ROUNDS):  # a process may fork while it is being killed
-            survivors |= self._descendants()
-            if not survivors:
-                return
-            survivors = _kill(survivors)
+    def _leftovers(self) -> set[psutil.Process]:
+        """The processes that cannot belong to a running child, since they are older than each.
 
-    def _ask_children_to_end(self) -> None:
-        for child in self._children:
-            child.close_input()
-            child.signal_group(signal.SIGTERM)
-        deadline = time.monotonic() + _GRACE_SECONDS
-        for child in self._children:
-            with suppress(subprocess.TimeoutExpired):
-                child.process.wait(max(0, deadline - time.monotonic()))
+        Age is all that tells whose a daemon is, once it has left its parent and its group.
+        """
+        descendants = _all_descendants() - self._earlier_processes
+        if not self._children:
+            return descendants
+        earliest_start = min(child.started_at for child in self._children)
+        leftovers = set()
+        for process in descendants:
+            with suppress(psutil.Error):
+                if process.create_time() < earliest_start:
+                    leftovers.add(process)
+        return leftovers
 
-    def _descendants(self) -> set[psutil.Process]:
-        return _all_descendants() - self._earlier_processes
+
+def _ask_to_end(children: Sequence[Child]) -> None:
+    for child in children:
+        child.close_input()
+        child.signal_group(signal.SIGTERM)
+    deadline = time.monotonic() + _GRACE_SECONDS
+    for child in children:
+        with suppress(subprocess.TimeoutExpired):
+            child.process.wait(max(0, deadline - time.monotonic()))
+
+
+def _family_of(child: Child) -> set[psutil.Process]:
+    if child.process.poll() is not None:
+        return set()  # its id may be another process's by now
+    try:
+        process = psutil.Process(child.process.pid)
+        return {process, *process.children(recursive=True)}
+    except psutil.Error:
+        return set()
 
 
 def _all_descendants() -> set[psutil.Process]:

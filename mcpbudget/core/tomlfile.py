@@ -4,13 +4,15 @@ import re
 from functools import cached_property
 from typing import Any
 
-from mcpbudget.core.errors import LimitError, UserError
+from mcpbudget.core.build_logs import escape_commands
+from mcpbudget.core.errors import UserError
 from mcpbudget.core.schema import Pointer, Violation, violations
 from mcpbudget.core.source import Location, Source
+from mcpbudget.core.toml_limits import MAX_LEVELS, require_within_limits
 from mcpbudget.core.words import did_you_mean, listing
 
 _KEY_PART = r"""[\w-]+|"(?:[^"\\\n]|\\.)*"|'[^'\n]*'"""
-_KEY = rf"(?:{_KEY_PART})(?:[ \t]*\.[ \t]*(?:{_KEY_PART}))*"
+_KEY = rf"(?:{_KEY_PART})(?:[ \t]*\.[ \t]*(?:{_KEY_PART})){{0,{MAX_LEVELS}}}"
 _HEADER = rf"(?P<bracket>\[\[?)[ \t]*(?P<table>{_KEY})[ \t]*\]"
 _ASSIGNMENT = rf"(?P<key>{_KEY})[ \t]*="
 _STATEMENT = rf"(?m)^[ \t]*(?:{_HEADER}|{_ASSIGNMENT})"
@@ -22,11 +24,10 @@ class TomlFile:
     def __init__(self, source: Source) -> None:
         import tomllib
 
+        require_within_limits(source)
         self.source = source
         try:
             self.values: dict[str, Any] = tomllib.loads(source.text)
-        except RecursionError as error:
-            raise LimitError("the file is nested too deeply", "flatten it", source.at()) from error
         except ValueError as error:
             raise _syntax_error(source, str(error)) from error
 
@@ -108,14 +109,14 @@ def toml_comment(text: str) -> str:
 
 
 def _printable(text: str) -> str:
-    """Escapes what a terminal would act on, and replaces lone surrogates, which TOML forbids."""
+    """Escapes what a terminal or CI would act on, and replaces surrogates, which TOML forbids."""
     characters = []
     for character in re.sub("[\ud800-\udfff]", "\ufffd", text):
         if character.isprintable():
             characters.append(character)
         else:
             characters.append(f"\\U{ord(character):08x}")
-    return "".join(characters)
+    return escape_commands("".join(characters))
 
 
 def _fix_for(violation: Violation) -> str:

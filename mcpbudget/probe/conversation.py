@@ -10,7 +10,7 @@ from mcpbudget.gemini import handshake
 from mcpbudget.gemini.catalog import Catalog, Failure
 from mcpbudget.gemini.target import Target
 from mcpbudget.probe.channel import Channel, Message
-from mcpbudget.probe.listing import ProbeError, catalog_from
+from mcpbudget.probe.listing import ProbeError, catalog_from, is_too_deep, too_deep
 
 Result = dict[str, Any]
 
@@ -114,6 +114,8 @@ class Conversation:
             received = self._channel.receive(deadline)
             if isinstance(received, str):
                 continue  # such as a log line on stdout
+            if is_too_deep(received):
+                raise too_deep()
             if "method" in received:
                 self._answer(received)
             elif received.get("id") in (self._last_id, str(self._last_id)):

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from mcpbudget import jsonc
+from mcpbudget.core.build_logs import escape_commands
 from mcpbudget.core.errors import LimitError, UserError
 from mcpbudget.core.files import Files
 from mcpbudget.core.source import Source, whole_file
@@ -39,7 +40,7 @@ def write_catalog(path: Path, catalog: Catalog) -> None:
     """Writes a dump, or prints it if the path is `-`. It only ever replaces another dump."""
     text = json.dumps({"tools": [tool.definition for tool in catalog.tools]}, indent=2)
     if str(path) == "-":
-        print(text)
+        print(escape_commands(text))
     elif path.exists() and not path.is_file():
         path.write_text(f"{text}\n")  # a device or a pipe must not be replaced
     elif path.exists() and path.stat().st_size > 0 and not _is_dump(path):
@@ -82,15 +83,21 @@ def _is_dump(path: Path) -> bool:
     return SERVERS not in result  # a settings file may have a `tools` key too
 
 
+def _too_deep(source: Source) -> LimitError:
+    message = f"the file is nested deeper than {MAX_REPLY_DEPTH} levels"
+    return LimitError(message, "flatten the schemas", whole_file(source.path))
+
+
 def _parse(source: Source) -> Any:
     if not source.text.strip():
         return None
     try:
         value = json.loads(source.text)
-    except (ValueError, RecursionError):
+    except RecursionError:
+        raise _too_deep(source) from None
+    except ValueError:
         # Our own parser is slower, but it allows comments and explains what is wrong.
         value = jsonc.parse(source, any_encoding=True).root.value
     if is_too_deep(value):
-        message = f"the file is nested deeper than {MAX_REPLY_DEPTH} levels"
-        raise LimitError(message, "flatten the schemas", whole_file(source.path))
+        raise _too_deep(source)
     return value

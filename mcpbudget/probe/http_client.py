@@ -12,7 +12,9 @@ from mcpbudget.probe.listing import MAX_REPLY_BYTES, too_large
 class HttpMonitor:
     """Makes HTTP clients, and keeps the causes of failure that the SDK does not pass on."""
 
-    def __init__(self, target: Target, transport: str) -> None:
+    def __init__(self, target: Target, transport: str, give_up: Callable[[Failure], None]) -> None:
+        """`give_up` is called when a response passes the limit, since the SDK would wait on."""
+        self._give_up = give_up
         self.failure: Failure | None = None
         self._target = target
         self._transport = transport
@@ -37,6 +39,7 @@ class HttpMonitor:
 
     def _note_failure(self, failure: Failure) -> None:
         self.failure = failure
+        self._give_up(failure)
 
     async def _note_status(self, response: httpx2.Response) -> None:
         if self._transport == "http" and response.request.method != "POST":

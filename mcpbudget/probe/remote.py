@@ -17,9 +17,11 @@ from mcpbudget.gemini.catalog import Failure
 from mcpbudget.gemini.target import Target
 from mcpbudget.probe.channel import Message, seconds_until
 from mcpbudget.probe.http_client import HttpMonitor
-from mcpbudget.probe.listing import ProbeError
+from mcpbudget.probe.listing import ProbeError, too_deep
 
 _CLOSING_SECONDS = 1
+# The SDK's parser stops a little past our own limit on depth, and says so only in these words.
+_TOO_DEEP_FOR_SDK = "Invalid JSON: recursion limit exceeded"
 
 # Without a handler, these libraries would print URLs and server text with their secrets.
 for _library in ("mcp", "httpx2", "httpcore2", "asyncio"):
@@ -36,11 +38,12 @@ class RemoteChannel:
     def __init__(self, target: Target, transport: str) -> None:
         self._url = target.connection.url
         self._transport = transport
-        self._monitor = HttpMonitor(target, transport)
+        self._monitor = HttpMonitor(target, transport, self._give_up)
         self._headers: dict[str, str] = {}
         self._outgoing: asyncio.Queue[SessionMessage] = asyncio.Queue()
         self._incoming: asyncio.Queue[Message | str | Failure] = asyncio.Queue(maxsize=1)
         self._has_tried_to_connect = asyncio.Event()
+        self._giving_up: asyncio.Task[None] | None = None
         self._runner = asyncio.Runner()
         self._relay_task = self._runner.get_loop().create_task(self._relay())
 
@@ -74,6 +77,12 @@ class RemoteChannel:
         self._relay_task.cancel()
         self._runner.run(asyncio.wait([self._relay_task], timeout=_CLOSING_SECONDS))
         self._runner.close()
+
+    def _give_up(self, failure: Failure) -> None:
+        """Ends the caller's wait, whatever the SDK is doing."""
+        self._has_tried_to_connect.set()
+        if self._giving_up is None:
+            self._giving_up = asyncio.create_task(self._incoming.put(failure))
 
     async def _relay(self) -> None:
         """Relays messages until the connection ends, and then reports why it ended."""
@@ -114,11 +123,18 @@ class RemoteChannel:
                 yield streams
 
 
-def _plain(item: SessionMessage | Exception) -> Message | str:
-    """The SDK delivers an exception in place of something that it could not read as a message."""
+def _plain(item: SessionMessage | Exception) -> Message | str | Failure:
+    """The SDK delivers an exception or an error reply in place of what it could not read."""
+    received: Message | str
     if isinstance(item, Exception):
-        return str(item)
-    return item.message.model_dump(by_alias=True, exclude_unset=True)
+        received = str(item)
+        complaint = received
+    else:
+        received = item.message.model_dump(by_alias=True, exclude_unset=True)
+        complaint = received.get("error", {}).get("message", "")
+    if _TOO_DEEP_FOR_SDK in complaint:
+        return too_deep().failure
+    return received
 
 
 def _explain(error: BaseException) -> Failure:

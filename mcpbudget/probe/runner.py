@@ -1,10 +1,10 @@
-"""Asks many servers at once."""
+"""Asks many servers, a limited number at a time."""
 
 import os
-import queue
 import re
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from importlib import import_module
@@ -17,6 +17,8 @@ from mcpbudget.probe.client import Answer, ask, timed_out
 
 Answers = dict[str, Answer]
 
+MAX_AT_ONCE = 16
+
 _STDERR_LINES = 5
 _LONGEST_TEXT = 300
 _CLOSING_SECONDS = 1
@@ -28,20 +30,33 @@ def probe_all(
     targets: Sequence[Target], seconds: float, progress: Callable[[Answers], None]
 ) -> Answers:
     """Every server's answer by its name. `progress` is called often with the answers so far."""
+    waiting = deque(sorted(targets, key=lambda target: _waits_for_sdk(target, seconds)))
+    needs_sdk = any(target.connection.transport != "stdio" for target in targets)
+    answers: Answers = {}
+    running: list[_Probe] = []
+    news = threading.Event()
     with Supervisor() as supervisor:
-        progress({})
-        probes = _Probes(supervisor, seconds)
-        postponed = []
-        for target in targets:
-            if _waits_for_sdk(target, seconds):
-                postponed.append(target)
-            else:
-                probes.start(target)
-        if any(target.connection.transport != "stdio" for target in postponed):
-            import_module("mcpbudget.probe.remote")
-        for target in postponed:
-            probes.start(target)
-        return probes.collect(progress)
+        while waiting or running:
+            progress(answers)
+            while waiting and len(running) < MAX_AT_ONCE:
+                target = waiting.popleft()
+                if needs_sdk and _waits_for_sdk(target, seconds):
+                    import_module("mcpbudget.probe.remote")
+                supervisor.exit_if_signalled()
+                probe = _Probe(target, seconds, news)
+                probe.start(supervisor)
+                running.append(probe)
+            news.wait(_PROGRESS_SECONDS)
+            news.clear()
+            supervisor.exit_if_signalled()
+            finished = [probe for probe in running if probe.is_over()]
+            for probe in finished:
+                answers[probe.target.name] = probe.answer
+                running.remove(probe)
+            children = [probe.child for probe in finished if probe.child]
+            if waiting and children:  # the last servers are ended together, which is quicker
+                supervisor.end(children)
+    return answers
 
 
 def _waits_for_sdk(target: Target, seconds: float) -> bool:
@@ -54,60 +69,47 @@ def _waits_for_sdk(target: Target, seconds: float) -> bool:
     return target.timeout_ms is not None and target.timeout_ms < seconds * 1000
 
 
-class _Probes:
-    """The servers that are being asked, each by a thread of its own."""
+class _Probe:
+    """One server, asked by a thread of its own. `news` is set when that is done."""
 
-    def __init__(self, supervisor: Supervisor, seconds: float) -> None:
-        self._supervisor = supervisor
+    def __init__(self, target: Target, seconds: float, news: threading.Event) -> None:
+        self.target = target
+        self.child: Child | None = None
+        self.answer: Answer = timed_out(seconds)
         self._seconds = seconds
-        self._names: list[str] = []
-        self._threads: list[threading.Thread] = []
-        self._arrivals: queue.SimpleQueue[tuple[str, Answer]] = queue.SimpleQueue()
+        self._news = news
+        self._over_at = 0.0
 
-    def start(self, target: Target) -> None:
-        self._supervisor.exit_if_signalled()
-        self._names.append(target.name)
-        connection = target.connection
-        child = None
-
-        def deliver(answer: Answer) -> None:
-            if isinstance(answer, Failure):
-                answer = _fit_to_show(answer, target, child)
-            self._arrivals.put((target.name, answer))
-
+    def start(self, supervisor: Supervisor) -> None:
+        connection = self.target.connection
         if connection.transport == "stdio":
             command = [connection.command, *connection.args]
             try:
-                child = self._supervisor.start(command, connection.cwd, target.env)
+                self.child = supervisor.start(command, connection.cwd, self.target.env)
             except (OSError, ValueError) as error:
-                deliver(_not_started(target, error))
+                self._deliver(_not_started(self.target, error))
+                self._finish()
                 return
-        arguments = (target, child, self._seconds, deliver)
-        thread = threading.Thread(target=ask, args=arguments, daemon=True)
-        thread.start()
-        self._threads.append(thread)
+        # The thread keeps its own deadline. This later one is for a thread that is stuck.
+        self._over_at = time.monotonic() + self._seconds + _CLOSING_SECONDS
+        threading.Thread(target=self._ask, daemon=True).start()
 
-    def collect(self, progress: Callable[[Answers], None]) -> Answers:
-        answers: Answers = {}
-        # Each thread keeps its own deadline. This later one is for a thread that is stuck.
-        deadline = time.monotonic() + self._seconds + _CLOSING_SECONDS
-        while len(answers) < len(self._names) and time.monotonic() < deadline:
-            self._supervisor.exit_if_signalled()
-            progress(answers)
-            try:
-                name, answer = self._arrivals.get(timeout=_PROGRESS_SECONDS)
-            except queue.Empty:
-                continue
-            answers[name] = answer
-        for name in self._names:
-            answers.setdefault(name, timed_out(self._seconds))
-        self._wait_for_closing()
-        return answers
+    def is_over(self) -> bool:
+        return time.monotonic() >= self._over_at
 
-    def _wait_for_closing(self) -> None:
-        deadline = time.monotonic() + _CLOSING_SECONDS
-        for thread in self._threads:
-            thread.join(max(0, deadline - time.monotonic()))
+    def _ask(self) -> None:
+        ask(self.target, self.child, self._seconds, self._deliver)
+        self._finish()
+
+    def _deliver(self, answer: Answer) -> None:
+        if isinstance(answer, Failure):
+            answer = _fit_to_show(answer, self.target, self.child)
+        self.answer = answer
+        self._over_at = time.monotonic() + _CLOSING_SECONDS
+
+    def _finish(self) -> None:
+        self._over_at = time.monotonic()
+        self._news.set()
 
 
 def _not_started(target: Target, error: OSError | ValueError) -> Failure:

@@ -69,7 +69,8 @@ class StdioChannel:
             chunk = self._child.read()
             self._chunks.put(chunk)
             if not chunk:
-                return
+                break
+        self._child.close_output()
 
     def _write_pipe(self) -> None:
         while True:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+from mcpbudget.core.build_logs import escape_commands
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.secrets import hide_tokens
 from mcpbudget.core.source import Location, display_path
@@ -18,9 +19,9 @@ def dumps(fields: dict[str, Any], *, one_line: bool = False) -> str:
     """The fields as a JSON document that starts with the schema version."""
     document = {"schema_version": SCHEMA_VERSION, **fields}
     if one_line:
-        return json.dumps(document)
+        return escape_commands(json.dumps(document))
     members = [f'  "{key}": {_dump_member(value)}' for key, value in document.items()]
-    return "{\n" + ",\n".join(members) + "\n}"
+    return escape_commands("{\n" + ",\n".join(members) + "\n}")
 
 
 def _dump_member(value: Any) -> str:

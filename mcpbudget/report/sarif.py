@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import quote
 
 from mcpbudget import __version__
+from mcpbudget.core.build_logs import escape_commands
 from mcpbudget.core.source import whole_file
 from mcpbudget.rules import RULES
 from mcpbudget.rules.finding import Finding, Rule
@@ -23,7 +24,8 @@ def render(findings: Iterable[Finding], settings: Path) -> str:
         "columnKind": "unicodeCodePoints",
         "results": [_result(finding, settings) for finding in findings],
     }
-    return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2)
+    log = {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
+    return escape_commands(json.dumps(log, indent=2))
 
 
 def _rule(rule: Rule) -> dict[str, Any]:

@@ -147,8 +147,8 @@ def harmless(text: str) -> str:
     """Spells out control characters, and escapes what a CI runner would take for a command."""
     if not text.isprintable():
         text = "".join(_spelled_out(character) for character in text)
-    # Workflow commands start with `::` or `##[`.
-    return re.sub(r"(?<!\S):(?=:)|##(?=\[)", r"\g<0>\\", text)
+    # Workflow commands start with `::`, `##[` or `##vso[`.
+    return re.sub(r"(?<!\S):(?=:)|##(?=\w*\[)", r"\g<0>\\", text)
 
 
 def _spelled_out(character: str) -> str:
