@@ -44,9 +44,6 @@ class Child:
             stderr=subprocess.PIPE,
             start_new_session=True,
         )
-        self.started_at = 0.0  # by the clock that psutil gives for other processes
-        with suppress(psutil.Error):
-            self.started_at = psutil.Process(self.process.pid).create_time()
         self._writing = threading.Lock()
         self._stderr = b""
         self._stderr_reader = threading.Thread(target=self._read_stderr, daemon=True)
@@ -173,7 +170,7 @@ class Supervisor:
         descendants = _all_descendants() - self._earlier_processes
         if not self._children:
             return descendants
-        earliest_start = min(child.started_at for child in self._children)
+        earliest_start = min(_start_time(child) for child in self._children)
         leftovers = set()
         for process in descendants:
             with suppress(psutil.Error):
@@ -190,6 +187,14 @@ def _ask_to_end(children: Sequence[Child]) -> None:
     for child in children:
         with suppress(subprocess.TimeoutExpired):
             child.process.wait(max(0, deadline - time.monotonic()))
+
+
+def _start_time(child: Child) -> float:
+    """A child that is already gone counts as older than every process."""
+    try:
+        return psutil.Process(child.process.pid).create_time()
+    except psutil.Error:
+        return 0
 
 
 def _family_of(child: Child) -> set[psutil.Process]:
