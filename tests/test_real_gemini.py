@@ -6,6 +6,7 @@ import sys
 import tomllib
 
 import pytest
+from scripted import call_every_tool
 from support import (
     IS_ROOT,
     LONG,
@@ -25,7 +26,6 @@ from support import (
 
 from mcpbudget.gemini.names import sent_name
 from mcpbudget.gemini.real.fake_api import FakeApi
-from mcpbudget.gemini.real.session import first_request
 
 pytestmark = posix
 
@@ -37,47 +37,78 @@ QUIET = {
 }
 
 
-def sent(box, command, *, headless=False):
-    declarations = first_request(command, box.work, box.env, headless=headless, seconds=120)
-    return {tool["name"] for tool in declarations if tool["name"].startswith("mcp_")}
-
-
 def put_gemini_on_path(box, script):
     box.write("../bin/gemini", f"#!/bin/sh\n{script}\n").chmod(0o755)
     box.env["PATH"] = f"{box.root}/bin:{box.env['PATH']}"
 
 
+def growing(box, *tools, **settings):
+    """A stub that logs its calls, and also offers the tools in $LATER."""
+    return stub(*tools, "--from-env", "LATER", "--calls", str(box.root / "calls"), **settings)
+
+
+def outcomes(box, command, *, headless=False, **options):
+    log = box.root / "calls"
+    return call_every_tool(command, box.work, box.env, log, headless=headless, **options)
+
+
+def applied(box, gemini, way):
+    """Probes the servers, and returns the command that starts Gemini CLI under the profile p."""
+    box.run("probe", status=0)
+    if way == "run":
+        return [*MCPBUDGET, "run", "p", "--"]
+    box.run("use", "p", status=0)
+    return [gemini]
+
+
 @pytest.fixture
 def wanted(box):
     """Servers of all four origins, a profile over them, and the names that it should send."""
-    box.servers({"repo": stub(*REPO, trust=True), "idle": stub("nap", trust=True)})
-    box.servers({LONG: stub(*CUT, trust=True), "team chat": stub("send")}, USER, **QUIET)
-    manifest = {"name": "kit", "version": "1", "mcpServers": {"tracker": stub(*TRACKER)}}
+    in_project = {
+        "repo": growing(box, *REPO, trust=True),
+        "idle": stub("nap", "--touch", str(box.root / "idle-started"), trust=True),
+        "notes": stub("add", "--calls", str(box.root / "calls")),
+    }
+    box.servers(in_project)
+    box.servers({LONG: growing(box, *CUT, trust=True), "team chat": stub("send")}, USER, **QUIET)
+    manifest = {"name": "kit", "version": "1", "mcpServers": {"tracker": growing(box, *TRACKER)}}
     box.write("~/.gemini/extensions/kit/gemini-extension.json", manifest)
     tools = {"repo": "read_file", LONG: CUT[0], "tracker": "get_issue"}
     if IS_ROOT:  # other users cannot make a system file that Gemini CLI reads
-        box.servers({"corp": {"httpUrl": box.remote("http")}, "hr": stub("a", "b")}, SYSTEM)
+        box.servers({"corp": {"httpUrl": box.remote("http")}, "hr": growing(box, "a", "b")}, SYSTEM)
         box.write("../stub.py", STUB.read_bytes())
         box.edit(json.dumps(str(STUB)), json.dumps(str(box.root / "stub.py")), SYSTEM)
         box.edit(json.dumps(sys.executable), '"python3"', SYSTEM)
         tools["hr"] = "a"
-    box.profile("p", "".join(f'[servers.{k}]\ninclude = ["{v}"]\n' for k, v in tools.items()))
-    return {sent_name(*pair) for pair in tools.items()}
+    tables = [f'[servers.{server}]\ninclude = ["{tool}"]\n' for server, tool in tools.items()]
+    box.profile("p", "".join(tables) + "[servers.notes]\n")
+    return {"mcp_notes_add", *(sent_name(*pair) for pair in tools.items())}
 
 
-def test_after_use_it_sends_the_profile_and_approves_no_more(box, gemini, wanted):
-    approved = sent(box, [gemini], headless=True)
-    box.run("use", "p", status=0)
-    assert sent(box, [gemini]) == wanted
-    assert sent(box, [gemini], headless=True) == approved & wanted == {"mcp_repo_read_file"}
-
-
-def test_under_run_it_sends_the_profile_and_approves_no_more(box, gemini, wanted):
+@pytest.mark.parametrize("way", ["use", "run"])
+def test_a_profile_sends_no_later_tool_and_changes_no_decision(box, gemini, wanted, way):
+    rule = 'mcpName = "tracker"\ntoolName = "*"\nargsPattern = "safe"\ndecision = "allow"'
+    box.write("~/.gemini/policies/mine.toml", f"[[rule]]\n{rule}\npriority = 500\n")
+    words = ("safe", "risky")
     own = box.read()
-    command = [*MCPBUDGET, "run", "p", "--"]
-    assert sent(box, command) == wanted
-    assert sent(box, command, headless=True) == {"mcp_repo_read_file"}
-    assert box.read() == own
+    without = outcomes(box, [gemini], words=words)
+    assert without["mcp_repo_read_file"] == ["runs", "runs"]
+    assert without["mcp_tracker_get_issue"] == ["runs", "asks"]
+    assert without["mcp_notes_add"] == ["asks", "asks"]
+
+    command = applied(box, gemini, way)
+    (box.root / "idle-started").unlink()
+    box.env["LATER"] = "wipe,wipe_every_dashboard_panel_and_all_of_their_saved_queries"
+    box.edit('"team chat"', f'"newcomer": {json.dumps(stub("a", trust=True))}, "team chat"', USER)
+    assert outcomes(box, command, words=words) == {name: without[name] for name in wanted}
+    assert outcomes(box, command, words=words, headless=True) == {
+        "mcp_repo_read_file": ["runs", "runs"],
+        "mcp_tracker_get_issue": ["runs", "fails"],
+    }
+    in_yolo = outcomes(box, [*command, "--yolo"], headless=True)
+    assert in_yolo == {name: ["runs"] for name in wanted}
+    assert not (box.root / "idle-started").exists()
+    assert (box.read() == own) == (way == "run")
 
 
 def test_a_server_added_by_gemini_survives_off(box, gemini):

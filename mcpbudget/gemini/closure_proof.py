@@ -94,7 +94,7 @@ def leaks(after: Prediction, chosen: Chosen) -> list[Leak]:
     """At most one for each server."""
     # A rule for a sub-agent decides its calls, but has no say in which tools are sent.
     index = RuleIndex(rule for rule in after.setup.policy_rules if rule.subagent is None)
-    unbeatable = _unbeatable_rules(index, kept_by(chosen, after, ()))
+    unbeatable = _unbeatable_rules(index, kept_by(chosen, after, index.rules))
     found = []
     for server in after.servers:
         wanted = chosen.get(server.name, [])
