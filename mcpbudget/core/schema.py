@@ -96,8 +96,12 @@ def _satisfies(value: Any, keyword: str, schema: dict[str, Any]) -> bool:
     constraint = schema[keyword]
     match keyword:
         case "type":
+            if isinstance(value, str):  # which may be of a subclass
+                return "string" in _type_names(constraint)
             return any(type(value) in _PYTHON_TYPES[name] for name in _type_names(constraint))
         case "enum":
+            if isinstance(value, str):
+                return value in constraint
             # The types are compared too, because True == 1 in Python.
             return any(type(value) is type(choice) and value == choice for choice in constraint)
         case "minimum":

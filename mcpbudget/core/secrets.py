@@ -8,6 +8,11 @@ from itertools import pairwise
 from typing import Any
 
 MASK = "***"
+# A secret in a tool's name becomes as many stars, since the length of the name counts.
+SHORTEST_IN_NAME = 8
+
+# Offsets into a text: the first character, and the one after the last.
+Span = tuple[int, int]
 
 _SECRET_NAME = re.compile(
     r"token|secret|passw|passphrase|credential|bearer|cookie|apikey|accesskey|authorization"
@@ -30,15 +35,26 @@ _KNOWN_TOKEN = re.compile(
 )
 # ://user:password@
 _URL_LOGIN = re.compile(r"://([^\s/]{1,2000})@")
+# The same with / in the password. A number after a web host is its port.
+_LOOSE_URL_LOGIN = (
+    r"://(?!(?:(?<=http://)|(?<=https://))[^\s/:@]*:\d{1,5}/)"
+    r"""([^\s/:\[]{0,200}:([^\s"]{1,2000}))@"""
+)
 # ?name=value
-_QUERY_VALUE = re.compile(r"[?&#][^\s=&#]{1,100}=([^\s&#]+)")
+_QUERY_VALUE = r"[?&#][^\s=&#]{1,100}=([^\s&#]+)"
+# A name with its whole value, which may be in quotes or braces. The last group is the value.
+_WHOLE_VALUE = (
+    r"""(?<![\w-])([\w-]{1,100})\\?["']?\s*(?:=|:(?!//))\s*"""
+    r"""(?=\\"(.{0,5000}?)\\"|"((?:[^"\\]|\\.){0,5000})"|'([^']{0,5000})'|\{([^"}]{0,500})\}"""
+    r"""|(?:(?:Bearer|Basic|Token) )?([^\s"';&{\[][^\s"';&]{0,5000}))"""
+)
 # NAME=value, "name": "value" and Name: Bearer value
 _NAMED_VALUE = re.compile(
     r"""(?<![\w-])([\w-]{1,100})["']?\s*(?:=|:(?!//))\s*["']?(?:(?:Bearer|Basic) )?([^\s"';&,]+)"""
 )
 # --name value
 _FLAG_VALUE = re.compile(r"(?<!\S)(--?[\w-]{1,100})\s+(?!-)(\S+)")
-_LONG_WORD = re.compile(r"[A-Za-z0-9_+=-]{20,}")
+_LONG_WORD = r"[A-Za-z0-9_+=-]{20,}"
 
 
 def is_secret_name(name: str) -> bool:
@@ -52,12 +68,10 @@ def names_a_credential(name: str) -> bool:
     return is_secret_name(name) and not _SETTING_NAME.search(name)
 
 
-def credentials_in(
-    text: str, is_named: Callable[[str], bool] = names_a_credential
-) -> Iterator[str]:
+def credentials_in(text: str) -> Iterator[str]:
     """The parts of a text that are almost certainly credentials.
 
-    In a pair such as NAME=value, the value counts if `is_named` accepts the name.
+    The hashes in locks leave out exactly these, so finding more here would make locks stale.
     """
     yield from _KNOWN_TOKEN.findall(text)
     for login in _URL_LOGIN.findall(text):
@@ -66,18 +80,43 @@ def credentials_in(
             yield password
     query_parameters = re.findall(r"[?&]([\w-]{1,100})=([^\s&#]+)", text)
     for name, value in _NAMED_VALUE.findall(text) + _FLAG_VALUE.findall(text) + query_parameters:
-        if is_named(name):
+        if names_a_credential(name):
             yield value
 
 
-def possible_secrets_in(text: str) -> Iterator[str]:
+def passwords_in(text: str) -> list[str]:
+    """What `credentials_in` finds, and also passwords with characters that usually end a value."""
+    spans = _password_spans(text, names_a_credential)
+    return [*credentials_in(text), *[text[start:end] for start, end in spans]]
+
+
+def possible_secrets_in(text: str) -> list[str]:
     """The parts of an argument or a URL that might be secret, and so are never shown."""
-    yield from credentials_in(text, is_secret_name)
-    yield from _URL_LOGIN.findall(text)
-    yield from _QUERY_VALUE.findall(text)
-    for word in _LONG_WORD.findall(text):
-        if _looks_random(word):
-            yield word
+    return [text[start:end] for start, end in possible_secret_spans(text)]
+
+
+def possible_secret_spans(text: str) -> Iterator[Span]:
+    """Where the possible secrets are. They may overlap."""
+    yield from _password_spans(text, is_secret_name)
+    for match in _KNOWN_TOKEN.finditer(text):
+        yield match.span()
+    for match in [*_NAMED_VALUE.finditer(text), *_FLAG_VALUE.finditer(text)]:
+        if is_secret_name(match[1]):
+            yield match.span(2)
+    for pattern in (_URL_LOGIN.pattern, _LOOSE_URL_LOGIN, _QUERY_VALUE):
+        for match in re.finditer(pattern, text):
+            yield match.span(1)
+    for match in re.finditer(_LONG_WORD, text):
+        if _looks_random(match[0]):
+            yield match.span()
+
+
+def _password_spans(text: str, is_named: Callable[[str], bool]) -> Iterator[Span]:
+    for match in re.finditer(_LOOSE_URL_LOGIN, text):
+        yield match.span(2)
+    for match in re.finditer(_WHOLE_VALUE, text):
+        if is_named(match[1]):
+            yield match.span(match.lastindex or 0)
 
 
 def flag_secrets(
@@ -93,15 +132,29 @@ def flag_secrets(
 def hide_tokens(text: str) -> str:
     """Masks what is recognisable as a credential without knowing its value."""
     text = _KNOWN_TOKEN.sub(MASK, text)
+    if "://" not in text:
+        return text
+    text = re.sub(_LOOSE_URL_LOGIN, f"://{MASK}@", text)
     return _URL_LOGIN.sub(f"://{MASK}@", text)
 
 
-def masked_arguments(args: Sequence[str]) -> list[str]:
-    """A command line or URL with its possible secrets masked, and the rest left readable."""
-    shown = list(args)
-    for index, _value in flag_secrets(args):
-        shown[index] = MASK
-    return [_mask_possible_secrets(arg) for arg in shown]
+def masked_name(name: str, credentials: Iterable[str]) -> str:
+    """A tool's name, with a star for each character of a credential in it."""
+    for credential in _longest_first([*credentials, *_KNOWN_TOKEN.findall(name)]):
+        if len(credential) >= SHORTEST_IN_NAME:
+            name = name.replace(credential, "*" * len(credential))
+    return name
+
+
+def is_masked_name(name: str) -> bool:
+    return "*" * SHORTEST_IN_NAME in name
+
+
+def may_be_masked_as(name: str, masked: str, star: str = "*") -> bool:
+    """Whether the two names differ only where the masked one has a star."""
+    if len(name) != len(masked) or name == masked:
+        return False
+    return all(shown in (real, star) for real, shown in zip(name, masked, strict=True))
 
 
 class Redactor:
@@ -145,13 +198,6 @@ def _spellings(text: str) -> list[str]:
         without_quotes = literal[1:-1]
         spellings.append(without_quotes)
     return spellings
-
-
-def _mask_possible_secrets(text: str) -> str:
-    for secret in _longest_first(set(possible_secrets_in(text))):
-        if secret:
-            text = text.replace(secret, MASK)
-    return text
 
 
 def _longest_first(secrets: Iterable[str]) -> list[str]:

@@ -18,6 +18,7 @@ from mcpbudget.gemini.outcome import Prediction, ServerOutcome
 from mcpbudget.gemini.policy import SAVED_APPROVAL_PRIORITY, USER_TIER, PolicyRule, strength_of
 from mcpbudget.gemini.policy_files import HIGHEST_PRIORITY, OUR_HEADER
 from mcpbudget.gemini.rule_chains import ANY_OTHER_TOOL, Chain, RuleIndex, always_holds
+from mcpbudget.gemini.variables import Expanded, part_of
 
 # The servers that stay on, each with its tools. None means "as configured".
 Chosen = dict[str, list[str] | None]
@@ -81,7 +82,7 @@ def name_meant_by(rule: PolicyRule, server: str) -> str:
     """A rule with mcpName may give the whole sent name, and then has the prefix twice."""
     rest = rule.tool.removeprefix(f"mcp_{server}_")
     if may_be_tool_of(server, rest):
-        return rest
+        return part_of(rule.tool, rest)
     return rule.tool
 
 
@@ -92,7 +93,7 @@ def name_in_editor(server: str) -> str:
 
 def closed_policy(base: Prediction, chosen: Chosen, hidden: Iterable[str], note: str) -> bytes:
     """The policy's file. `hidden` are sent names to deny even if the user approves them later."""
-    kept = kept_by(chosen, base, base.setup.policy_rules)
+    kept = _without_variables(kept_by(chosen, base, base.setup.policy_rules), base)
     index = RuleIndex(base.setup.policy_rules)
     priority = _priority(index.rules, kept)
     strength = strength_of(USER_TIER, priority)
@@ -117,6 +118,18 @@ def closed_policy(base: Prediction, chosen: Chosen, hidden: Iterable[str], note:
 
     tables.append({"toolName": "mcp_*", "decision": "deny", "priority": priority})
     return _render(tables, note)
+
+
+def _without_variables(kept: Kept, base: Prediction) -> Kept:
+    """A name that only a variable gives is not copied. The proof objects if that matters."""
+    listed = {tool.gemini_name for tool in base.tools if tool.offered}
+    tools = dict(kept.tools)
+    known = dict(kept.known)
+    for name in kept.tools:
+        if isinstance(name, Expanded) and name not in listed:
+            del tools[name]
+            del known[name]
+    return Kept(tools, kept.whole_servers, known)
 
 
 def _missed_by_wildcard(server: ServerOutcome | None) -> list[str]:

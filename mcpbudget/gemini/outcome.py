@@ -28,6 +28,7 @@ class ToolOutcome:
     offered: Tool | None  # None when only its name is known
     reason: Reason | None = None  # why it is not sent
     rule: PolicyRule | None = None  # the deciding rule; None if the tool is dropped before policies
+    concealed: bool = False  # its names are shown with a variable or a mask in place of a secret
 
     @property
     def loaded(self) -> bool:

@@ -22,6 +22,7 @@ from mcpbudget.gemini.policy import (
     strength_of,
 )
 from mcpbudget.gemini.problems import Problem, fatal
+from mcpbudget.gemini.variables import as_typed
 
 HIGHEST_PRIORITY = 999
 OUR_HEADER = "# Written by mcpbudget"
@@ -132,7 +133,7 @@ class _Reader:
             fix = "correct it"
             if ".mcpbudget" in written:
                 fix = "switch to the profile again"
-            self._warn(f"the policy path {written} does not exist", fix, place)
+            self._warn(f"the policy path {as_typed(written)} does not exist", fix, place)
 
         for found in self.files_at(path):
             if found != path and found.is_symlink():

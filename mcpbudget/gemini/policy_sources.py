@@ -11,6 +11,7 @@ from mcpbudget.gemini.launch import Launch
 from mcpbudget.gemini.layers import Settings
 from mcpbudget.gemini.policy import DEFAULT_TIER, Decision, PolicyRule, qualified, strength_of
 from mcpbudget.gemini.servers import Server
+from mcpbudget.gemini.variables import part_of
 
 _PLAN = ("plan",)
 _AUTO_EDIT = ("auto_edit",)
@@ -150,7 +151,7 @@ def _tool_named_by(entry: str) -> str:
     """The tool in an entry such as `ShellTool(git status)`."""
     name = entry
     if entry.endswith(")"):
-        name = entry.partition("(")[0]
+        name = part_of(entry, entry.partition("(")[0])
     if name == "ShellTool":
         return "run_shell_command"
     return name

@@ -7,6 +7,7 @@ the names that are hidden everywhere. Then a later tool with the same sent name 
 from collections.abc import Mapping
 from dataclasses import replace
 
+from mcpbudget.core.secrets import is_masked_name
 from mcpbudget.gemini.builtins import ALIASES, CLASS_NAMES, is_usable, registered_builtins
 from mcpbudget.gemini.catalog import HINTS, Knowledge, Tool
 from mcpbudget.gemini.filters import Filters
@@ -16,6 +17,7 @@ from mcpbudget.gemini.policy import Policy, PolicyRule
 from mcpbudget.gemini.problems import Reason
 from mcpbudget.gemini.servers import Server
 from mcpbudget.gemini.setup import Setup
+from mcpbudget.gemini.variables import Expanded, part_of
 
 _PAST_FIRST_PAGE = Reason("paged", "past the first page of the server's list")
 _DENIAL_TEXTS = {
@@ -111,6 +113,13 @@ class _Session:
         if not dropped:
             rule = _deciding_rule(self.policy, server, gemini_name, offered)
             reason = self._why_hidden(server, gemini_name, rule)
+        concealed = is_masked_name(name)
+        if isinstance(name, Expanded):
+            # No server has listed this name, so the variable may hold anything.
+            prefix = sent_name(server, "")
+            name = name.typed.removeprefix(prefix)
+            gemini_name = prefix + name
+            concealed = True
         return ToolOutcome(
             server=server,
             name=name,
@@ -118,6 +127,7 @@ class _Session:
             offered=offered,
             reason=reason,
             rule=rule,
+            concealed=concealed,
         )
 
     def _why_hidden(self, server: str, gemini_name: str, rule: PolicyRule) -> Reason | None:
@@ -155,7 +165,7 @@ def _names_the_policy_admits(policy: Policy, server: str) -> list[str] | None:
     names = []
     for rule in policy.rules:
         if rule.decision != "deny" and rule.tool.startswith(prefix) and "*" not in rule.tool:
-            names.append(rule.tool.removeprefix(prefix))
+            names.append(part_of(rule.tool, rule.tool.removeprefix(prefix)))
     return list(dict.fromkeys(names))
 
 

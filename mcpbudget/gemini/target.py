@@ -1,26 +1,33 @@
 """A server made ready to be asked: its whole environment, and the secrets to keep out of sight."""
 
 import os
+import re
 import shlex
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
+from mcpbudget.core.arguments import masked_arguments, passwords_in_arguments, secrets_in_arguments
 from mcpbudget.core.secrets import (
     Redactor,
-    flag_secrets,
     is_secret_name,
-    masked_arguments,
-    possible_secrets_in,
+    masked_name,
+    names_a_credential,
+    passwords_in,
 )
 from mcpbudget.core.values import as_object, strings
 from mcpbudget.gemini.connection import Connection, inherited_environment, passed_values
 from mcpbudget.gemini.servers import Server
 from mcpbudget.gemini.setup import Setup
-from mcpbudget.gemini.variables import VARIABLE
+from mcpbudget.gemini.variables import expanded_in
 
 # Descriptions are full of ordinary words, which a short value such as "production" may be too.
 _SHORTEST_IN_CATALOG = 8
 _LONGEST_WORD = 11
+_FEWEST_DIGIT_CHANGES = 5  # between letters and digits, in a value that is no name
+_PATH_VARIABLES = ("PWD", "HOME", "extensionPath", "workspacePath")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +40,7 @@ class Target:
     env: dict[str, str]
     headers: dict[str, str]
     secrets: tuple[str, ...]
+    credentials: tuple[str, ...] = ()  # the secrets that are known to be more than settings
     timeout_ms: float | None = None
 
     @classmethod
@@ -49,11 +57,16 @@ class Target:
         headers = passed_values(connection.headers, variables)
 
         secrets = [*declared_env.values(), *headers.values(), *extension_env.values()]
-        secrets += secrets_in_arguments([connection.command, *connection.args, connection.url])
-        secrets += _secrets_in_environment(server, setup)
+        arguments = [connection.command, *connection.args, connection.url]
+        secrets += secrets_in_arguments(arguments)
+        used_variables = _secret_variables(server, setup)
+        secrets += used_variables.values()
         for value in headers.values():
             _scheme, _, token = value.partition(" ")  # as in "Bearer TOKEN"
             secrets.append(token)
+        credentials = passwords_in_arguments(arguments)
+        for values in (declared_env, headers, extension_env, used_variables):
+            credentials += _credentials_among(values)
 
         return cls(
             name=server.name,
@@ -62,6 +75,7 @@ class Target:
             env={**inherited, "GEMINI_CLI": "1", **extension_env, **declared_env},
             headers=headers,
             secrets=tuple(secrets),
+            credentials=tuple(credentials),
             timeout_ms=server.timeout_ms,
         )
 
@@ -84,7 +98,21 @@ class Target:
             env=env,
             headers={},
             secrets=tuple(secrets),
+            credentials=(*passwords_in_arguments(command), *_credentials_among(env)),
         )
+
+    def tool_name(self, name: str) -> str:
+        """A name that the server lists, without any credential that it has put there."""
+        return masked_name(name, self._secrets_in_names)
+
+    @cached_property
+    def _secrets_in_names(self) -> set[str]:
+        """Settings such as ENABLED_TOOLS hold real names, and a password may be `postgres`."""
+        secrets = {value for value in self.credentials if not _is_ordinary_word(value)}
+        for value in self.secrets:
+            if len(re.findall(r"[A-Za-z](?=\d)|\d(?=[A-Za-z])", value)) >= _FEWEST_DIGIT_CHANGES:
+                secrets.add(value)
+        return secrets
 
     def redactor(self, *, for_catalog: bool = False) -> Redactor:
         """Masks this server's secrets. In a catalog, short values and ordinary words stay."""
@@ -99,13 +127,17 @@ class Target:
 
 def launch_line(server: Server) -> str:
     """What a probe would run or contact, for a person to agree to. Variables stay as written."""
-    entry = {**server.config, **as_object(server.entries[0].written)}
+    entry: dict[str, Any] = {}
+    for source in reversed(server.entries):
+        entry.update(as_object(source.written))
     url = entry.get("httpUrl") or entry.get("url")
     if url:
         line = masked_arguments([str(url)])[0]
-    else:
+    elif "command" in entry:
         command = [str(entry["command"]), *strings(entry.get("args"))]
         line = shlex.join(masked_arguments(command))
+    else:
+        line = masked_arguments([str(server.entries[0].written)])[0]  # mcp.serverCommand
     connection = server.connection
     assert connection
     if connection.env:
@@ -115,27 +147,26 @@ def launch_line(server: Server) -> str:
     return line
 
 
-def secrets_in_arguments(args: list[str]) -> list[str]:
-    secrets = [value for _, value in flag_secrets(args)]
-    for arg in args:
-        secrets.extend(possible_secrets_in(arg))
-    return secrets
+def _credentials_among(values: Mapping[str, str]) -> list[str]:
+    credentials = []
+    for name, value in values.items():
+        credentials += passwords_in(value)
+        if names_a_credential(name):
+            _scheme, _, token = value.partition(" ")
+            credentials += [value, token]
+    return credentials
 
 
 def _is_ordinary_word(value: str) -> bool:
     return value.isalpha() and value.islower() and len(value) <= _LONGEST_WORD
 
 
-def _secrets_in_environment(server: Server, setup: Setup) -> list[str]:
-    """The values of the variables that the server's entries refer to, or that look secret."""
-    referenced = set()
+def _secret_variables(server: Server, setup: Setup) -> dict[str, str]:
+    """The variables that the server's entries refer to, or that look secret."""
+    variables = {name: value for name, value in setup.env.items() if is_secret_name(name)}
     for entry in server.entries:
-        for match in VARIABLE.finditer(str(entry.written)):
-            referenced.add(match[1] or match[2])
-    secrets = []
-    for name, value in setup.env.items():
-        if name in ("PWD", "HOME"):
-            continue
-        if name in referenced or is_secret_name(name):
-            secrets.append(value)
-    return secrets
+        for setting in expanded_in(entry.layer.get(entry.pointer)):
+            variables.update(setting.variables)
+    for name in _PATH_VARIABLES:
+        variables.pop(name, None)
+    return variables

@@ -1,7 +1,7 @@
 """`$VAR` in settings, and the one `.env` file that Gemini CLI loads."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +30,44 @@ _NOT_FROM_PLAIN_DOTENV = (
 )
 
 
+class Expanded(str):
+    """A setting with a variable's value in it. It decides as that value, but is shown as typed."""
+
+    typed: str
+    variables: dict[str, str]  # those that were filled in
+
+
+def as_typed(text: str) -> str:
+    if isinstance(text, Expanded):
+        return text.typed
+    return text
+
+
+def part_of(setting: str, part: str) -> str:
+    """A part of a setting, such as a name without its arguments. It is shown as the setting is."""
+    if not isinstance(setting, Expanded):
+        return part
+    return _expanded(part, setting.typed, setting.variables)
+
+
+def expanded_in(value: Any) -> Iterator[Expanded]:
+    """The strings of a JSON value that hold a variable's value."""
+    if isinstance(value, Expanded):
+        yield value
+    elif isinstance(value, dict):
+        yield from expanded_in(list(value.values()))
+    elif isinstance(value, list):
+        for item in value:
+            yield from expanded_in(item)
+
+
+def _expanded(text: str, typed: str, variables: dict[str, str]) -> Expanded:
+    expanded = Expanded(text)
+    expanded.typed = typed
+    expanded.variables = variables
+    return expanded
+
+
 def expand(value: Any, env: Mapping[str, str], *, blank_unset: bool = False) -> Any:
     """Expands the variables in every string of a JSON value.
 
@@ -45,9 +83,14 @@ def expand(value: Any, env: Mapping[str, str], *, blank_unset: bool = False) -> 
 
 
 def _expand_text(text: str, env: Mapping[str, str], blank_unset: bool) -> str:
+    used: dict[str, str] = {}
+
     def substitute(match: re.Match[str]) -> str:
         plain_name, braced_name, default = match.groups()
-        value = env.get(plain_name or braced_name)
+        name = plain_name or braced_name
+        value = env.get(name)
+        if value:
+            used[name] = value
         if default is not None:
             return value or default
         if value is not None:
@@ -56,7 +99,10 @@ def _expand_text(text: str, env: Mapping[str, str], blank_unset: bool) -> str:
             return ""
         return match[0]
 
-    return VARIABLE.sub(substitute, text)
+    result = VARIABLE.sub(substitute, text)
+    if not used:
+        return result
+    return _expanded(result, as_typed(text), used)
 
 
 def read_dotenv(files: Files, path: Path) -> dict[str, str]:

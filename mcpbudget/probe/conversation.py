@@ -43,7 +43,7 @@ class Conversation:
             page = self._list("tools/list")
         if page is None:
             page = {"tools": []}
-        catalog = catalog_from(page.get("tools"), self._target.redactor(for_catalog=True))
+        catalog = catalog_from(page.get("tools"), self._target)
 
         if capabilities.get("resources") is not None:
             listed = self._list("resources/list") or {}
@@ -79,7 +79,7 @@ class Conversation:
                 if not cursor or not isinstance(cursor, str | int):
                     break
                 page = self._list("tools/list", cursor=cursor) or {}
-                for name in _tool_names(page):
+                for name in _tool_names(page, self._target):
                     if name not in seen:
                         seen.add(name)
                         names.append(name)
@@ -145,12 +145,12 @@ def _result_of(method: str, reply: Message) -> Result:
     raise ProbeError(Failure("lost", cause, "check the server's settings and logs"))
 
 
-def _tool_names(page: Result) -> list[str]:
+def _tool_names(page: Result, target: Target) -> list[str]:
     names = []
     for tool in as_list(page.get("tools")):
         name = as_object(tool).get("name")
         if isinstance(name, str):
-            names.append(name[:_LONGEST_NAME])
+            names.append(target.tool_name(name)[:_LONGEST_NAME])
     return names
 
 

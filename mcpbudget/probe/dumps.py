@@ -29,7 +29,7 @@ def read_catalog(path: Path, target: Target) -> Catalog:
     """The catalog in a dump, without the secrets of the server that it is for."""
     source, result = read_dump(path)
     try:
-        catalog = catalog_from(result["tools"], target.redactor(for_catalog=True))
+        catalog = catalog_from(result["tools"], target)
     except ProbeError as error:
         message = target.redactor().text(f"the file {error.failure.cause}")
         raise UserError(message, error.failure.fix, whole_file(source.path)) from error

@@ -3,9 +3,9 @@
 import time
 from typing import Any
 
-from mcpbudget.core.secrets import Redactor
 from mcpbudget.core.values import as_object
 from mcpbudget.gemini.catalog import Catalog, Failure, malformation, tool_from
+from mcpbudget.gemini.target import Target
 
 MAX_REPLY_BYTES = 16 * 2**20
 MAX_REPLY_DEPTH = 180
@@ -28,7 +28,7 @@ def too_deep() -> ProbeError:
     return ProbeError(Failure("gave-up", cause, "report this to the server's author"))
 
 
-def catalog_from(tools: Any, redactor: Redactor) -> Catalog:
+def catalog_from(tools: Any, target: Target) -> Catalog:
     """The catalog of a `tools` array. Raises ProbeError if it is malformed or too deep."""
     fix = "report this to the server's author; no filter helps"
     if not isinstance(tools, list):
@@ -38,11 +38,15 @@ def catalog_from(tools: Any, redactor: Redactor) -> Catalog:
     for number, tool in enumerate(tools, 1):
         flaw = malformation(tool)
         if flaw:
-            name = str(as_object(tool).get("name", f"number {number}"))[:80]
+            name = str(as_object(tool).get("name", f"number {number}"))
+            name = target.redactor().text(name)[:80]
             cause = f"lists a malformed tool, which loses all its tools: {name} {flaw}"
             raise ProbeError(Failure("lost", cause, fix))
-    measured = tuple(tool_from(tool, redactor.json) for tool in tools)
-    return Catalog(tools=measured, taken_at=time.time())
+    redactor = target.redactor(for_catalog=True)
+    measured = []
+    for tool in tools:
+        measured.append(tool_from({**tool, "name": target.tool_name(tool["name"])}, redactor.json))
+    return Catalog(tools=tuple(measured), taken_at=time.time())
 
 
 def is_too_deep(value: Any) -> bool:

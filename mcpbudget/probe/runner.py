@@ -10,7 +10,7 @@ from dataclasses import replace
 from importlib import import_module
 
 from mcpbudget.core.processes import Child, Supervisor
-from mcpbudget.core.secrets import masked_arguments
+from mcpbudget.core.arguments import masked_arguments
 from mcpbudget.gemini.catalog import Failure
 from mcpbudget.gemini.target import Target
 from mcpbudget.probe.client import Answer, ask, timed_out

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from mcpbudget.core.secrets import is_masked_name
 from mcpbudget.core.source import Location, display_path
 from mcpbudget.core.tool_names import ToolNames
 from mcpbudget.core.words import did_you_mean, listing
@@ -12,6 +13,7 @@ from mcpbudget.gemini.closure import Chosen
 from mcpbudget.gemini.filters import Filters
 from mcpbudget.gemini.outcome import Prediction, ServerOutcome
 from mcpbudget.gemini.parent_servers import servers_only_above
+from mcpbudget.gemini.variables import Expanded
 from mcpbudget.profiles.load import Profile, Selection
 from mcpbudget.rules.finding import Finding
 from mcpbudget.rules.profiles import IN_PARENT_FOLDER, MISMATCH
@@ -115,7 +117,13 @@ def _choose_tools(choice: Choice, server: ServerOutcome, selection: Selection) -
     if selection.read_only and names:
         names = _keep_read_only(choice, server, names)
     excluded = set(_matching_any(selection.exclude, names))
-    return [name for name in names if name not in excluded]
+    names = [name for name in names if name not in excluded]
+    for name in names:
+        if is_masked_name(name):
+            message = f"the name of {name} of {server.name} holds a secret, which is never copied"
+            fix = "leave this tool out, or keep the server as it is configured"
+            choice.add_mismatch(message, fix, choice.profile.locate(server.name), server.name)
+    return names
 
 
 def _listed_names(selection: Selection, filters: Filters) -> list[str] | None:
@@ -125,7 +133,7 @@ def _listed_names(selection: Selection, filters: Filters) -> list[str] | None:
         names = filters.included
     if names is None or selection.read_only:
         return None
-    if any(is_glob(name) for name in names):
+    if any(is_glob(name) or isinstance(name, Expanded) for name in names):
         return None
     return names
 

@@ -47,7 +47,7 @@ def current_setup(prediction: Prediction, budget: Budget) -> str:
     """A profile of everything that loads today, with limits of its own if it needs them."""
     servers: dict[str, dict[str, str] | None] = {}
     for server in prediction.servers:
-        if server.status == "unknown":
+        if server.status == "unknown" or any(tool.concealed for tool in server.loaded):
             servers[server.name] = None
         elif server.loaded:
             servers[server.name] = {tool.name: "" for tool in server.loaded}

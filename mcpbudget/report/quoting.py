@@ -4,14 +4,13 @@ from bisect import bisect_left
 from difflib import SequenceMatcher
 from pathlib import Path
 
-from mcpbudget.core.secrets import MASK, hide_tokens, masked_arguments
+from mcpbudget.core.secrets import MASK, hide_tokens
 from mcpbudget.core.source import Location, Source, display_path
-from mcpbudget.gemini.masking import hidden_spans
+from mcpbudget.gemini.masking import hidden_spans, hidden_toml_spans
 from mcpbudget.report.style import Style, cells
 
 _WIDEST_EXCERPT = 100
 _KEPT_BEFORE_CARETS = 24  # characters, when a line is too long to show from its start
-_LONGEST_TOML_LINE = 2000  # the rest is left out instead of being searched for secrets
 _CONTEXT_LINES = 2
 
 # Offsets into a file's text: the first character, and the one after the last.
@@ -105,15 +104,8 @@ def _masked_parts(location: Location, line_start: int, line_end: int) -> tuple[s
     mark_start = min(location.start, line_end)
     mark_end = min(location.end, line_end)
 
-    if location.path.suffix in (".toml", ".lock"):
-        line = text[line_start:line_end]
-        masked_line = masked_arguments([line[:_LONGEST_TOML_LINE]])[0]
-        if masked_line != line:
-            return "", masked_line, ""  # the offsets no longer fit, so all of it is marked
-        return text[line_start:mark_start], text[mark_start:mark_end], text[mark_end:line_end]
-
     # A mask is never split: a mark that starts or ends inside one grows to cover it.
-    hidden = _hidden_spans_in_line(text, line_start, line_end)
+    hidden = _hidden_spans_in_line(location.source, line_start, line_end)
     for hidden_start, hidden_end in hidden:
         start_in_line = max(hidden_start, line_start)
         if hidden_start <= mark_start < hidden_end:
@@ -129,8 +121,11 @@ def _masked_parts(location: Location, line_start: int, line_end: int) -> tuple[s
     )
 
 
-def _hidden_spans_in_line(text: str, line_start: int, line_end: int) -> list[_Span]:
-    spans = hidden_spans(text)
+def _hidden_spans_in_line(source: Source, line_start: int, line_end: int) -> list[_Span]:
+    if source.path.suffix in (".toml", ".lock"):
+        spans = hidden_toml_spans(source.text)
+    else:
+        spans = hidden_spans(source.text)
     # The span before the line may reach into it, as a block comment does.
     first = max(0, bisect_left(spans, (line_start, line_start)) - 1)
     stop = bisect_left(spans, (line_end, line_end))

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import cast
 
-from mcpbudget.core.secrets import hide_tokens
 from mcpbudget.rules import (
     budget,
     catalogs,
@@ -19,6 +18,7 @@ from mcpbudget.rules import (
     values,
 )
 from mcpbudget.rules.finding import SEVERITIES, Context, Finding, Result, Rule, Severity
+from mcpbudget.rules.wording import Wording
 
 RULES = {
     rule.id: rule
@@ -63,6 +63,7 @@ def judge(context: Context, severities: Mapping[str, str], *, strict: bool = Fal
         # Nothing else is worth reporting until Gemini CLI can start.
         rules = [startup.INVALID_SETTINGS]
 
+    wording = Wording(context.prediction)
     findings = []
     for rule in rules:
         configured_severity = severities.get(rule.id)
@@ -70,7 +71,8 @@ def judge(context: Context, severities: Mapping[str, str], *, strict: bool = Fal
             continue
         for finding in rule.check(context):
             severity = configured_severity or finding.severity or rule.severity
-            findings.append(_complete(finding, rule, cast(Severity, severity), context))
+            completed = _complete(finding, rule, cast(Severity, severity), context)
+            findings.append(wording.without_secrets(completed))
     findings.sort(key=lambda finding: SEVERITIES.index(finding.severity))
 
     return Result(
@@ -83,7 +85,7 @@ def judge(context: Context, severities: Mapping[str, str], *, strict: bool = Fal
 
 
 def _complete(finding: Finding, rule: Rule, severity: Severity, context: Context) -> Finding:
-    """Fill in the rule and the severity, and mask anything that looks like a credential."""
+    """Fill in the rule and the severity."""
     # Only the project's own settings file is ever fixed automatically.
     autofix = None
     if finding.location and finding.location.path == context.setup.places.project_settings:
@@ -92,7 +94,5 @@ def _complete(finding: Finding, rule: Rule, severity: Severity, context: Context
         finding,
         rule=rule.id,
         severity=severity,
-        message=hide_tokens(finding.message),
-        fix=hide_tokens(finding.fix),
         autofix=autofix,
     )

@@ -152,7 +152,9 @@ def _unbounded_server(context: Context) -> Iterator[Finding]:
         )
 
 
-def _pin_current_tools(server: ServerOutcome, filters: Filters) -> Autofix:
+def _pin_current_tools(server: ServerOutcome, filters: Filters) -> Autofix | None:
+    if any(tool.concealed for tool in server.tools):
+        return None
     names = [tool.name for tool in server.tools if tool.offered and not filters.reason(tool.name)]
     pointer = (*server.configured.entries[0].pointer, "includeTools")
     return Autofix(

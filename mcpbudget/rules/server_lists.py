@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from mcpbudget.core.words import close_matches, did_you_mean, listing
 from mcpbudget.gemini.layers import Layer, Settings
 from mcpbudget.gemini.servers import allowed_servers
+from mcpbudget.gemini.variables import as_typed
 from mcpbudget.rules.finding import Context, Finding, Rule
 
 _ALLOWED = ("mcp", "allowed")
@@ -53,7 +54,7 @@ def _unknown_names_in_list(context: Context, layer: Layer, key: str) -> Iterator
     for name, place in places.items():
         if name in servers or (key == "excluded" and name == "*"):
             continue
-        message = f'"{name}" in mcp.{key} matches no server'
+        message = f'"{as_typed(name)}" in mcp.{key} matches no server'
         if "*" in name:
             message += ": globs do not work here"
             yield Finding(message=message, fix="name each server", location=place)

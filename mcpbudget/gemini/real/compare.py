@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+from mcpbudget.core.secrets import may_be_masked_as
 from mcpbudget.core.values import as_object
 from mcpbudget.gemini.catalog import ADDED_ARGUMENT, Catalog, Tool, tool_from
 from mcpbudget.gemini.javascript import stringified_length
@@ -26,7 +27,7 @@ class Difference:
 
 def differences(prediction: Prediction, declarations: Declarations) -> Iterator[Difference]:
     """The differences in names and sizes, sorted by name. Built-in tools count by name only."""
-    sent = {str(declaration.get("name")): declaration for declaration in declarations}
+    sent = _by_shown_name(prediction, declarations)
     loaded = {tool.gemini_name: tool for tool in prediction.loaded}
     predicted = {*loaded, *prediction.builtins}
     reasons = {tool.gemini_name: tool.reason.text for tool in prediction.tools if tool.reason}
@@ -53,17 +54,31 @@ def differences(prediction: Prediction, declarations: Declarations) -> Iterator[
 def mcp_tool_names(prediction: Prediction, declarations: Declarations) -> set[str]:
     """The names of the MCP tools that were sent or predicted."""
     names = {tool.gemini_name for tool in prediction.loaded}
-    for declaration in declarations:
-        if declaration["name"].startswith("mcp_"):
-            names.add(declaration["name"])
+    for name in _by_shown_name(prediction, declarations):
+        if name.startswith("mcp_"):
+            names.add(name)
     return names
+
+
+def _by_shown_name(prediction: Prediction, declarations: Declarations) -> dict[str, dict[str, Any]]:
+    """The declarations by name. One with a secret in its name goes by the predicted name."""
+    known = {tool.gemini_name for tool in prediction.tools}
+    concealed = [tool.gemini_name for tool in prediction.tools if tool.concealed]
+    by_name = {}
+    for declaration in declarations:
+        name = str(declaration.get("name"))
+        for masked in concealed:
+            if name not in known and may_be_masked_as(name, masked, star="_"):
+                name = masked
+        by_name[name] = declaration
+    return by_name
 
 
 def catalogs_seen(
     prediction: Prediction, declarations: Declarations
 ) -> Iterator[tuple[ServerOutcome, Catalog]]:
     """The tools of each server that Gemini CLI reached and we did not, such as behind a login."""
-    unclaimed = {declaration["name"]: declaration for declaration in declarations}
+    unclaimed = _by_shown_name(prediction, declarations)
     unreached = []
     for server in prediction.servers:
         if _is_unreached(server):
@@ -76,7 +91,7 @@ def catalogs_seen(
     unreached.sort(key=lambda server: len(server.name), reverse=True)
     for server in unreached:
         target = Target.of(server.configured, prediction.setup)
-        tools = _claim_tools(server, unclaimed, target.redactor(for_catalog=True).json)
+        tools = _claim_tools(server, unclaimed, target)
         if tools:
             yield server, Catalog(tools=tuple(tools), source="verify", taken_at=time.time())
 
@@ -90,14 +105,16 @@ def _is_unreached(server: ServerOutcome) -> bool:
 
 
 def _claim_tools(
-    server: ServerOutcome, unclaimed: dict[str, dict[str, Any]], scrub: Callable[[Any], Any]
+    server: ServerOutcome, unclaimed: dict[str, dict[str, Any]], target: Target
 ) -> list[Tool]:
     """Takes the server's declarations out of `unclaimed`, and returns them as tools."""
     known_names = {tool.gemini_name: tool.name for tool in server.tools}
+    scrub = target.redactor(for_catalog=True).json
     tools = []
     for gemini_name in list(unclaimed):
         name = known_names.get(gemini_name) or _guess_tool_name(server.name, gemini_name)
         if name:
+            name = target.tool_name(name)
             tools.append(_tool_from_declaration(name, unclaimed.pop(gemini_name), scrub))
     return tools
 
