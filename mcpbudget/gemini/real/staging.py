@@ -7,6 +7,7 @@ They hold no secret: such values are passed in the environment.
 import json
 import os
 import shutil
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from mcpbudget.gemini import keys
 from mcpbudget.gemini.launch import Launch
 from mcpbudget.gemini.layers import SYSTEM_ORIGINS, Layer, as_flag
 from mcpbudget.gemini.setup import Setup
+from mcpbudget.gemini.variables import Expanded, part_of
 
 _API_KEY_AUTH = "gemini-api-key"
 # Set in the copy of the user's settings, so that no hook runs and only the fake API is called.
@@ -121,7 +123,7 @@ def _safe_copy(layer: Layer | None, setup: Setup, staged: Stage) -> dict[str, An
     """A layer's settings without side effects, relative paths or secrets."""
     if layer is None:
         return {}
-    values: dict[str, Any] = json.loads(json.dumps(layer.values))
+    values: dict[str, Any] = deepcopy(layer.values)
     for section in _DROPPED_SECTIONS:
         values.pop(section, None)
     for section, key in _DROPPED_SETTINGS:
@@ -139,7 +141,7 @@ def _resolve_policy_paths(values: dict[str, Any], setup: Setup) -> None:
             continue
         if not isinstance(paths, list):
             paths = [paths]
-        values[key] = [str(setup.places.resolve(str(path))) for path in paths]
+        values[key] = [part_of(path, str(setup.places.resolve(str(path)))) for path in paths]
 
 
 def _start_servers_in(folder: Path, values: dict[str, Any]) -> None:
@@ -147,8 +149,8 @@ def _start_servers_in(folder: Path, values: dict[str, Any]) -> None:
     for value in as_object(values.get(keys.SERVERS)).values():
         entry = as_object(value)
         if entry.get("command"):
-            own_cwd = str(entry.get("cwd") or "")
-            entry["cwd"] = os.path.normpath(folder / own_cwd)
+            own_cwd = entry.get("cwd") or ""
+            entry["cwd"] = part_of(own_cwd, os.path.normpath(folder / str(own_cwd)))
 
 
 def _move_secrets_to_env(value: Any, staged: Stage, *, is_private: bool) -> Any:
@@ -163,7 +165,7 @@ def _move_secrets_to_env(value: Any, staged: Stage, *, is_private: bool) -> Any:
         return [_move_secrets_to_env(item, staged, is_private=is_private) for item in value]
     if not isinstance(value, str) or not value:
         return value
-    if not is_private and not any(possible_secrets_in(value)):
+    if not (is_private or isinstance(value, Expanded) or any(possible_secrets_in(value))):
         return value
     # The word SECRET keeps Gemini CLI from passing the variable on to servers.
     variable = f"MCPBUDGET_SECRET_{len(staged.secrets)}"
