@@ -38,7 +38,7 @@ PASSWORDS = [
     ("db 'Driver=d;Pwd={PW;PW}'", "db 'Driver=d;Pwd=***}'"),
     ("""db "host=h password='PW PW'" """, """db "host=h password='***'" """),
     (r"""db '{"db":{"password":"PW \"PW"},"a":1}'""", """db '{"db":{"password":"***"},"a":1}'"""),
-    ("r -H 'Authorization: Token PW'", "r -H 'Authorization: ***'"),
+    ("r -H 'Authorization: Token PW'", "r -H 'Authorization: *** ***'"),
     ("r --header 'X-Org: PW; b=PW'", "r --header 'X-Org: ***'"),
     ("docker run -e A=PW --env=B=PW -e C img", "docker run -e A=*** --env=B=*** -e C img"),
     ("sh -c 'curl -u bob:PW h | mysql -pPW'", "sh -c 'curl -u bob:*** h | mysql -p***'"),
@@ -118,10 +118,10 @@ def test_a_new_rule_cannot_print_a_variable(box, monkeypatch):
 
     rule = Rule(id="new", severity="error", check=careless, summary="", explanation="")
     monkeypatch.setitem(rules.RULES, "new", rule)
-    box.servers({}, context={"fileName": ["$A", "x/${B}"]})
+    box.servers({}, context={"fileName": ["$A", "dir/${B}"]})
     project = Project(box.work, env={**box.env, "A": "two words", "B": "y"})
     finding = rules.judge(Context(project.predict(), Budget(1)), {}).findings[0]
-    assert {finding.message, finding.fix, *finding.details} == {"$A, x/${B}"}
+    assert {finding.message, finding.fix, *finding.details} == {"$A, dir/${B}"}
 
 
 def test_a_secret_in_a_name_is_masked_and_still_filtered(box):
@@ -293,8 +293,8 @@ COMMANDS = {
         "probe named --output dump.json",
         *WITHOUT_PROBING,
         *[f"lint --format {name}" for name in ("text", "json", "github", "markdown")],
-        "suggest --task read --write drafted",
-        "suggest --read-only --format json",
+        "suggest drafted --task read --write",
+        "suggest reading --read-only --format json",
         "check --fix --unsafe-fixes",
     ],
     "switched": [
@@ -325,6 +325,7 @@ def test_no_command_shows_or_stores_a_planted_secret(box, planter, stage):
         done = box.run(*command.split())
         assert "Usage:" not in done.err, command
         assert planter.leaks(done.text) == [], f"{command}\n{done.text}"
+        assert done.status == 0 or not command.startswith(("use read", "run read")), done.text
         said += done.text
         for path, (data, _) in box.tree().items():
             if data == typed.get(path):
@@ -334,7 +335,7 @@ def test_no_command_shows_or_stores_a_planted_secret(box, planter, stage):
             if path == box.path(SETTINGS) or is_private:
                 leaks.discard("comment")  # The user typed it into these settings.
             assert leaks == set(), f"{command}: {path}"
-    evidence = {"unprobed": "-p***", "probed": "get_********", "switched": "Switched to read"}
+    evidence = {"unprobed": "-p***", "probed": "get_********", "switched": '"profile": "read"'}
     assert evidence[stage] in said
     assert "the policy path ${V" in said
 

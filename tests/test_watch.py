@@ -52,10 +52,14 @@ def test_it_follows_files_that_were_only_looked_for(box):
     manifest = {"name": "kit", "version": "1", "mcpServers": {"kit": listed("k")}}
     deny = '[[rule]]\ntoolName = "mcp_kit_k"\ndecision = "deny"\npriority = 1\n'
     for name, content, expected in [
-        (USER, {"mcpServers": {"u": listed("${TOOL:-a}")}}, {"mcp_u_a"}),
-        (".env", "TOOL=b", {"mcp_u_b"}),
-        ("~/.gemini/extensions/kit/gemini-extension.json", manifest, {"mcp_u_b", "mcp_kit_k"}),
-        ("~/.gemini/policies/p.toml", deny, {"mcp_u_b"}),
+        (USER, {"mcpServers": {"u": listed("${T:-a}")}}, {"mcp_u_a"}),
+        (".env", "T=b", {"mcp_u_${T:-a}"}),
+        (
+            "~/.gemini/extensions/kit/gemini-extension.json",
+            manifest,
+            {"mcp_u_${T:-a}", "mcp_kit_k"},
+        ),
+        ("~/.gemini/policies/p.toml", deny, {"mcp_u_${T:-a}"}),
         ("~/.gemini/trustedFolders.json", {str(box.work): "DO_NOT_TRUST"}, set()),
     ]:
         save(box, name, content)

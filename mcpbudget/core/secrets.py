@@ -38,7 +38,7 @@ _URL_LOGIN = re.compile(r"://([^\s/]{1,2000})@")
 # The same with / in the password. A number after a web host is its port.
 _LOOSE_URL_LOGIN = (
     r"://(?!(?:(?<=http://)|(?<=https://))[^\s/:@]*:\d{1,5}/)"
-    r"""([^\s/:\[]{0,200}:([^\s"]{1,2000}))@"""
+    r"""([^\s/:\[]{0,200}:([^\s"]{1,300}))@"""
 )
 # ?name=value
 _QUERY_VALUE = r"[?&#][^\s=&#]{1,100}=([^\s&#]+)"
@@ -46,7 +46,7 @@ _QUERY_VALUE = r"[?&#][^\s=&#]{1,100}=([^\s&#]+)"
 _WHOLE_VALUE = (
     r"""(?<![\w-])([\w-]{1,100})\\?["']?\s*(?:=|:(?!//))\s*"""
     r"""(?=\\"(.{0,5000}?)\\"|"((?:[^"\\]|\\.){0,5000})"|'([^']{0,5000})'|\{([^"}]{0,500})\}"""
-    r"""|(?:(?:Bearer|Basic|Token) )?([^\s"';&{\[][^\s"';&]{0,5000}))"""
+    r"""|(?:(?:Bearer|Basic|Token) )?([^\s"';&{\[][^\s"';&]{0,300}))"""
 )
 # NAME=value, "name": "value" and Name: Bearer value
 _NAMED_VALUE = re.compile(

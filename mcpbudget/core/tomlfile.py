@@ -16,6 +16,8 @@ _KEY = rf"(?:{_KEY_PART})(?:[ \t]*\.[ \t]*(?:{_KEY_PART})){{0,{MAX_LEVELS}}}"
 _HEADER = rf"(?P<bracket>\[\[?)[ \t]*(?P<table>{_KEY})[ \t]*\]"
 _ASSIGNMENT = rf"(?P<key>{_KEY})[ \t]*="
 _STATEMENT = rf"(?m)^[ \t]*(?:{_HEADER}|{_ASSIGNMENT})"
+# How tomllib's messages quote the file. In a broken file, a secret may stand where a key should.
+_QUOTED_KEY = r""" \(['"].*\)|(?<=key) ['"].*"""
 
 
 class TomlFile:
@@ -134,7 +136,8 @@ def _syntax_error(source: Source, message: str) -> UserError:
     offset = _error_offset(source, message)
     line_start = source.text.rfind("\n", 0, offset) + 1
     line = source.text[line_start:].partition("\n")[0]
-    reason = message.partition(" (at ")[0]
+    reason = re.sub(_QUOTED_KEY, "", message.rpartition(" (at ")[0] or message)
+    reason = reason.replace("Cannot declare twice", "Cannot declare a table twice")
     cause, fix = _cause_and_fix(line, reason)
     return UserError(f"not valid TOML: {cause}", fix, source.at(offset, offset + 1))
 

@@ -88,7 +88,7 @@ def hidden_toml_spans(text: str) -> list[tuple[int, int]]:
     value = re.compile(_TOML_VALUE)
     statement = re.compile(f"{_TOML_ASSIGNMENT}|{_TOML_HEADER}")
     assignment = re.compile(_TOML_ASSIGNMENT)
-    spans = []
+    spans: list[tuple[int, int]] = []
     brackets: list[str] = []  # those that are still open
     key = ""
     previous_word = "\n"

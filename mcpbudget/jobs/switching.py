@@ -25,6 +25,7 @@ from mcpbudget.profiles.undo import Own, own_settings
 from mcpbudget.project import Project
 from mcpbudget.rules.finding import Finding, Result
 from mcpbudget.rules.profiles import MISMATCH
+from mcpbudget.rules.wording import Wording
 
 # Whether the user agrees that these tools run without confirmation.
 Consent = Callable[[Sequence[str]], bool]
@@ -135,7 +136,10 @@ def objections(plan: Plan, result: Result, *, force: bool) -> tuple[Finding, ...
     refusing_rules = set(_REFUSING_RULES)
     if not force:
         refusing_rules.update(FORCEABLE_RULES)
-    found = [replace(mismatch, severity="error") for mismatch in plan.choice.mismatches]
+    wording = Wording(plan.prediction)
+    found = []
+    for mismatch in plan.choice.mismatches:
+        found.append(wording.without_secrets(replace(mismatch, severity="error")))
     for finding in result.findings:
         is_refusing = finding.severity == "error" and finding.rule in refusing_rules
         if is_refusing or (result.strict and finding.severity == "warning"):

@@ -9,8 +9,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from importlib import import_module
 
-from mcpbudget.core.processes import Child, Supervisor
 from mcpbudget.core.arguments import masked_arguments
+from mcpbudget.core.processes import Child, Supervisor
 from mcpbudget.gemini.catalog import Failure
 from mcpbudget.gemini.target import Target
 from mcpbudget.probe.client import Answer, ask, timed_out
