@@ -37,6 +37,7 @@ record-closure: .venv/installed .tools/installed
 
 bench: .venv/installed .tools/installed
 	npm install --silent --prefix .tools --no-audit --no-fund $$(cat benchmarks/servers.txt)
+	$(OFFLINE) "$(BIN)/python" benchmarks/launch.py
 	$(OFFLINE) "$(BIN)/python" benchmarks/speed.py
 
 .venv/installed: pyproject.toml
