@@ -207,3 +207,8 @@ def test_silence_is_no_verdict_when_our_deadline_comes_first(timeout_ms):
 )
 def test_what_counts_as_a_message(fields, expected):
     assert is_message({"jsonrpc": "2.0", **fields}) == expected
+
+
+@pytest.mark.parametrize(("fields", "length"), [({}, 0), ({"instructions": "Go \U0001f680"}, 5)])
+def test_instructions_are_measured_in_utf16_units(fields, length):
+    assert discover(ScriptedChannel(greeting(**fields))).instructions == length

@@ -20,10 +20,15 @@ def to_string(value: Any) -> str:
     return json.dumps(value)
 
 
+def string_length(text: str) -> int:
+    """`text.length`, which counts UTF-16 units."""
+    return len(text.encode("utf-16-le", "surrogatepass")) // 2
+
+
 def stringified_length(value: Any) -> int:
     """`JSON.stringify(value).length`, which counts UTF-16 units."""
     text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-    length = len(text.encode("utf-16-le", "surrogatepass")) // 2
+    length = string_length(text)
     # JavaScript writes a lone surrogate as an escape, which is five characters longer.
     length += 5 * len(_LONE_SURROGATE.findall(text))
     # The two languages spell some numbers differently, such as 1.0 and 1e-07.

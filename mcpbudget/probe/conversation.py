@@ -8,6 +8,7 @@ from typing import Any
 from mcpbudget.core.values import as_list, as_object
 from mcpbudget.gemini import handshake
 from mcpbudget.gemini.catalog import Catalog, Failure
+from mcpbudget.gemini.javascript import string_length
 from mcpbudget.gemini.target import Target
 from mcpbudget.probe.channel import Channel, Message
 from mcpbudget.probe.listing import ProbeError, catalog_from, is_too_deep, too_deep
@@ -34,7 +35,8 @@ class Conversation:
 
     def discover(self) -> Catalog:
         """The server's catalog. Raises ProbeError if it fails, and TimeoutError at the deadline."""
-        capabilities = self._initialize()
+        greeting = self._initialize()
+        capabilities = greeting["capabilities"]
         if capabilities.get("prompts") is not None:
             self._list("prompts/list")  # Gemini CLI loses the server if this fails
 
@@ -51,10 +53,10 @@ class Conversation:
         if page.get("nextCursor"):
             missed = self._names_past_first_page(catalog, page["nextCursor"])
             catalog = replace(catalog, paged=True, past_first_page=missed)
-        return catalog
+        return replace(catalog, instructions=string_length(greeting.get("instructions") or ""))
 
     def _initialize(self) -> dict[str, Any]:
-        """Does the handshake, and returns the server's capabilities."""
+        """Does the handshake, and returns what the server says about itself."""
         reply = self._request("initialize", handshake.initialize_params())
         result = _result_of("initialize", reply)
         if not handshake.is_initialize_result(result):
@@ -67,7 +69,7 @@ class Conversation:
         self._channel.set_protocol_version(version)
         self._send({"method": "notifications/initialized"})
         self.is_initialized = True
-        return as_object(result["capabilities"])
+        return result
 
     def _names_past_first_page(self, first_page: Catalog, cursor: Any) -> tuple[str, ...]:
         """The new names on the next few pages. Gemini CLI never asks, so no failure here counts."""
