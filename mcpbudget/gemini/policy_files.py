@@ -27,6 +27,7 @@ from mcpbudget.gemini.variables import as_typed
 HIGHEST_PRIORITY = 999
 OUR_HEADER = "# Written by mcpbudget"
 
+_PROJECT_POLICIES = ".gemini/policies"
 _ARGUMENT_KEYS = ("argsPattern", "commandPrefix", "commandRegex")
 
 # Paths as they are written, each with its place in the settings. One from a flag has no place.
@@ -73,12 +74,29 @@ def read_policies(
     if settings.flag("security", "disableAlwaysAllow"):
         rules = [rule for rule in rules if rule.priority != SAVED_APPROVAL_PRIORITY]
 
-    cause = "a project's policies folder is not read"
-    reader.report_unread(places.folder / ".gemini" / "policies", ".gemini/policies", cause)
+    if places.isolated or places.folder != places.home:
+        cause = "a project's policies folder is not read"
+        fix = _how_to_load(_PROJECT_POLICIES, settings, launch)
+        reader.report_unread(places.folder / _PROJECT_POLICIES, cause, fix)
     if not places.isolated:
         cause = "policyPaths and --policy replace this folder"
-        reader.report_unread(places.user_folder / "policies", USER_POLICIES, cause)
+        fix = _how_to_load(USER_POLICIES, settings, launch)
+        reader.report_unread(places.user_folder / "policies", cause, fix)
     return rules
+
+
+def _how_to_load(folder: str, settings: Settings, launch: Launch) -> str:
+    """The advice that loads a policy folder, and keeps every policy that is loaded now."""
+    if launch.policies:
+        return f"also pass `--policy {folder}`"
+    if folder == USER_POLICIES:
+        return f'add "{folder}" to policyPaths in ~/.gemini/settings.json'
+    if paths_in_settings(settings, "policyPaths"):
+        return f'add "{folder}" to policyPaths in .gemini/settings.json'
+    return (
+        f'add "{USER_POLICIES}" and "{folder}" to policyPaths in .gemini/settings.json; '
+        "without the first, your own policies stop loading"
+    )
 
 
 class _Reader:
@@ -112,13 +130,21 @@ class _Reader:
                 rules += self._read_file(path, tier)
         return rules
 
-    def report_unread(self, folder: Path, written: str, cause: str) -> None:
+    def report_unread(self, folder: Path, cause: str, fix: str) -> None:
         """Reports the first policy file in the folder that nothing has loaded."""
-        for path in self.files_at(folder):
-            if path not in self._seen:
-                message = f"this policy file is not loaded: {cause}"
-                self._warn(message, f'add "{written}" to policyPaths', whole_file(path))
-                return
+        unread = [path for path in self.files_at(folder) if path not in self._seen]
+        if not unread:
+            return
+        # Another reader, since the faults of files that are not loaded do not matter yet.
+        trial = _Reader(self.files, self.places, problems=[])
+        decisions = set()
+        for path in unread:
+            decisions.update(rule.decision for rule in trial._read_file(path, USER_TIER))
+        if "allow" in decisions:
+            fix += " (read the folder first: its allow rules approve calls without asking)"
+        elif "ask_user" in decisions:
+            fix += " (read the folder first: its ask_user rules can outrank deny rules)"
+        self._warn(f"this policy file is not loaded: {cause}", fix, whole_file(unread[0]))
 
     def _files_named_by(self, written: str, place: Location | None) -> Iterator[Path]:
         path = self.places.resolve(written)

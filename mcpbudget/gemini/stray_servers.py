@@ -20,6 +20,10 @@ _MISNAMED_SETTINGS = (
     "config.json",
 )
 _FILES_OF_OTHER_CLIENTS = (".mcp.json", "mcp.json", ".cursor/mcp.json", ".vscode/mcp.json")
+# The settings are often shared, and `trust` would approve calls once Gemini CLI reads it.
+_INTO_SETTINGS = (
+    'under mcpServers in .gemini/settings.json, without "trust" and with $NAME for any credential'
+)
 
 
 def stray_servers(files: Files, places: Places, *, other_clients: bool) -> Iterator[Problem]:
@@ -29,9 +33,11 @@ def stray_servers(files: Files, places: Places, *, other_clients: bool) -> Itera
             continue
         if same_file(path, places.project_settings) or same_file(path, places.user_settings):
             continue
-        if path.is_relative_to(places.folder):
-            message = "Gemini CLI never reads the servers here"
-            fix = "move them under mcpServers in .gemini/settings.json"
+        message = "Gemini CLI never reads the servers here"
+        if path.parent == places.folder / ".gemini":
+            fix = f"move those that you need {_INTO_SETTINGS}"
+        elif path.is_relative_to(places.folder):
+            fix = f"leave this file for other clients; copy those that you need {_INTO_SETTINGS}"
         else:
             message = "these servers do not load: a parent folder's settings are not read"
             fix = "start Gemini CLI in that folder"
