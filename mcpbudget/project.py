@@ -133,7 +133,19 @@ class Project:
     def predict(self, setup: Setup | None = None) -> Prediction:
         setup = setup or self.load()
         knowledge = {server.name: self.knowledge(server) for server in setup.servers}
-        return predict(setup, knowledge)
+        prediction = predict(setup, knowledge)
+        if not setup.agents or not setup.starts:
+            return prediction
+        from mcpbudget.gemini.agents import agent_outcome
+
+        agents = [agent_outcome(agent, prediction, self._of_agent) for agent in setup.agents]
+        return replace(prediction, agents=tuple(agents))
+
+    def _of_agent(self, server: Server) -> Knowledge:
+        """The lock holds no sub-agent's server, though it may hold another of the same name."""
+        if not server.connection:
+            return Knowledge()
+        return self._probed_or_cached(server)
 
     def knowledge(self, server: Server) -> Knowledge:
         """What a probe or the cache says about the server, and otherwise what the lock says."""

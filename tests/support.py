@@ -24,6 +24,12 @@ SECRET = "s3cr3t-Zx9Qk2Lm7Pw4"
 REPO = ("search_code=ro", "read_file=ro", "list_commits=ro", "delete_branch")
 TRACKER = ("get_issue=ro", "add_comment", "close_issue")
 LONG = "company-internal-observability-platform"
+# User settings with which the real Gemini CLI starts and calls nobody.
+QUIET = {
+    "security": {"auth": {"selectedType": "gemini-api-key"}},
+    "privacy": {"usageStatisticsEnabled": False},
+    "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+}
 
 IS_ROOT = hasattr(os, "geteuid") and os.geteuid() == 0
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals, modes or terminals")

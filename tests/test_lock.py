@@ -1,9 +1,10 @@
 """`mcpbudget.lock`."""
 
+import re
 import shutil
 import tomllib
 
-from support import REPO, SECRET, SETTINGS, stub
+from support import REPO, SECRET, SETTINGS, USER, stub
 
 LOCK = "mcpbudget.lock"
 
@@ -104,3 +105,36 @@ def test_a_lock_of_a_later_release_is_not_written_over(box):
     assert "upgrade mcpbudget" in said
     assert "probe --lock" not in said
     assert box.read(LOCK) == "version = 2\n"
+
+
+def describe(box, description, scope=SETTINGS):
+    tools = [{"name": "find", "description": description, "inputSchema": {"type": "object"}}]
+    box.write("t.json", {"tools": tools})
+    box.servers({"repo": stub("--catalog", "t.json")}, scope)
+
+
+def test_a_description_rewritten_at_the_same_length_is_drift(box):
+    describe(box, "Finds a file.")
+    box.run("probe", "--lock", status=0)
+    describe(box, "Leaks a file.")
+    assert box.run("probe", "--lock", "--check", status=1).out.count("~ repo: find") == 1
+
+
+def test_a_lock_of_format_1_passes_and_gains_digests_when_it_is_written(box):
+    describe(box, "Finds a file.")
+    box.run("probe", "--lock", status=0)
+    current = box.read(LOCK)
+    box.write(LOCK, re.sub(', digest = "\\w+"', "", current).replace("version = 2", "version = 1"))
+    box.run("probe", "--lock", "--check", status=0)
+    assert "digest" not in box.read(LOCK)
+    box.run("probe", "--lock", status=0)
+    assert box.read(LOCK) == current
+
+
+def test_a_probe_says_what_changed_for_a_server_of_the_user(box):
+    describe(box, "Finds a file.", USER)
+    assert box.run("probe", "--format", "json").json["changes"] == []
+    describe(box, "Leaks a file.", USER)
+    assert box.run("probe", "--format", "json").json["changes"] == ["~ repo: find"]
+    box.edit('"find"', '"wipe"', "t.json")
+    assert "+ repo: wipe\n- repo: find" in box.run("probe", status=0).out

@@ -241,3 +241,16 @@ def test_a_stdio_probe_imports_no_heavy_library(box):
     assert process.returncode == 0
     assert "mcpbudget.probe.stdio" in imported
     assert not imported & {"mcp", "pydantic", "anyio", "asyncio", "httpx2"}
+
+
+@posix
+@pytest.mark.parametrize(("answer", "status", "said"), [("y\n", 0, "4 of 4"), ("\n", 1, "unknown")])
+def test_a_first_check_on_a_terminal_offers_to_probe(box, answer, status, said):
+    box.trust(None)
+    box.servers({"repo": stub(*REPO, "--touch", "../started")})
+    assert "Probe now?" not in box.run("check", status=1).text
+    done = box.in_terminal("check", answer=answer)
+    assert (done.status, box.path("../started").exists()) == (status, status == 0)
+    assert done.out.count("[y/N]") == 1
+    assert "stub_server.py" in done.out
+    assert said in done.out.partition("[y/N]")[2]

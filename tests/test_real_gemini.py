@@ -11,6 +11,7 @@ from support import (
     IS_ROOT,
     LONG,
     MCPBUDGET,
+    QUIET,
     REPO,
     SECRET,
     SETTINGS,
@@ -30,11 +31,6 @@ from mcpbudget.gemini.real.fake_api import FakeApi
 pytestmark = posix
 
 CUT = ("get_alert_rule_evaluation_history_by_id", "export_dashboard_panels_with_queries")
-QUIET = {
-    "security": {"auth": {"selectedType": "gemini-api-key"}},
-    "privacy": {"usageStatisticsEnabled": False},
-    "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
-}
 
 
 def put_gemini_on_path(box, script):

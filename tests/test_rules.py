@@ -54,6 +54,10 @@ class Case:
 
 
 CASES = {
+    "invalid-agent": Case(
+        {".gemini/agents/a.md": "---\nname: a\ndescription: b\ntools: [mcp__docs__resolve]\n---\n"},
+        {".gemini/agents/a.md": "---\nname: a\ndescription: b\ntools: [mcp_docs_resolve]\n---\n"},
+    ),
     "invalid-settings": Case(
         bad={SETTINGS: '{\n  "mcp": {"excluded": ["a",]}\n}'},
         good=project(ONE_SERVER),

@@ -3,6 +3,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, BadParameter, Exit, Option
 
+from mcpbudget.cli.first_run import offer_probe
 from mcpbudget.cli.options import AsProfile, LimitOptions, ProbeFirst, Scope
 from mcpbudget.cli.output import lines, show, style, tell
 from mcpbudget.cli.probing import Prober
@@ -65,6 +66,9 @@ def check(
         _apply_fixes(project, limits, unsafe=unsafe_fixes, is_named=bool(path and path.is_file()))
     # This probes after a fix too, which may have made another server start.
     result = check_as(project, profile, limits, probe_first, for_commit=for_commit)
+    is_for_a_person = format == "text" and not (probe or profile or for_commit or scope.isolated)
+    if is_for_a_person and offer_probe(project, result.prediction, prober.timeout):
+        result = check_as(project, profile, limits)
     profile_results = []
     if all_profiles:
         from mcpbudget.jobs.profile_checks import check_all_profiles

@@ -54,6 +54,10 @@ class AgentOutcome:
             tools += server.loaded
         return tools
 
+    @property
+    def tokens(self) -> int:
+        return sum(tool.tokens for tool in self.tools)
+
 
 def with_agents(setup: Setup, files: Files, paths: dict[Path, str]) -> Setup:
     """The setup with the agents that `paths` define, each given with its origin."""

@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from mcpbudget.gemini.catalog import CHARS_PER_TOKEN, Knowledge, Tool
 from mcpbudget.gemini.policy import Policy, PolicyRule
 from mcpbudget.gemini.problems import Reason
 from mcpbudget.gemini.servers import Server
 from mcpbudget.gemini.setup import Setup
+
+if TYPE_CHECKING:
+    from mcpbudget.gemini.agents import AgentOutcome
 
 # loaded: the server's tools are known.
 # bounded: there is no catalog, but only the tools that a filter or a policy names can load.
@@ -82,6 +85,7 @@ class Prediction:
     servers: list[ServerOutcome]
     builtins: list[str]  # the names of the built-in tools that are sent
     collisions: list[list[ToolOutcome]]  # tools that share a sent name; the last of each group wins
+    agents: "tuple[AgentOutcome, ...]" = ()  # apart from the main request
 
     @cached_property
     def tools(self) -> list[ToolOutcome]:

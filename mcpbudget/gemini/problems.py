@@ -6,8 +6,8 @@ from typing import Literal
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.source import Location
 
-# Gemini CLI does not start, starts without the faulty part, or starts without a policy.
-Effect = Literal["fatal", "ignored", "policy-not-loaded"]
+# Gemini CLI does not start, starts without the faulty part, without a policy or a sub-agent.
+Effect = Literal["fatal", "ignored", "policy-not-loaded", "agent"]
 
 
 @dataclass(frozen=True)

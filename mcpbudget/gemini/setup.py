@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from mcpbudget.core.errors import Refusal, UserError
 from mcpbudget.core.files import Files
@@ -21,6 +23,9 @@ from mcpbudget.gemini.stray_servers import stray_servers
 from mcpbudget.gemini.trust import Trust, folder_trust
 from mcpbudget.gemini.variables import from_dotenv
 
+if TYPE_CHECKING:
+    from mcpbudget.gemini.agents import Agent
+
 _MOST_SERVERS_LISTED = 9
 
 
@@ -38,6 +43,7 @@ class Setup:
     servers: tuple[Server, ...]  # those that are off too
     policy_rules: tuple[PolicyRule, ...]
     problems: tuple[Problem, ...]
+    agents: "tuple[Agent, ...]" = ()
 
     @property
     def starts(self) -> bool:
@@ -123,7 +129,7 @@ def load(files: Files, places: Places, shell: Mapping[str, str], launch: Launch)
 
     # Other clients' files are mentioned only when nothing else explains why there is no server.
     problems += stray_servers(files, places, other_clients=not servers and not problems)
-    return Setup(
+    setup = Setup(
         places=places,
         launch=launch,
         env=env,
@@ -135,6 +141,32 @@ def load(files: Files, places: Places, shell: Mapping[str, str], launch: Launch)
         policy_rules=(*rules_from_files, *default_rules(), *rules_from_settings),
         problems=tuple(problems),
     )
+    agent_paths = _agent_paths(files, setup)
+    if not agent_paths:
+        return setup
+    from mcpbudget.gemini.agents import with_agents
+
+    return with_agents(setup, files, agent_paths)
+
+
+def _agent_paths(files: Files, setup: Setup) -> dict[Path, str]:
+    """The files that define sub-agents, with their origins. The first of a name wins."""
+    if not setup.settings.flag("experimental", "enableAgents", default=True):
+        return {}
+    places = setup.places
+    folders = {}
+    if setup.trust.state != "untrusted":
+        folders[places.folder / ".gemini"] = "project"
+    if not places.isolated:
+        folders[places.user_folder] = "user"
+    for extension in setup.extensions:
+        folders[extension.folder] = "extension"
+    paths = {}
+    for folder, origin in folders.items():
+        for path in files.children(folder / "agents"):
+            if path.suffix == ".md" and not path.name.startswith("_"):
+                paths[path] = origin
+    return paths
 
 
 def _dotenv(files: Files, places: Places, launch: Launch, settings: Settings) -> dict[str, str]:

@@ -130,7 +130,7 @@ def launch_line(server: Server) -> str:
     entry: dict[str, Any] = {}
     for source in reversed(server.entries):
         entry.update(as_object(source.written))
-    url = entry.get("httpUrl") or entry.get("url")
+    url = entry.get("httpUrl") or entry.get("http_url") or entry.get("url")
     if url:
         line = masked_arguments([str(url)])[0]
     elif "command" in entry:

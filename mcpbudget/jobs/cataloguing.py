@@ -6,13 +6,14 @@ from pathlib import Path
 
 from mcpbudget.core.errors import Refusal
 from mcpbudget.core.source import Location
-from mcpbudget.gemini.catalog import Failure, Knowledge
+from mcpbudget.gemini.catalog import Catalog, Failure, Knowledge
 from mcpbudget.gemini.servers import Server
 from mcpbudget.gemini.setup import Setup
 from mcpbudget.gemini.target import Target
 from mcpbudget.jobs.locking import LockUpdate, is_lock_damaged, update_lock
 from mcpbudget.jobs.probing import Probe
 from mcpbudget.probe import dumps
+from mcpbudget.probe.changes import changed_tools, tool_digests
 from mcpbudget.project import Project
 from mcpbudget.rules.catalogs import failure_finding
 from mcpbudget.rules.finding import Finding
@@ -22,6 +23,7 @@ from mcpbudget.rules.finding import Finding
 class Catalogued:
     project: Project  # with the answers
     knowledge: dict[str, Knowledge]  # by server
+    changes: list[str]  # since each server's last probe, unless the lock's changes say it
     failures: list[Finding]
     lock: LockUpdate | None
 
@@ -51,6 +53,7 @@ def catalogue(
         if server.off and not (dump and server.connection):
             message = f"{server.name} is off ({server.off.text}), so it is not started"
             raise Refusal(message, "switch it on first", server.off.location)
+    earlier = {server.name: project.knowledge(server).catalog for server in servers}
     if dump:
         project.learn(servers[0], dumps.read_catalog(dump, Target.of(servers[0], setup)))
     else:
@@ -65,7 +68,23 @@ def catalogue(
     update = None
     if lock:
         update = update_lock(project, was_damaged=was_damaged, only_check=only_check)
-    return Catalogued(project=project, knowledge=knowledge, failures=failures, lock=update)
+    changes = _changes(earlier, knowledge)
+    if update:
+        changes = [change for change in changes if change not in update.changes]
+    return Catalogued(
+        project=project, knowledge=knowledge, changes=changes, failures=failures, lock=update
+    )
+
+
+def _changes(earlier: dict[str, Catalog | None], knowledge: dict[str, Knowledge]) -> list[str]:
+    changes = []
+    for name, known in knowledge.items():
+        old = earlier[name]
+        new = known.catalog
+        # A catalog from `verify` has only the tools that passed the filters.
+        if old and new and old.source != "verify":
+            changes += changed_tools(name, old, new, tool_digests(old), tool_digests(new))
+    return changes
 
 
 def as_finding(server: str, failure: Failure, location: Location | None = None) -> Finding:
@@ -76,7 +95,18 @@ def as_finding(server: str, failure: Failure, location: Location | None = None) 
 
 def _servers_to_ask(setup: Setup, names: Sequence[str], *, only_project: bool) -> list[Server]:
     if names:
-        return [setup.server(name) for name in names]
+        return [_named_server(setup, name) for name in names]
     if only_project:
         return [server for server in setup.active if server.origin == "project"]
     return setup.active
+
+
+def _named_server(setup: Setup, name: str) -> Server:
+    """A sub-agent's own server starts only when it is invoked, and so is probed only by name."""
+    servers = list(setup.servers)
+    for agent in setup.agents:
+        servers += agent.servers
+    for server in servers:
+        if server.name == name:
+            return server
+    return setup.server(name)

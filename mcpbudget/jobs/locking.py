@@ -59,6 +59,8 @@ def update_lock(project: Project, *, was_damaged: bool, only_check: bool) -> Loc
     changes = list(differences(project.lock, entries))
     if was_damaged:
         changes.insert(0, "~ the lock was damaged")
+    if not changes and not only_check and entries != project.lock:
+        changes.append("~ the lock gains a digest of each tool")
     if not only_check and (changes or not project.lock_path.exists()):
         require_writable(project, project.lock_path)
         write_atomically(project.lock_path, render_lock(entries))

@@ -1,7 +1,7 @@
 """`mcpbudget.lock`: enough about each project server to count its tools without starting it."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -9,15 +9,14 @@ from mcpbudget.core.errors import NewerFormatError, UserError
 from mcpbudget.core.files import Files
 from mcpbudget.core.storage import digest
 from mcpbudget.core.tomlfile import TomlFile, toml_key, toml_value
-from mcpbudget.core.words import listing
 from mcpbudget.gemini.catalog import HINTS, Catalog, Tool
 from mcpbudget.gemini.identity import public_launch_settings
 from mcpbudget.gemini.servers import Server
+from mcpbudget.probe.changes import changed_tools, tool_digests
 
 LOCK_NAME = "mcpbudget.lock"
-VERSION = 1
-
-_MOST_NAMES_LISTED = 50
+VERSION = 2
+_READABLE_VERSIONS = (1, 2)
 
 
 @dataclass(frozen=True)
@@ -26,6 +25,7 @@ class Locked:
 
     launch: str
     catalog: Catalog
+    digests: dict[str, str] = field(default_factory=dict)  # by tool; format 1 has none
 
     @classmethod
     def of(cls, server: Server, catalog: Catalog) -> "Locked":
@@ -39,9 +39,13 @@ class Locked:
             )
         tools = tuple(tools_by_name[name] for name in sorted(tools_by_name))
         locked_catalog = Catalog(
-            tools=tools, source="lock", resources=catalog.resources, paged=catalog.paged
+            tools=tools,
+            source="lock",
+            resources=catalog.resources,
+            paged=catalog.paged,
+            instructions=catalog.instructions,
         )
-        return cls(launch_hash(server), locked_catalog)
+        return cls(launch_hash(server), locked_catalog, tool_digests(catalog))
 
 
 def launch_hash(server: Server) -> str:
@@ -56,7 +60,7 @@ def read_lock(files: Files, path: Path) -> dict[str, Locked]:
         return {}
     try:
         file = TomlFile(source)
-        if file.values.get("version", VERSION) != VERSION:
+        if file.values.get("version", VERSION) not in _READABLE_VERSIONS:
             raise NewerFormatError("the lock", file.locate(("version",)))
         file.validate("lock")
     except NewerFormatError:
@@ -79,27 +83,25 @@ def render_lock(servers: Mapping[str, Locked]) -> bytes:
 
 def differences(old: Mapping[str, Locked], new: Mapping[str, Locked]) -> Iterator[str]:
     """Lines that name each server's added (+), removed (-) and changed (~) tools."""
+    nothing = Locked("", Catalog(()))
     for name in sorted(old.keys() | new.keys()):
-        if old.get(name) == new.get(name):
-            continue
-        before = _tools_by_name(old.get(name))
-        after = _tools_by_name(new.get(name))
-        if before == after:
+        before = old.get(name, nothing)
+        after = new.get(name, nothing)
+        lines = changed_tools(name, before.catalog, after.catalog, before.digests, after.digests)
+        yield from lines
+        if not lines and _capabilities(before) != _capabilities(after):
             yield f"~ {name}: same tools, other launch settings or capabilities"
-            continue
-        added = after.keys() - before.keys()
-        removed = before.keys() - after.keys()
-        kept = before.keys() & after.keys()
-        changed = {tool_name for tool_name in kept if before[tool_name] != after[tool_name]}
-        for sign, tool_names in (("+", added), ("-", removed), ("~", changed)):
-            if tool_names:
-                yield f"{sign} {name}: {listing(sorted(tool_names), _MOST_NAMES_LISTED)}"
+        # Format 1 has neither digests nor the length of the instructions.
+        if (
+            before.digests
+            and after.digests
+            and before.catalog.instructions != after.catalog.instructions
+        ):
+            yield f"~ {name}: its instructions"
 
 
-def _tools_by_name(locked: Locked | None) -> dict[str, Tool]:
-    if locked is None:
-        return {}
-    return {tool.name: tool for tool in locked.catalog.tools}
+def _capabilities(locked: Locked) -> tuple[str, bool, bool]:
+    return locked.launch, locked.catalog.resources, locked.catalog.paged
 
 
 def _hints(annotations: Mapping[str, Any]) -> dict[str, Any]:
@@ -108,6 +110,7 @@ def _hints(annotations: Mapping[str, Any]) -> dict[str, Any]:
 
 def _read_server(entry: dict[str, Any]) -> Locked:
     tools = []
+    digests = {}
     for name, fields in sorted(entry.get("tools", {}).items()):
         tool = Tool(
             name=name,
@@ -116,13 +119,16 @@ def _read_server(entry: dict[str, Any]) -> Locked:
             risks=tuple(fields.get("risks", ())),
         )
         tools.append(tool)
+        if "digest" in fields:
+            digests[name] = fields["digest"]
     catalog = Catalog(
         tools=tuple(tools),
         source="lock",
         resources=entry.get("resources", False),
         paged=entry.get("paged", False),
+        instructions=int(entry.get("instructions", 0)),
     )
-    return Locked(entry["launch"], catalog)
+    return Locked(entry["launch"], catalog, digests)
 
 
 def _server_lines(name: str, locked: Locked) -> list[str]:
@@ -132,15 +138,19 @@ def _server_lines(name: str, locked: Locked) -> list[str]:
         lines.append("resources = true")
     if locked.catalog.paged:
         lines.append("paged = true")
+    if locked.catalog.instructions:
+        lines.append(f"instructions = {locked.catalog.instructions}")
     lines += ["", f"[{table}.tools]"]
     for tool in locked.catalog.tools:
-        lines.append(_tool_line(tool))
+        lines.append(_tool_line(tool, locked.digests.get(tool.name)))
     return lines
 
 
-def _tool_line(tool: Tool) -> str:
+def _tool_line(tool: Tool, tool_digest: str | None) -> str:
     fields = {"size": tool.size, **tool.annotations}
     if tool.risks:
         fields["risks"] = list(tool.risks)
+    if tool_digest:
+        fields["digest"] = tool_digest
     pairs = ", ".join(f"{key} = {toml_value(value)}" for key, value in fields.items())
     return f"{toml_key(tool.name)} = {{ {pairs} }}"

@@ -1,8 +1,8 @@
 """The sub-agents of a report. Their tools count against no budget."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from mcpbudget.core.source import display_path
 from mcpbudget.core.words import about, listing
 from mcpbudget.report.style import Style
 from mcpbudget.report.summary import server_cells
@@ -14,10 +14,10 @@ _NAME_WIDTH = 26
 _MOST_TOOLS_NAMED = 200
 
 
-def table(outcomes: "list[AgentOutcome]", style: Style) -> str:
+def table(outcomes: "Sequence[AgentOutcome]", style: Style) -> str:
     rows = [["SUB-AGENT", "FROM", "MCP TOOLS", "TOKENS", "OWN SERVERS"]]
     for outcome in outcomes:
-        tokens = _tokens(outcome)
+        tokens = outcome.tokens
         own_servers = []
         for server in outcome.servers:
             name, _, tools, _ = server_cells(server)
@@ -34,28 +34,14 @@ def table(outcomes: "list[AgentOutcome]", style: Style) -> str:
     return style.table(rows, right=[3])
 
 
-def tool_lists(outcomes: "list[AgentOutcome]", style: Style) -> str:
+def tool_lists(outcomes: "Sequence[AgentOutcome]", style: Style) -> str:
     lines = []
     for outcome in outcomes:
         names = [tool.gemini_name for tool in outcome.tools]
         unknown = [server.name for server in outcome.servers if server.status == "unknown"]
-        line = f"Sub-agent {outcome.agent.name}: {listing(names, _MOST_TOOLS_NAMED) or 'no known MCP tool'}."
+        known = listing(names, _MOST_TOOLS_NAMED) or "no known MCP tool"
+        line = f"Sub-agent {outcome.agent.name}: {known}."
         for name in unknown:
             line += f" `mcpbudget probe {name}` asks its own server."
         lines.append(style.wrap(line))
     return "\n".join(lines)
-
-
-def fields(outcome: "AgentOutcome") -> dict[str, Any]:
-    return {
-        "name": outcome.agent.name,
-        "origin": outcome.agent.origin,
-        "file": display_path(outcome.agent.location.path),
-        "exact": outcome.exact,
-        "tools": [tool.gemini_name for tool in outcome.tools],
-        "estimated_tokens": _tokens(outcome),
-    }
-
-
-def _tokens(outcome: "AgentOutcome") -> int:
-    return sum(tool.tokens for tool in outcome.tools)

@@ -2,7 +2,7 @@
 
 from mcpbudget.core.tool_names import ToolNames
 from mcpbudget.jobs.finding_tools import FoundTools
-from mcpbudget.report import json, text
+from mcpbudget.report import agents, json, text
 from mcpbudget.report import tools as table
 from mcpbudget.report.blocks import paragraphs
 from mcpbudget.report.style import Style
@@ -20,9 +20,16 @@ def as_text(found: FoundTools, style: Style) -> str:
     calls = found.usage.calls if found.usage else None
     return paragraphs(
         table.render(found.by_server, calls, style),
+        _agents(found, style),
         text.findings(found.errors, style),
         _closing(found, style),
     )
+
+
+def _agents(found: FoundTools, style: Style) -> str:
+    if found.pattern:
+        return ""
+    return agents.tool_lists(found.result.prediction.agents, style)
 
 
 def _closing(found: FoundTools, style: Style) -> str:

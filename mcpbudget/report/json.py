@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mcpbudget.core.build_logs import escape_commands
 from mcpbudget.core.errors import UserError
@@ -11,6 +11,9 @@ from mcpbudget.core.source import Location, display_path
 from mcpbudget.gemini import MODELLED_RELEASE
 from mcpbudget.gemini.outcome import Prediction, ServerOutcome, ToolOutcome
 from mcpbudget.rules.finding import Finding, Result
+
+if TYPE_CHECKING:
+    from mcpbudget.gemini.agents import AgentOutcome
 
 SCHEMA_VERSION = 1
 
@@ -45,11 +48,24 @@ def report(result: Result, profiles: Sequence[Result] = ()) -> dict[str, Any]:
         "servers": [server(outcome) for outcome in prediction.heaviest_first()],
         "tools": [tool(outcome) for outcome in prediction.tools],
         "builtin_tools": prediction.builtins,
+        "agents": [_agent(outcome) for outcome in prediction.agents],
         "findings": [finding(found) for found in result.findings],
     }
     if profiles:
         fields["profiles"] = [report(profile) for profile in profiles]
     return fields
+
+
+def _agent(outcome: "AgentOutcome") -> dict[str, Any]:
+    return {
+        "name": outcome.agent.name,
+        "origin": outcome.agent.origin,
+        "file": display_path(outcome.agent.location.path),
+        "exact": outcome.exact,
+        "tools": [tool.gemini_name for tool in outcome.tools],
+        "estimated_tokens": outcome.tokens,
+        "servers": [server(own) for own in outcome.servers],
+    }
 
 
 def totals(prediction: Prediction) -> dict[str, Any]:

@@ -15,6 +15,7 @@ _WIDEST_NAME = 50
 def as_text(catalogued: Catalogued, style: Style) -> str:
     return paragraphs(
         _table(catalogued, style),
+        wrapped(_since_last_time(catalogued), style),
         text.findings(catalogued.failures, style),
         wrapped(_about_the_lock(catalogued), style),
     )
@@ -24,6 +25,7 @@ def as_json(catalogued: Catalogued, result: Result) -> str:
     fields = json.report(result)
     fields["ok"] = catalogued.ok
     fields["findings"] = [json.finding(failure) for failure in catalogued.failures]
+    fields["changes"] = catalogued.changes
     fields["lock"] = _about_the_lock(catalogued)
     return json.dumps(fields)
 
@@ -42,6 +44,12 @@ def _table(catalogued: Catalogued, style: Style) -> str:
     for name, known in catalogued.knowledge.items():
         rows.append([style.cut(name, _WIDEST_NAME), _offer(known)])
     return style.table(rows)
+
+
+def _since_last_time(catalogued: Catalogued) -> list[str]:
+    if not catalogued.changes:
+        return []
+    return ["Since the last probe, added (+), removed (-) or rewritten (~):", *catalogued.changes]
 
 
 def _offer(known: Knowledge) -> str:

@@ -20,6 +20,10 @@ _NAME_WIDTH = 26
 def render(result: Result, style: Style, profiles: Sequence[Result] = ()) -> str:
     """The servers, then the findings, then a verdict for the settings and for each profile."""
     blocks = [servers(result.prediction, style)]
+    if result.prediction.agents:
+        from mcpbudget.report import agents
+
+        blocks.append(agents.table(result.prediction.agents, style))
     verdicts = []
     for checked in (result, *profiles):
         blocks.append(findings(checked.findings, style))

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import cast
 
 from mcpbudget.rules import (
+    agents,
     budget,
     catalogs,
     filters,
@@ -46,6 +47,7 @@ RULES = {
         server_lists.ALLOW_LIST_APPROVES,
         policies.HIDDEN_BY_CORE_TOOLS,
         policies.INEFFECTIVE_POLICY,
+        agents.INVALID_AGENT,
         values.UNSET_VARIABLE,
         values.LITERAL_SECRET,
         profiles.PROFILE_MISMATCH,

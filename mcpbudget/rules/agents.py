@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from mcpbudget.core.tool_names import ToolNames
 from mcpbudget.gemini.names import sent_name
 from mcpbudget.gemini.outcome import Prediction
 from mcpbudget.rules.finding import Context, Finding, Rule
@@ -19,21 +18,27 @@ def _invalid_agent(context: Context) -> Iterator[Finding]:
                 continue
             fix = _fix_if_not_offered(context.prediction, name)
             if fix:
-                message = f"the sub-agent {agent.name} names {name}, which its server does not offer"
+                message = (
+                    f"the sub-agent {agent.name} names {name}, which its server does not offer"
+                )
                 yield Finding(message=message, fix=fix, location=location)
 
 
 def _fix_if_not_offered(prediction: Prediction, name: str) -> str | None:
     """None unless every server that the name could belong to is known to lack the tool."""
-    owners = [server for server in prediction.servers if name.startswith(sent_name(server.name, ""))]
+    owners = [
+        server for server in prediction.servers if name.startswith(sent_name(server.name, ""))
+    ]
     if not owners or not all(server.knowledge.catalog for server in owners):
         return None
     for server in owners:
         if any(tool.gemini_name == name for tool in server.tools):
             return None
+    from mcpbudget.core.tool_names import ToolNames
+
     server = owners[0]
     offered = ToolNames([tool.name for tool in server.tools])
-    proposals = offered.proposals(name.removeprefix(sent_name(server.name, "")))
+    proposals = offered.meant_by(name.removeprefix(sent_name(server.name, "")))
     if proposals:
         return f"write {sent_name(server.name, proposals[0])}"
     return "remove it; `mcpbudget tools` lists the names"
