@@ -70,7 +70,7 @@ def gemini_agents(box, gemini):
     prompt = box.root / "prompt.md"
     with FakeApi([{"text": "Done."}]) as api:
         env = {**box.env, **api.env, "GEMINI_WRITE_SYSTEM_MD": str(prompt)}
-        command = [gemini, "-p", "hello", "--model", "gemini-2.5-flash"]
+        command = [gemini, "-p", "hello", "--model", "gemini-3-flash-preview"]
         box.spawn(command, env=env, stdout=subprocess.DEVNULL).wait(120)
     names = set(re.findall(r"<subagent>\s*<name>(.*?)</name>", prompt.read_text()))
     return names - {"codebase_investigator", "cli_help", "generalist"}

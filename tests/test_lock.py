@@ -100,11 +100,11 @@ def test_a_new_digest_or_mode_is_stale_and_a_new_credential_is_not(box):
 
 def test_a_lock_of_a_later_release_is_not_written_over(box):
     from_file(box, "a")
-    box.write(LOCK, "version = 2\n")
+    box.write(LOCK, "version = 3\n")
     said = box.run("probe", "--lock", status=2).err
     assert "upgrade mcpbudget" in said
     assert "probe --lock" not in said
-    assert box.read(LOCK) == "version = 2\n"
+    assert box.read(LOCK) == "version = 3\n"
 
 
 def describe(box, description, scope=SETTINGS):

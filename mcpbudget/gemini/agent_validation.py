@@ -102,9 +102,9 @@ def _is_tool_name(name: str) -> bool:
 def _tool_name_fix(name: str) -> str:
     if name in _NAMES_IN_OTHER_CLIENTS:
         return f"write {_NAMES_IN_OTHER_CLIENTS[name]}"
-    qualified = re.fullmatch(r"(?:mcp__)?(.+?)(?:__|/)(.+)|mcp__(.+)", name)
-    if qualified:
-        server = qualified[1] or qualified[3]
+    qualified = re.fullmatch(r"(.+?)(?:(?:__|/)(.+))?", name.removeprefix("mcp__"))
+    if qualified and (qualified[2] or name.startswith("mcp__")):
+        server = qualified[1]
         tool = qualified[2] or "*"
         meant = sent_name(server, "") + "*" if tool == "*" else sent_name(server, tool)
         if _is_tool_name(meant):

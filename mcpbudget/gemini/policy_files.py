@@ -137,7 +137,7 @@ class _Reader:
             return
         # Another reader, since the faults of files that are not loaded do not matter yet.
         trial = _Reader(self.files, self.places, problems=[])
-        decisions = set()
+        decisions: set[str] = set()
         for path in unread:
             decisions.update(rule.decision for rule in trial._read_file(path, USER_TIER))
         if "allow" in decisions:
