@@ -29,6 +29,11 @@ def listing(names: Iterable[str], most: int = 5) -> str:
     return others or last
 
 
+def quoted(names: Iterable[str]) -> str:
+    """`"a", "b"`, to paste into a list. None is left out, or the list would do too little."""
+    return ", ".join(f'"{name}"' for name in names)
+
+
 def about(tokens: int) -> str:
     """An estimate, rounded so that it does not look measured."""
     if tokens >= 1000:

@@ -1,6 +1,6 @@
 """Whether a server can be renamed without lifting a rule that knows it by its old name."""
 
-from mcpbudget.core.source import display_place
+from mcpbudget.core.source import Location, display_place
 from mcpbudget.gemini import keys
 from mcpbudget.gemini.names import KEPT_AT_EACH_END, sent_name
 from mcpbudget.gemini.outcome import Prediction
@@ -11,9 +11,31 @@ def why_not_rename(before: Prediction, after: Prediction, old: str, new: str) ->
     return _broken_rule(after.setup, old, new) or _loosened_tool(before, after, old, new)
 
 
+def places_that_name(setup: Setup, server: str) -> list[Location]:
+    """Where a rule restricts the server by its name, or a list lets it start."""
+    prefixes = _prefixes_of(server)
+    places = []
+    for rule in setup.policy_rules:
+        if rule.decision == "allow" and rule.source != "mcp.allowed":
+            continue
+        has_prefix = not rule.server and rule.tool.startswith(prefixes)
+        if rule.location and (rule.server == server or has_prefix):
+            places.append(rule.location)
+    for extension in setup.extensions:
+        for name, place in extension.manifest.items((keys.EXCLUDE_TOOLS,)):
+            if name.startswith(prefixes):
+                places.append(place)
+    return places
+
+
+def _prefixes_of(server: str) -> tuple[str, ...]:
+    """How the names of a server's tools may start in a rule."""
+    return f"mcp_{server}_", sent_name(server, "")[:KEPT_AT_EACH_END], f"{server}__"
+
+
 def _broken_rule(setup: Setup, old: str, new: str) -> str | None:
     """Every rule counts here, also those for other modes and for some arguments only."""
-    old_prefixes = (f"mcp_{old}_", sent_name(old, "")[:KEPT_AT_EACH_END], f"{old}__")
+    old_prefixes = _prefixes_of(old)
     for rule in setup.policy_rules:
         if rule.decision == "allow":
             continue

@@ -66,10 +66,16 @@ def check_all_profiles(
         findings = []
         for finding in result.findings:
             if (finding.rule, finding.message) not in reported:
-                message = f"profile {name}: {finding.message}"
-                findings.append(replace(finding, message=message, plural=""))
+                findings.append(_under_profile(finding, name))
         results.append(replace(result, findings=tuple(findings)))
     return results
+
+
+def _under_profile(finding: Finding, name: str) -> Finding:
+    finding = replace(finding, message=f"profile {name}: {finding.message}")
+    if finding.plural:
+        return replace(finding, plural=f"{finding.plural} (profile {name})")
+    return finding
 
 
 def summarize_profiles(project: Project, limits: Limits) -> list[ProfileSummary]:

@@ -29,9 +29,16 @@ class Choice:
     notes: list[Finding] = field(default_factory=list)  # these do not keep it from being applied
 
     def add_mismatch(
-        self, message: str, fix: str, location: Location | None, server: str | None = None
+        self,
+        message: str,
+        fix: str,
+        location: Location | None,
+        server: str | None = None,
+        plural: str = "",
     ) -> None:
-        finding = Finding(message=message, fix=fix, location=location, server=server, rule=MISMATCH)
+        finding = Finding(
+            message=message, plural=plural, fix=fix, location=location, server=server, rule=MISMATCH
+        )
         self.mismatches.append(finding)
 
 
@@ -77,7 +84,7 @@ def _report_missing_servers(choice: Choice, names: list[str], base: Prediction) 
         note = Finding(
             message=f"the profile is without {listing(lost, 9)} here, "
             "since Gemini CLI does not read a parent folder's settings",
-            fix=f"start Gemini CLI in {display_path(folder)}, or move them to your user settings",
+            fix=f"start Gemini CLI in {display_path(folder)}",
             location=choice.profile.locate(lost[0]),
             rule=IN_PARENT_FOLDER,
         )

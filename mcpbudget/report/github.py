@@ -4,12 +4,13 @@ from collections.abc import Iterable
 
 from mcpbudget.core.source import display_path
 from mcpbudget.report.style import harmless
+from mcpbudget.report.summary import as_one, by_cause
 from mcpbudget.rules.finding import Finding
 
 
 def render(findings: Iterable[Finding], closing: Iterable[str]) -> str:
-    """A workflow command for each finding, then the closing lines as plain log output."""
-    lines = [_annotation(finding) for finding in findings]
+    """A workflow command for each cause, then the closing lines as plain log output."""
+    lines = [_annotation(as_one(group)) for group in by_cause(findings)]
     for line in closing:
         lines.append(harmless(line))
     return "\n".join(lines)

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterable, Sequence
 
 from mcpbudget.core.source import display_place
+from mcpbudget.core.words import listing
 from mcpbudget.report.blocks import paragraphs
 from mcpbudget.report.style import harmless
-from mcpbudget.report.summary import server_cells, verdict
+from mcpbudget.report.summary import as_one, by_cause, server_cells, verdict
 from mcpbudget.rules.finding import Finding, Result
 
 _MARKUP = re.compile(
@@ -31,11 +32,10 @@ def render(result: Result, profiles: Sequence[Result] = ()) -> str:
 
 def findings(found: Iterable[Finding]) -> str:
     rows = []
-    for finding in found:
+    for group in by_cause(found):
+        finding = as_one(group)
         message = "; ".join((finding.message, *finding.details))
-        place = ""
-        if finding.location:
-            place = display_place(finding.location)
+        place = listing(display_place(member.location) for member in group if member.location)
         rows.append((str(finding.severity), finding.rule, message, place, finding.fix))
     return table(("Severity", "Rule", "Finding", "Place", "Fix"), rows)
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from mcpbudget.core.words import about, count, listing
@@ -75,9 +76,29 @@ def _what_is_sent(result: Result) -> str:
     return f"{sent}; plan mode hides {len(hidden):,} more"
 
 
+def by_cause(findings: Iterable[Finding]) -> list[list[Finding]]:
+    """Findings that differ only in their server share a group, which people see as one."""
+    groups: dict[object, list[Finding]] = {}
+    for index, finding in enumerate(findings):
+        key: object = index
+        if finding.plural and finding.server:
+            key = (finding.rule, finding.plural, finding.fix, finding.details, finding.severity)
+        groups.setdefault(key, []).append(finding)
+    return list(groups.values())
+
+
+def as_one(group: list[Finding]) -> Finding:
+    """The first finding of a group, with a message that is about all the group's servers."""
+    first = group[0]
+    servers = dict.fromkeys(str(finding.server) for finding in group)
+    if len(servers) == 1:
+        return first
+    return replace(first, message=f"{listing(servers)} {first.plural}", server=None)
+
+
 def tally(findings: Iterable[Finding]) -> str:
-    """A sentence such as `1 error, 2 warnings.` Notes are not counted."""
-    by_severity = Counter(finding.severity for finding in findings)
+    """A sentence such as `1 error, 2 warnings.` A cause counts once, and notes do not count."""
+    by_severity = Counter(group[0].severity for group in by_cause(findings))
     parts = []
     for severity in ("error", "warning"):
         if by_severity[severity]:

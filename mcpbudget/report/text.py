@@ -5,12 +5,11 @@ from collections.abc import Iterable, Sequence
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.secrets import hide_tokens
 from mcpbudget.core.source import Location, display_path, display_place
-from mcpbudget.core.words import listing
 from mcpbudget.gemini.outcome import Prediction
 from mcpbudget.report.blocks import paragraphs
 from mcpbudget.report.quoting import excerpt
 from mcpbudget.report.style import Style
-from mcpbudget.report.summary import server_cells, verdict
+from mcpbudget.report.summary import as_one, by_cause, server_cells, verdict
 from mcpbudget.rules.finding import Finding, Result
 
 _PLACES_SHOWN = 6
@@ -60,31 +59,21 @@ def _no_servers(prediction: Prediction, style: Style) -> str:
 
 def findings(found: Iterable[Finding], style: Style) -> str:
     """A block for each finding. Findings that differ only in their server share one."""
-    blocks = [_block(group, style) for group in _groups(found)]
+    blocks = [_block(group, style) for group in by_cause(found)]
     return paragraphs(*blocks)
 
 
 def headlines(found: Iterable[Finding], style: Style) -> list[str]:
     """The same in brief: for each block its message and, if it has just one, its place."""
     lines = []
-    for group in _groups(found):
+    for group in by_cause(found):
         first = group[0]
-        message = _message(group)
+        message = as_one(group).message
         if len(group) == 1 and first.location:
             message += f" ({display_place(first.location)})"
         severity = first.severity or "note"
         lines.append(style.wrap(message, lead=f"{severity}[{first.rule}]: ", colour=severity))
     return lines
-
-
-def _groups(found: Iterable[Finding]) -> list[list[Finding]]:
-    groups: dict[object, list[Finding]] = {}
-    for finding in found:
-        key: object = id(finding)
-        if finding.plural and finding.server:
-            key = (finding.rule, finding.plural, finding.fix, finding.severity)
-        groups.setdefault(key, []).append(finding)
-    return list(groups.values())
 
 
 def verdict_line(result: Result, style: Style) -> str:
@@ -111,19 +100,12 @@ def _block(group: list[Finding], style: Style) -> str:
     lead = f"{severity}: "
     if first.rule:
         lead = f"{severity}[{first.rule}]: "
-    lines = [style.wrap(_message(group), lead=lead, colour=severity)]
+    lines = [style.wrap(as_one(group).message, lead=lead, colour=severity)]
     lines += _places(group, severity, style)
     for detail in first.details:
         lines.append(style.wrap(detail, lead="  ", indent="    "))
     lines.append(style.wrap(_fix(group), lead="  fix: ", indent="       ", colour="bold"))
     return "\n".join(lines)
-
-
-def _message(group: list[Finding]) -> str:
-    if len(group) == 1:
-        return group[0].message
-    names = listing(str(finding.server) for finding in group)
-    return f"{names} {group[0].plural}"
 
 
 def _places(group: list[Finding], severity: str, style: Style) -> list[str]:

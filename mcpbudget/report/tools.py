@@ -29,10 +29,13 @@ def render(
 
 def _heading(server: ServerOutcome) -> str:
     name, origin, tools, tokens = server_cells(server)
+    failure = server.knowledge.failure
     if server.configured.off:
         tools = f"off: {_reason_with_place(server.configured.off)}"
     heading = f"{name} ({origin}): {tools}"
-    if server.status == "unknown":
+    if failure and server.status in ("failed", "unknown"):
+        heading += f": it {failure.cause}; {failure.fix}"
+    elif server.status == "unknown":
         heading += "; `mcpbudget probe` asks for its tools"
     if tokens:
         heading += f", {tokens} tokens"

@@ -19,6 +19,7 @@ from mcpbudget.rules import (
     values,
 )
 from mcpbudget.rules.finding import SEVERITIES, Context, Finding, Result, Rule, Severity
+from mcpbudget.rules.ownership import other_owner
 from mcpbudget.rules.wording import Wording
 
 RULES = {
@@ -57,6 +58,17 @@ RULES = {
     )
 }
 
+# The advice of these rules is to edit the file that the finding points at.
+_FIXED_IN_PLACE = (
+    startup.INVALID_SETTINGS.id,
+    filters.UNKNOWN_TOOL.id,
+    ignored.IGNORED_SETTING.id,
+    servers.NO_TRANSPORT.id,
+    servers.SHADOWED_SERVER.id,
+    server_lists.INEFFECTIVE_SERVER_LIST.id,
+    server_lists.ALLOW_LIST_APPROVES.id,
+)
+
 
 def judge(context: Context, severities: Mapping[str, str], *, strict: bool = False) -> Result:
     """Apply every rule that `severities` does not turn off. The errors come first."""
@@ -87,13 +99,20 @@ def judge(context: Context, severities: Mapping[str, str], *, strict: bool = Fal
 
 
 def _complete(finding: Finding, rule: Rule, severity: Severity, context: Context) -> Finding:
-    """Fill in the rule and the severity."""
+    """Fill in the rule and the severity, and say so if the fix is for someone else to make."""
+    fix = finding.fix
+    if finding.location and rule.id in _FIXED_IN_PLACE:
+        owner = other_owner(finding.location.path, context.setup.places)
+        if owner:
+            fix = f"tell {owner}, whose file this is: {fix}"
+
     # Only the project's own settings file is ever fixed automatically.
     autofix = None
     if finding.location and finding.location.path == context.setup.places.project_settings:
         autofix = finding.autofix
     return replace(
         finding,
+        fix=fix,
         rule=rule.id,
         severity=severity,
         autofix=autofix,

@@ -7,6 +7,12 @@ from mcpbudget.gemini.catalog import API_CAUTION, API_LIMIT
 from mcpbudget.gemini.outcome import ServerOutcome, ToolOutcome
 from mcpbudget.rules.finding import Context, Finding, Rule
 
+_THEN_USE_IT = "then run `mcpbudget use NAME`"
+_DRAFT_A_PROFILE = (
+    'draft a profile with `mcpbudget suggest NAME --task "what you are doing" --write`, '
+    + _THEN_USE_IT
+)
+
 
 def _over_budget(context: Context) -> Iterator[Finding]:
     total = len(context.prediction.loaded)
@@ -30,7 +36,7 @@ def _over_token_budget(context: Context) -> Iterator[Finding]:
 def _over_api_limit(context: Context) -> Iterator[Finding]:
     total = len(context.prediction.loaded) + len(context.prediction.builtins)
     amount = f"{total:,} tools, including the built-in ones"
-    fix = "load fewer tools; `mcpbudget suggest` drafts a profile"
+    fix = _DRAFT_A_PROFILE
     if total > API_LIMIT:
         message = f"{amount}; the API rejects more than {API_LIMIT} with HTTP 400"
         yield Finding(message=message, fix=fix)
@@ -81,8 +87,10 @@ def _budget_fix(context: Context, *, has_unused_tools: bool) -> str:
     if context.profile:
         return f"remove tools from the profile {context.profile}, or raise its budget"
     if has_unused_tools:
-        return "keep the tools you call with `mcpbudget suggest NAME --used --write`"
-    return 'draft a profile with `mcpbudget suggest NAME --task "what you are doing" --write`'
+        return (
+            f"keep the tools you call with `mcpbudget suggest NAME --used --write`, {_THEN_USE_IT}"
+        )
+    return _DRAFT_A_PROFILE
 
 
 OVER_BUDGET = Rule(

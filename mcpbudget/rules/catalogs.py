@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from mcpbudget.core.source import Location
-from mcpbudget.core.words import ago, count, listing
+from mcpbudget.core.words import ago, count, listing, quoted
 from mcpbudget.gemini.catalog import Failure
 from mcpbudget.rules.finding import Context, Finding, Rule
+from mcpbudget.rules.ownership import is_editable
 
 OLD_AFTER_DAYS = 7
 _SECONDS_PER_DAY = 86400
@@ -16,6 +17,7 @@ def failure_finding(server: str, failure: Failure, place: Location | None) -> Fi
     """Describe a failed probe, with the server's last error output."""
     return Finding(
         message=f"{server} {failure.cause}",
+        plural=f"fail in the same way: each {failure.cause}",
         fix=failure.fix,
         location=place,
         server=server,
@@ -27,12 +29,17 @@ def _unknown_tool_count(context: Context) -> Iterator[Finding]:
     command = "mcpbudget check --probe"
     if context.setup.places.isolated:
         command = "mcpbudget probe --lock"
+    unknown = context.prediction.having("unknown")
+    fix = f"run `{command}`"
+    if all(is_editable(server.configured) for server in unknown):
+        fix += ", or list what you need in includeTools"
 
-    for server in context.prediction.having("unknown"):
+    for server in unknown:
         failure = server.knowledge.failure
         if failure and failure.kind == "login":
             yield Finding(
                 message=f"{server.name} {failure.cause}, so its tools are not known",
+                plural=f"have tools that are not known: each {failure.cause}",
                 fix=failure.fix,
                 location=server.configured.location,
                 server=server.name,
@@ -42,7 +49,7 @@ def _unknown_tool_count(context: Context) -> Iterator[Finding]:
             yield Finding(
                 message=f"{server.name} loads all its tools, and their number is not known",
                 plural="load all their tools, and their number is not known",
-                fix=f"run `{command}`, or list what you need in includeTools",
+                fix=fix,
                 location=server.configured.location,
                 server=server.name,
             )
@@ -58,6 +65,7 @@ def _probe_failed(context: Context) -> Iterator[Finding]:
             finding = replace(
                 finding,
                 message=f"at the last probe, {finding.message}",
+                plural=f"failed in the same way at the last probe: each {knowledge.failure.cause}",
                 fix=f"{finding.fix}; then probe again",
             )
             if knowledge.catalog:
@@ -72,13 +80,18 @@ def _stale_lock(context: Context) -> Iterator[Finding]:
             continue
         finding = Finding(
             message=f"the launch settings of {server.name} changed after the lock was written",
+            plural="have launch settings that changed after the lock was written",
             fix="run `mcpbudget probe --lock`, and commit mcpbudget.lock",
             location=server.configured.location,
             server=server.name,
         )
         if server.status == "unknown":
-            message = f"{finding.message}, so its tools are not known"
-            finding = replace(finding, message=message, severity="error")
+            finding = replace(
+                finding,
+                message=f"{finding.message}, so its tools are not known",
+                plural=f"{finding.plural}, so their tools are not known",
+                severity="error",
+            )
         yield finding
 
 
@@ -126,13 +139,17 @@ def _risky_schema(context: Context) -> Iterator[Finding]:
         if not risks_by_tool:
             continue
         details = [f"{name}: {listing(risks)}" for name, risks in risks_by_tool.items()]
-        pronoun = "it" if len(risks_by_tool) == 1 else "them"
+        if is_editable(server.configured):
+            exclusion = f"{quoted(risks_by_tool)} to excludeTools"
+        else:
+            sent_names = [tool.gemini_name for tool in server.loaded if tool.name in risks_by_tool]
+            exclusion = f"{quoted(sent_names)} to tools.exclude in your settings"
         yield Finding(
             message=(
                 f"{server.name} offers {listing(risks_by_tool, 3)} with a schema that the API "
                 "may reject with HTTP 400"
             ),
-            fix=f"add {pronoun} to excludeTools, and tell the server's author",
+            fix=f"add {exclusion}, and tell the server's author",
             location=server.configured.location,
             server=server.name,
             details=tuple(details[:5]),

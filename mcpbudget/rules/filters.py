@@ -6,12 +6,13 @@ from functools import partial
 
 from mcpbudget.core.schema import Pointer
 from mcpbudget.core.source import Location
-from mcpbudget.core.words import count, listing
+from mcpbudget.core.words import count, listing, quoted
 from mcpbudget.gemini.filters import Filters
 from mcpbudget.gemini.outcome import ServerOutcome
 from mcpbudget.gemini.servers import Entry
 from mcpbudget.jsonc import edit
 from mcpbudget.rules.finding import Autofix, Context, Finding, Rule
+from mcpbudget.rules.ownership import is_editable
 
 
 def _unknown_tool(context: Context) -> Iterator[Finding]:
@@ -110,7 +111,7 @@ def _without_prefix(name: str, server: str, offered: dict[str, str]) -> list[str
 
 def _fix_for_wrong_form(intended: list[str]) -> str:
     if intended:
-        return f"write {listing(_quoted(intended))}"
+        return f"write {quoted(intended)}"
     return "list each tool by its own name; `mcpbudget tools --probe` shows them"
 
 
@@ -119,15 +120,11 @@ def _fix_for_misspelling(name: str, offered: dict[str, str]) -> tuple[str, list[
     from mcpbudget.core.tool_names import ToolNames
 
     names = ToolNames(offered)
-    fix = names.advice(name, "remove it; `mcpbudget tools` lists the names")
+    fix = names.advice(name, "correct it, or remove it if the tool is gone; see `mcpbudget tools`")
     misspelt = names.misspelt_as(name)
     if len(misspelt) == 1:
         return fix, misspelt
     return fix, []
-
-
-def _quoted(names: list[str]) -> list[str]:
-    return [f'"{name}"' for name in names]
 
 
 def _replace_item(pointer: Pointer, item: str, names: list[str]) -> Autofix:
@@ -142,10 +139,13 @@ def _unbounded_server(context: Context) -> Iterator[Finding]:
         filters = Filters(server.configured)
         if filters.included is not None or not server.loaded or server.name in context.narrowed:
             continue
+        fix = "list what you need in includeTools"
+        if not is_editable(server.configured):
+            fix = "list what you need in a profile, since the entry is not in your settings"
         yield Finding(
             message=f"{server.name} has no includeTools, so an update can add tools unnoticed",
             plural="have no includeTools, so an update can add tools unnoticed",
-            fix="list what you need in includeTools",
+            fix=fix,
             location=server.configured.location,
             server=server.name,
             autofix=_pin_current_tools(server, filters),

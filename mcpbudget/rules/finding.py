@@ -32,7 +32,8 @@ class Finding:
     server: str | None = None
     details: tuple[str, ...] = ()  # further lines, shown below the message
     autofix: Autofix | None = None
-    # When several servers have this finding, the report lists their names and then this text.
+    # When several servers have this finding, reports for people show and count it once, as their
+    # names and then this text. JSON and SARIF keep a finding for each server.
     plural: str = ""
     # `judge` fills in these two. A rule sets the severity only to depart from its default.
     severity: Severity | None = None

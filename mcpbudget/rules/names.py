@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from mcpbudget.core.words import count
+from mcpbudget.core.source import display_place
+from mcpbudget.core.words import count, quoted
 from mcpbudget.gemini.names import MAX_LENGTH, full_name, sent_name
 from mcpbudget.gemini.outcome import Prediction, ServerOutcome, ToolOutcome
 from mcpbudget.gemini.servers import Server
 from mcpbudget.rules.finding import Autofix, Context, Finding, Rule
+from mcpbudget.rules.ownership import is_editable, is_renamable
 from mcpbudget.rules.renaming import rename_in_settings
 
 Collision = list[ToolOutcome]  # tools that are sent under the same name
@@ -26,8 +28,9 @@ def _name_collision(context: Context) -> Iterator[Finding]:
         server, new_name = _choose_rename(server_names, prediction)
         if new_name:
             fix = f'rename the server {server.name} to "{new_name}"'
+            fix += _other_places(server, context)
         else:
-            fix = "add one of the two tools to excludeTools"
+            fix = _exclusion(server, collisions, context)
 
         yield Finding(
             message=f"{tools} are both sent as {example[0].gemini_name}, so one is lost",
@@ -55,13 +58,46 @@ def _choose_rename(names: tuple[str, ...], prediction: Prediction) -> tuple[Serv
     servers.sort(key=lambda server: (server.configured.origin != "project", "_" not in server.name))
     for server in servers:
         new_name = _better_name(server, prediction)
-        if new_name:
+        if new_name and is_renamable(server.configured):
             return server.configured, new_name
+    # One has to be filtered instead, which is easiest in the user's own entry.
+    servers.sort(key=lambda server: not is_editable(server.configured))
     return servers[0].configured, None
 
 
+def _exclusion(server: Server, collisions: list[Collision], context: Context) -> str:
+    """The advice that leaves one tool under each name, for a server that keeps its own name."""
+    names = []
+    for collision in collisions:
+        own_names = [tool.name for tool in collision if tool.server == server.name]
+        if len(own_names) == len(collision):
+            own_names.pop()  # the last one is the one that is sent
+        names += own_names
+    if is_editable(server):
+        return f"add {quoted(names)} to excludeTools of {server.name}"
+
+    # With this setting, an entry in the settings would approve the server's calls.
+    entry_approves = context.setup.settings.flag("mcp", "autoAllowInHeadless")
+    if server.extension and not entry_approves:
+        entry = f'"{server.name}": {{"excludeTools": [{quoted(names)}]}}'
+        return f"add {entry} under mcpServers in ~/.gemini/settings.json"
+    return f'add "{server.name}" to mcp.excluded to switch it off, or ask its owner to rename it'
+
+
+def _other_places(server: Server, context: Context) -> str:
+    """The rest of the advice to rename: a rule that is left with the old name stops working."""
+    from mcpbudget.gemini.renames import places_that_name
+
+    locations = [entry.locate() for entry in server.shadowed]
+    locations += places_that_name(context.setup, server.name)
+    if not locations:
+        return ""
+    places = dict.fromkeys(display_place(location) for location in locations)
+    return f", and change the name at {', '.join(places)} too, or those stop applying to it"
+
+
 def _truncated_name(context: Context) -> Iterator[Finding]:
-    for server in _servers_without_collisions(context):
+    for server in _renamable_servers(context):
         truncated = []
         for tool in server.loaded:
             if len(full_name(server.name, tool.name)) > MAX_LENGTH:
@@ -73,6 +109,7 @@ def _truncated_name(context: Context) -> Iterator[Finding]:
         room = MAX_LENGTH - longest_without_server
         if room > 0:
             fix = f"give the server a name of at most {count(room, 'character')}"
+            fix += _other_places(server.configured, context)
         else:
             fix = "use the truncated names in policies"
 
@@ -88,7 +125,7 @@ def _truncated_name(context: Context) -> Iterator[Finding]:
 
 
 def _underscore_server_name(context: Context) -> Iterator[Finding]:
-    for server in _servers_without_collisions(context):
+    for server in _renamable_servers(context):
         if "_" not in server.name:
             continue
         new_name = _better_name(server, context.prediction)
@@ -97,20 +134,21 @@ def _underscore_server_name(context: Context) -> Iterator[Finding]:
             message=(
                 f"{server.name} has an underscore in its name, so policies may not match its tools"
             ),
-            fix=f'rename it to "{suggestion}"',
+            fix=f'rename it to "{suggestion}"{_other_places(server.configured, context)}',
             location=server.configured.location,
             server=server.name,
             autofix=_rename(server.configured, new_name),
         )
 
 
-def _servers_without_collisions(context: Context) -> list[ServerOutcome]:
-    """The active servers, apart from those that name-collision reports."""
+def _renamable_servers(context: Context) -> list[ServerOutcome]:
+    """The active servers that the user can rename, apart from those with a name-collision."""
     colliding = set()
     for collision in context.prediction.collisions:
         for tool in collision:
             colliding.add(tool.server)
-    return [server for server in context.active if server.name not in colliding]
+    servers = [server for server in context.active if server.name not in colliding]
+    return [server for server in servers if is_renamable(server.configured)]
 
 
 def _better_name(server: ServerOutcome, prediction: Prediction) -> str | None:
@@ -175,7 +213,8 @@ TRUNCATED_NAME = Rule(
     summary=f"A tool's full name is truncated to {MAX_LENGTH} characters",
     explanation=(
         "When mcp_SERVER_TOOL is too long, Gemini CLI replaces its middle with three dots. The "
-        "model sees less of the name, and a policy rule that uses mcpName does not match it."
+        "model sees less of the name, and a policy rule that uses mcpName does not match it. "
+        "Servers of extensions and of the system settings are not reported."
     ),
     before='"company-internal-observability-platform": {...}',
     after='"metrics": {...}',
@@ -188,7 +227,8 @@ UNDERSCORE_SERVER_NAME = Rule(
     explanation=(
         "The server loads, but Gemini CLI's documentation warns that policies take the server's "
         "name to end at the first underscore after mcp_. The names of its tools can also collide "
-        "with those of another server."
+        "with those of another server. Servers of extensions and of the system settings are not "
+        "reported."
     ),
     before='"team_docs": {...}',
     after='"team-docs": {...}',

@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
-from mcpbudget.core.words import listing
+from mcpbudget.core.source import Location, display_path
+from mcpbudget.core.words import listing, quoted
 from mcpbudget.gemini.builtins import CLASS_NAMES
 from mcpbudget.gemini.filters import Filters
 from mcpbudget.gemini.names import full_name
 from mcpbudget.gemini.outcome import ServerOutcome, ToolOutcome
-from mcpbudget.gemini.policy import PolicyRule, qualified
+from mcpbudget.gemini.policy import USER_TIER, Policy, PolicyRule, qualified
+from mcpbudget.gemini.problems import Problem
 from mcpbudget.rules.finding import Context, Finding, Rule
 
 ToolsBySpelling = dict[str, list[ToolOutcome]]
@@ -19,10 +21,12 @@ def _hidden_by_core_tools(context: Context) -> Iterator[Finding]:
     if not isinstance(settings.get("tools", "core"), list):
         return
 
+    written_rules = [rule for rule in context.prediction.policy.rules if rule.source == "policy"]
+    written_policy = Policy(written_rules, context.setup.mode, headless=False)
     requested_tools = []
     affected_servers = []
     for server in context.active:
-        hidden_tools = _tools_hidden_by_core(server)
+        hidden_tools = _tools_hidden_by_core(server, written_policy)
         if Filters(server.configured).included is not None:
             requested_tools += hidden_tools
         elif hidden_tools:
@@ -31,27 +35,42 @@ def _hidden_by_core_tools(context: Context) -> Iterator[Finding]:
             # Its tools are not known, but any that tools.core does not name are hidden.
             affected_servers.append(server.name)
 
-    fix = (
-        "remove tools.core, or add the tools to it as mcp_SERVER_TOOL "
-        "(that also approves their calls without asking)"
-    )
+    # A name in tools.core would approve the tool, and without tools.core the shell comes back.
+    asking = "tools.confirmationRequired"
+    existing = settings.where("tools", "confirmationRequired")
+    if existing:
+        # A list in another file would replace this one.
+        asking += f" in {display_path(existing.path)}"
+    asking += "; naming a tool in tools.core would also approve its calls without asking"
+
     place = settings.where("tools", "core")
     if requested_tools:
-        message = f"tools.core hides {listing(requested_tools, 3)}, which includeTools asks for"
+        names = listing([tool.name for tool in requested_tools], 3)
+        message = f"tools.core hides {names}, which includeTools asks for"
+        fix = f"add {quoted(tool.gemini_name for tool in requested_tools)} to {asking}"
         yield Finding(message=message, fix=fix, location=place)
     elif affected_servers:
         servers = listing(affected_servers)
         message = f"tools.core hides every tool of {servers} that it does not name"
+        fix = f"list what you need in includeTools, and as mcp_SERVER_TOOL in {asking}"
         yield Finding(message=message, fix=fix, location=place, severity="warning")
 
 
-def _tools_hidden_by_core(server: ServerOutcome) -> list[str]:
-    return [tool.name for tool in server.tools if tool.reason and tool.reason.code == "tools.core"]
+def _tools_hidden_by_core(server: ServerOutcome, written_policy: Policy) -> list[ToolOutcome]:
+    """Leaves out the tools that a policy file denies, since nobody misses those."""
+    hidden = []
+    for tool in server.tools:
+        if not tool.reason or tool.reason.code != "tools.core":
+            continue
+        annotations = tool.offered.annotations if tool.offered else {}
+        if written_policy.decide(tool.gemini_name, tool.server, annotations).decision != "deny":
+            hidden.append(tool)
+    return hidden
 
 
 def _ineffective_policy(context: Context) -> Iterator[Finding]:
     for problem in context.setup.problems:
-        if problem.effect == "policy-not-loaded":
+        if problem.effect == "policy-not-loaded" and not _is_due_to_distrust(problem, context):
             yield Finding(message=problem.message, fix=problem.fix, location=problem.location)
 
     deny_rules = []
@@ -62,40 +81,59 @@ def _ineffective_policy(context: Context) -> Iterator[Finding]:
         return
 
     loaded_tools = _index_by_spelling(context.prediction.loaded)
+    # A table that names several tools makes a rule for each, and gets one finding.
+    rules_by_table: dict[Location | None, list[PolicyRule]] = {}
     for rule in deny_rules:
-        finding = _explain_why_tools_load(rule, _intended_tools(rule, loaded_tools))
+        rules_by_table.setdefault(rule.location, []).append(rule)
+    for rules in rules_by_table.values():
+        finding = _explain_why_tools_load(rules, loaded_tools)
         if finding:
             yield finding
 
 
-def _explain_why_tools_load(rule: PolicyRule, tools: list[ToolOutcome]) -> Finding | None:
-    """Say why `tools` load although the deny rule seems to be meant for them."""
-    unmatched = []
-    overridden = []
-    overriding_settings = []
-    for tool in tools:
-        annotations = tool.offered.annotations if tool.offered else {}
-        has_required_annotations = rule.annotations.items() <= annotations.items()
-        if not has_required_annotations:
-            continue
-        if not rule.matches(tool.gemini_name, tool.server, annotations):
-            unmatched.append(tool.gemini_name)
-        elif tool.rule and tool.rule.source != "policy":
-            overridden.append(tool.gemini_name)
-            overriding_settings.append(tool.rule.source)
+def _is_due_to_distrust(problem: Problem, context: Context) -> bool:
+    """No setting of an untrusted project can load its policies; untrusted-folder reports that."""
+    places = context.setup.places
+    if context.setup.trust.state != "untrusted" or places.folder == places.home:
+        return False
+    if problem.location is None:
+        return False
+    return problem.location.path.parent == places.folder / ".gemini" / "policies"
 
+
+def _explain_why_tools_load(rules: list[PolicyRule], loaded: ToolsBySpelling) -> Finding | None:
+    """Say why tools load although the deny rules of one table seem to be meant for them."""
+    unmatched = {}
+    overridden = {}
+    for rule in rules:
+        for tool in _intended_tools(rule, loaded):
+            annotations = tool.offered.annotations if tool.offered else {}
+            has_required_annotations = rule.annotations.items() <= annotations.items()
+            if not has_required_annotations:
+                continue
+            if not rule.matches(tool.gemini_name, tool.server, annotations):
+                unmatched[tool.gemini_name] = tool
+            elif tool.rule and tool.rule.source != "policy":
+                overridden[tool.gemini_name] = tool.rule.source
+
+    first = rules[0]
     if unmatched:
+        # The rule stays, since it may be what denies other tools.
+        names = f"toolName = [{quoted(unmatched)}]"
         return Finding(
             message=f"this deny rule does not match {listing(unmatched, 3)}",
-            fix="write each name in toolName exactly as it is shown here, and leave out mcpName",
-            location=rule.location,
+            fix=f"add a copy of the rule to a user policy, without mcpName and with {names}",
+            location=first.location,
         )
     if overridden:
-        setting = overriding_settings[0]
+        setting = next(iter(overridden.values()))
+        fix = "give the rule a priority above 400"
+        if first.tier < USER_TIER:
+            fix = "add a copy of the rule to a user policy, with a priority above 400"
         return Finding(
             message=f"{setting} overrides this deny rule for {listing(overridden, 3)}",
-            fix="give the rule a priority above 400, in a user policy",
-            location=rule.location,
+            fix=fix,
+            location=first.location,
         )
     return None
 
@@ -152,10 +190,11 @@ HIDDEN_BY_CORE_TOOLS = Rule(
     summary="tools.core hides MCP tools",
     explanation=(
         "Any tools.core list, even an empty one, hides every MCP tool that it does not name. "
-        "This is an error for tools that includeTools asks for, and otherwise a warning."
+        "This is an error for tools that includeTools asks for, and otherwise a warning. A tool "
+        "in tools.confirmationRequired is sent all the same, and still asks before it runs."
     ),
     before='"tools": {"core": ["read_file"]}',
-    after='"tools": {"core": ["read_file", "mcp_github_get_issue"]}',
+    after='"tools": {"core": ["read_file"], "confirmationRequired": ["mcp_github_get_issue"]}',
 )
 INEFFECTIVE_POLICY = Rule(
     id="ineffective-policy",

@@ -35,8 +35,7 @@ SERVER_IN_PARENT_FOLDER = Rule(
     summary="A profile names a server that only a parent folder's settings define",
     explanation=(
         "Gemini CLI reads project settings only in the folder where it starts. The profile "
-        "applies to its other servers. To get this one, start Gemini CLI in the parent folder, "
-        "or move the server to your user settings."
+        "applies to its other servers. To get this one, start Gemini CLI in the parent folder."
     ),
 )
 PROFILE_DRIFT = Rule(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from mcpbudget.core.words import close_matches, did_you_mean, listing
+from mcpbudget.core.words import close_matches, did_you_mean, listing, quoted
 from mcpbudget.gemini.layers import Layer, Settings
 from mcpbudget.gemini.servers import allowed_servers
 from mcpbudget.gemini.variables import as_typed
@@ -10,6 +10,7 @@ from mcpbudget.rules.finding import Context, Finding, Rule
 
 _ALLOWED = ("mcp", "allowed")
 _MISSPELLING_SIMILARITY = 0.8
+_APPROVES = " (a server that is named here also runs its tools without asking)"
 
 
 def _ineffective_server_list(context: Context) -> Iterator[Finding]:
@@ -37,11 +38,10 @@ def _empty_allow_list(settings: Settings) -> Iterator[Finding]:
             "the mcp.allowed lists of the settings files have no name in common, "
             "which allows every server"
         )
-    yield Finding(
-        message=message,
-        fix="to switch servers off, list them in mcp.excluded",
-        location=settings.where(*_ALLOWED),
-    )
+    fix = "remove this list, and name the servers to switch off in mcp.excluded"
+    if len(allow_lists) > 1:
+        fix += " (another file's mcp.allowed then applies, and approves calls without asking)"
+    yield Finding(message=message, fix=fix, location=settings.where(*_ALLOWED))
 
 
 def _unknown_names_in_list(context: Context, layer: Layer, key: str) -> Iterator[Finding]:
@@ -50,6 +50,7 @@ def _unknown_names_in_list(context: Context, layer: Layer, key: str) -> Iterator
     places = dict(layer.items(("mcp", key)))
     unlisted_servers = [name for name in servers if name not in places]
     omits_every_server = len(servers) > 0 and len(unlisted_servers) == len(servers)
+    caution = _APPROVES if key == "allowed" else ""
 
     for name, place in places.items():
         if name in servers or (key == "excluded" and name == "*"):
@@ -57,16 +58,16 @@ def _unknown_names_in_list(context: Context, layer: Layer, key: str) -> Iterator
         message = f'"{as_typed(name)}" in mcp.{key} matches no server'
         if "*" in name:
             message += ": globs do not work here"
-            yield Finding(message=message, fix="name each server", location=place)
+            yield Finding(message=message, fix=f"name each server{caution}", location=place)
             continue
         similar = close_matches(name, unlisted_servers, _MISSPELLING_SIMILARITY)
         if similar:
-            fix = f'did you mean "{similar[0]}"?'
+            fix = f'did you mean "{similar[0]}"?{caution}'
             yield Finding(message=message, fix=fix, location=place, server=similar[0])
         elif key == "allowed" and omits_every_server:
             yield Finding(
                 message="mcp.allowed names none of the configured servers, so no server loads",
-                fix=f"the servers here are {listing(servers)}",
+                fix=f"the servers here are {listing(servers)}{caution}",
                 location=place,
             )
             return
@@ -79,7 +80,7 @@ def _unknown_names_in_flag(context: Context) -> Iterator[Finding]:
             available = listing(servers) or "none"
             yield Finding(
                 message=f'"{name}" in --allowed-mcp-server-names matches no server',
-                fix=did_you_mean(name, servers, f"the servers here are {available}"),
+                fix=did_you_mean(name, servers, f"the servers here are {available}") + _APPROVES,
             )
 
 
@@ -90,12 +91,22 @@ def _allow_list_approves(context: Context) -> Iterator[Finding]:
     for rule in context.prediction.policy.rules:
         if rule.source == "mcp.allowed" and rule.location and rule.server in untrusted:
             approved.append(rule.server)
-    if approved:
-        yield Finding(
-            message=f"mcp.allowed also approves every call to {listing(approved)} without asking",
-            fix="to keep the confirmations, switch the other servers off with mcp.excluded instead",
-            location=context.setup.settings.where(*_ALLOWED),
-        )
+    if not approved:
+        return
+
+    fix = "to keep the confirmations, remove mcp.allowed"
+    allowed = set(allowed_servers(context.setup.settings))
+    others = []
+    for server in context.setup.servers:
+        if server.off and server.name not in allowed:
+            others.append(server.name)
+    if others:
+        fix += f" and add {quoted(others)} to mcp.excluded"
+    yield Finding(
+        message=f"mcp.allowed also approves every call to {listing(approved)} without asking",
+        fix=f"{fix} (a server that is added later, or in another project, then loads)",
+        location=context.setup.settings.where(*_ALLOWED),
+    )
 
 
 INEFFECTIVE_SERVER_LIST = Rule(

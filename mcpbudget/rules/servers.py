@@ -80,7 +80,7 @@ def _shadowed_server(context: Context) -> Iterator[Finding]:
                     f"{server.name} replaces the {replaced.layer.origin} entry of the same name, "
                     f"and drops its {listing(dropped)}"
                 ),
-                fix="repeat the filter here, or remove one of the entries",
+                fix=f"repeat its {listing(dropped)} here",
                 location=server.configured.location,
                 server=server.name,
                 details=(f"replaced: {display_place(replaced.locate(dropped[0]))}",),

@@ -53,14 +53,17 @@ def _unset_variables_finding(server: str, entry: Entry, pointers: dict[str, Poin
     else:
         message = f"{server} uses {listing(variables)}, which have no values"
 
+    names = listing(sorted({f"${variable.strip('${}')}" for variable in variables}))
+
     # Other clients have variables such as ${input:token} and ${workspaceFolder}.
     if any(re.search("[:.]|workspace", variable) for variable in variables):
         fix = "use an environment variable; Gemini CLI expands only $NAME and ${NAME}"
     else:
-        fix = "export it, or set it in .gemini/.env"
+        fix = "export it, or add it to the .env file in use (only the first that is found is read)"
 
     place = entry.layer.document.locate(pointers[variables[0]])
-    return Finding(message=message, fix=fix, location=place, server=server)
+    plural = f"have no value for {names}"
+    return Finding(message=message, plural=plural, fix=fix, location=place, server=server)
 
 
 def _unset_variables_in(entry: Entry) -> Iterator[tuple[str, Pointer]]:
@@ -107,7 +110,7 @@ def _literal_secret(context: Context) -> Iterator[Finding]:
                     f"{dotted(pointer)} of {name} holds a credential, "
                     "in a file that is often shared"
                 ),
-                fix="write $NAME here, and keep the value in your shell or in .gemini/.env",
+                fix="write $NAME here, and keep the value in your shell or in an uncommitted .env",
                 location=layer.document.locate(("mcpServers", name, *pointer)),
                 server=str(name),
             )
