@@ -1,0 +1,55 @@
+"""Whether a tool deletes, merges, pushes, deploys, resets or runs arbitrary code."""
+
+from typing import Literal, cast
+
+from mcpbudget.risk import verbs
+from mcpbudget.risk.phrases import base_form, first_sentence, name_words
+
+Action = Literal["delete", "merge", "push", "deploy", "reset", "execute"]
+
+_ACTIONS = {verb: action for action, words in verbs.DESTRUCTIVE.items() for verb in words}
+_CONJUNCTIONS = ("and", "or", "then")
+_SHELLS = ("shell", "bash", "exec", "eval")
+
+
+def destructive_action(name: str, description: str) -> Action | None:
+    in_name = name_words(name)
+    in_sentence = first_sentence(description)
+    context = {*in_name, *in_sentence}
+    for verb in [*verbs_of_name(in_name), *verbs_of_sentence(in_sentence)]:
+        action = _ACTIONS.get(verb)
+        if action == "execute" and verb not in _SHELLS and context.isdisjoint(verbs.CODE):
+            continue
+        if verb == "drop" and not context.isdisjoint(("drag", "dragged", "element")):
+            continue
+        if action:
+            return cast(Action, action)
+    if "sql" in context and context.isdisjoint(("select", "read", "readonly", "only")):
+        return "execute" if "query" in in_name else None
+    return None
+
+
+def verbs_of_name(words: list[str]) -> list[str]:
+    """The first verb, and any after "and" or "or". In `create_merge_request`, merge is a noun."""
+    found: list[str] = []
+    previous = ""
+    for word in words:
+        is_verb = word in verbs.READING or word in verbs.WRITING or word in _ACTIONS
+        if is_verb and (not found or previous in _CONJUNCTIONS):
+            found.append(word)
+        previous = word
+    return found
+
+
+def verbs_of_sentence(words: list[str]) -> list[str]:
+    """The verbs with which it opens, as in "Creates, updates or deletes a page"."""
+    found = []
+    for word in words:
+        verb = base_form(word)
+        if verb in verbs.READING or verb in verbs.WRITING or verb in _ACTIONS:
+            found.append(verb)
+        elif word not in _CONJUNCTIONS and not word.endswith("ly"):
+            break
+    if len(found) > 1 and set(words[: len(found) + 1]).isdisjoint(_CONJUNCTIONS):
+        return found[:1]  # in "Create merge request", the second is a noun
+    return found
