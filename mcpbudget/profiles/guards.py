@@ -206,15 +206,7 @@ def _require_no_less(choice: Choice, server: ServerOutcome, wanted: set[str]) ->
         "change that setting, or take the tool out of the profile",
         first_reason.location or choice.profile.locate(server.name),
         server.name,
-        plural=_off_in_profile(server),
     )
-
-
-def _off_in_profile(server: ServerOutcome) -> str:
-    """What to say of all the servers that one cause, such as an untrusted folder, keeps off."""
-    if not server.configured.off:
-        return ""
-    return f"are in the profile, but cannot load: {server.configured.off.text}"
 
 
 def _blocked_tools(server: ServerOutcome, wanted: set[str]) -> list[tuple[str, Reason]]:

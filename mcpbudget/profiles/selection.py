@@ -57,7 +57,8 @@ def choose(profile: Profile, base: Prediction) -> Choice:
         if off:
             message = f"the profile names {name}, which is off: {off.text}"
             fix = "switch it on there, or take it out of the profile"
-            choice.add_mismatch(message, fix, off.location or profile.locate(name), name)
+            plural = f"are in the profile, but are off: {off.text}"
+            choice.add_mismatch(message, fix, off.location or profile.locate(name), name, plural)
         elif selection.is_as_configured:
             choice.chosen[name] = None
         else:

@@ -41,7 +41,7 @@ def _fix_if_not_offered(prediction: Prediction, name: str) -> str | None:
     proposals = offered.meant_by(name.removeprefix(sent_name(server.name, "")))
     if proposals:
         return f"write {sent_name(server.name, proposals[0])}"
-    return "remove it; `mcpbudget tools` lists the names"
+    return "remove the name, but keep the tools key: without it the sub-agent gets every tool"
 
 
 INVALID_AGENT = Rule(

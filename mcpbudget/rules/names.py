@@ -93,7 +93,7 @@ def _other_places(server: Server, context: Context) -> str:
     if not locations:
         return ""
     places = dict.fromkeys(display_place(location) for location in locations)
-    return f", and change the name at {', '.join(places)} too, or those stop applying to it"
+    return f", and change the name in the rules and entries that use it: {', '.join(places)}"
 
 
 def _truncated_name(context: Context) -> Iterator[Finding]:
