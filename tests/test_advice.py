@@ -114,7 +114,7 @@ def policy(decision, priority=500, **match):
 
 
 def many_tools(number):
-    return project({"repo": stub("read_file", *(f"t{index}" for index in range(number)))})
+    return project({"repo": stub("read_text_file", *(f"t{index}" for index in range(number)))})
 
 
 # Steps
@@ -377,10 +377,10 @@ ADVICE = {
     ),
     "misspelt tool": Advice(
         "unknown-tool",
-        project({"repo": stub("read_file", "drop", includeTools=["raed_file"])}),
-        "read_file",
+        project({"repo": stub("read_issue", "drop", includeTools=["raed_issue"])}),
+        "read_issue",
         [unsafe_fixes],
-        sends={"read_file"},
+        sends={"read_issue"},
         args=("--probe",),
     ),
     "glob in excludeTools": Advice(
