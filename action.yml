@@ -2,7 +2,7 @@ name: mcpbudget
 description: Holds the MCP tools of a Gemini CLI project to their budget. Starts no server.
 inputs:
   path:
-    description: A project folder or a settings file.
+    description: A project folder, a settings file, a workflow or an extension's manifest.
     default: "."
   strict:
     description: Whether warnings fail too.
@@ -11,7 +11,7 @@ runs:
   using: composite
   steps:
     - id: python
-      uses: actions/setup-python@v5
+      uses: actions/setup-python@v6
       with:
         python-version: "3.12"
         update-environment: false
@@ -25,7 +25,7 @@ runs:
         bin="$RUNNER_TEMP/mcpbudget/bin"
         [ -d "$bin" ] || bin="$RUNNER_TEMP/mcpbudget/Scripts"
         "$bin/pip" install --quiet "$GITHUB_ACTION_PATH"
-        check=("$bin/mcpbudget" check --isolated --all-profiles)
+        check=("$bin/mcpbudget" check --isolated --all-profiles --workflows)
         [ "$STRICT" != true ] || check+=(--strict)
         # The second run gives the annotations and the exit status.
         PYTHONUTF8=1 "${check[@]}" --format markdown -- "$PROJECT" >> "$GITHUB_STEP_SUMMARY" || true

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from mcpbudget.core.errors import UserError
-from mcpbudget.jobs import checking
 from mcpbudget.jobs.limits import Limits
+from mcpbudget.jobs.surveying import survey
 from mcpbudget.project import Project
 from mcpbudget.report import json
 
@@ -75,14 +75,16 @@ def check(
     max_tokens: int | None = None,
     strict: bool = False,
     isolated: bool = False,
+    workflows: bool = False,
 ) -> Report:
-    """Checks a project folder or a settings file. No server is started and nothing is written.
+    """Checks a project folder, a settings file, a workflow or an extension's manifest.
 
+    No server is started and nothing is written.
     Raises `UserError` where the command would exit with status 2.
     """
     project = Project(Path(path), isolated=isolated)
     limits = Limits(budget=budget, max_tokens=max_tokens, strict=strict)
-    result = checking.check_as(project, profile, limits)
+    result = survey(project, profile, limits, workflows=workflows)
     report = json.report(result)
     totals = report["totals"]
     return Report(

@@ -25,6 +25,7 @@ from mcpbudget.gemini.predict import predict
 from mcpbudget.gemini.servers import Server
 from mcpbudget.gemini.setup import Setup, load
 from mcpbudget.gemini.trust import folder_trust
+from mcpbudget.gemini.workflow_files import is_workflow, repository_of
 from mcpbudget.probe.cache import Cache
 from mcpbudget.probe.lock import LOCK_NAME, Locked, launch_hash, read_lock
 from mcpbudget.rules import RULES
@@ -250,7 +251,7 @@ class Project:
 
 
 def _locate(path: Path | None) -> tuple[Path, Path | None]:
-    """The project's folder, and the settings file if one is named."""
+    """The project's folder, and the settings file, workflow or manifest if one is named."""
     if path is None:
         return Path.cwd().resolve(), None
     if str(path) == "-":
@@ -264,6 +265,11 @@ def _locate(path: Path | None) -> tuple[Path, Path | None]:
     if not target.exists():
         fix = "name a project folder or a settings file"
         raise UserError("there is no such file or folder", fix, whole_file(target))
+    if target.name == keys.MANIFEST:
+        return target.parent.resolve(), target.parent.resolve() / target.name
+    if is_workflow(target):
+        workflow = target.parent.resolve() / target.name
+        return repository_of(workflow) or Path.cwd(), workflow
     if target.parent.name == keys.FOLDER:
         folder = target.parent.parent.resolve()
         return folder, folder / keys.FOLDER / target.name

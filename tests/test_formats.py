@@ -60,11 +60,13 @@ def test_sarif_points_at_rules_and_places(box):
     log = json.loads(box.run("check", "--format", "sarif", status=1).out)
     (run,) = log["runs"]
     assert (log["version"], len(run["results"])) == ("2.1.0", 2)
+    assert all(rule["help"]["text"] for rule in run["tool"]["driver"]["rules"])
+    end = 5 + len(json.dumps(HOSTILE))
     for result in run["results"]:
         assert run["tool"]["driver"]["rules"][result["ruleIndex"]]["id"] == result["ruleId"]
         assert result["locations"][0]["physicalLocation"] == {
             "artifactLocation": {"uri": SETTINGS},
-            "region": {"startLine": 3, "startColumn": 5},
+            "region": {"startLine": 3, "startColumn": 5, "endLine": 3, "endColumn": end},
         }
         assert "\\[x\\](y)" in result["message"]["text"]
 

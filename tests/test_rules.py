@@ -206,6 +206,9 @@ def test_every_rule_has_a_case():
         "server-in-parent-folder",
         "profile-drift",
         "switched-settings",
+        "unchecked-workflow",
+        "unknown-settings",
+        "untrusted-workflow",
     }
     assert set(CASES) | tested_separately == set(RULES)
 

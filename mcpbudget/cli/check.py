@@ -8,8 +8,8 @@ from mcpbudget.cli.options import AsProfile, LimitOptions, ProbeFirst, Scope
 from mcpbudget.cli.output import lines, show, style, tell
 from mcpbudget.cli.probing import Prober
 from mcpbudget.cli.writing import WriteConsent
-from mcpbudget.jobs.checking import check_as
 from mcpbudget.jobs.probing import probe_everything
+from mcpbudget.jobs.surveying import is_about_settings, require_settings, survey
 from mcpbudget.project import Project
 from mcpbudget.report import formats
 
@@ -17,7 +17,10 @@ from mcpbudget.report import formats
 def check(
     path: Annotated[
         Path | None,
-        Argument(metavar="[PATH]", help="A project folder, a settings file, or - for stdin."),
+        Argument(
+            metavar="[PATH]",
+            help="A project folder, a settings file, a workflow, a manifest, or - for stdin.",
+        ),
     ] = None,
     *,
     probe: ProbeFirst = False,
@@ -26,6 +29,9 @@ def check(
     ] = "text",
     profile: AsProfile = None,
     all_profiles: Annotated[bool, Option("--all-profiles", help="Check each profile too.")] = False,
+    workflows: Annotated[
+        bool, Option("--workflows", help="Check the workflows that run Gemini CLI too.")
+    ] = False,
     fix: Annotated[bool, Option("--fix", help="Apply the fixes that need no judgement.")] = False,
     unsafe_fixes: Annotated[
         bool, Option("--unsafe-fixes", help="With --fix, also those that change what loads.")
@@ -46,7 +52,8 @@ def check(
       mcpbudget check --probe
       mcpbudget check --profile review
       mcpbudget check --fix --unsafe-fixes --diff
-      mcpbudget check --isolated --all-profiles --format github
+      mcpbudget check .github/workflows/review.yml
+      mcpbudget check --isolated --all-profiles --workflows --format github
     """
     if profile and (all_profiles or fix or diff):
         raise BadParameter("--profile does not go with --all-profiles, --fix or --diff")
@@ -59,18 +66,22 @@ def check(
     project = scope.project(path, writes)
     probe_first = prober.when(probe)
     if fix or diff:
+        require_settings(project, "--diff" if diff else "--fix")
         probe_everything(project, probe_first)
     if diff:
         _preview_fixes(project, limits, unsafe=unsafe_fixes)
     if fix:
         _apply_fixes(project, limits, unsafe=unsafe_fixes, is_named=bool(path and path.is_file()))
     # This probes after a fix too, which may have made another server start.
-    result = check_as(project, profile, limits, probe_first, for_commit=for_commit)
+    result = survey(
+        project, profile, limits, probe_first, for_commit=for_commit, workflows=workflows
+    )
     is_for_a_person = format == "text" and not (probe or profile or for_commit or scope.isolated)
-    if is_for_a_person and offer_probe(project, result.prediction, prober.timeout):
-        result = check_as(project, profile, limits)
+    may_offer = is_for_a_person and is_about_settings(project)
+    if may_offer and offer_probe(project, result.prediction, prober.timeout):
+        result = survey(project, profile, limits, workflows=workflows)
     profile_results = []
-    if all_profiles:
+    if all_profiles and is_about_settings(project):
         from mcpbudget.jobs.profile_checks import check_all_profiles
 
         profile_results = check_all_profiles(project, limits, result, probe_first)

@@ -27,6 +27,9 @@ def probe(
     *,
     lock: Annotated[bool, Option("--lock", help=f"Also write {LOCK_NAME}.")] = False,
     check: Annotated[bool, Option("--check", help="With --lock, fail on drift instead.")] = False,
+    workflows: Annotated[
+        bool, Option("--workflows", help="With --lock, also the servers of workflows.")
+    ] = False,
     source: Annotated[
         Path | None, Option("--from", metavar="FILE", help="Take SERVER's tools/list from a file.")
     ] = None,
@@ -50,6 +53,8 @@ def probe(
     names = names or []
     if check and not lock:
         raise BadParameter("--check needs --lock")
+    if workflows and (names or not lock):
+        raise BadParameter("--workflows needs --lock, and takes no SERVER")
     if output and lock:
         raise BadParameter("--output does not go with --lock")
     project = scope.project(writes=writes)
@@ -61,7 +66,7 @@ def probe(
     if (source or output) and len(names) != 1:
         raise BadParameter("--from and --output need exactly one SERVER")
     catalogued = cataloguing.catalogue(
-        project, names, prober, dump=source, lock=lock, only_check=check
+        project, names, prober, dump=source, lock=lock, only_check=check, workflows=workflows
     )
     if output:
         _dump(catalogued.knowledge[names[0]].catalog, catalogued.failures, output)

@@ -37,6 +37,14 @@ class Source:
     def at(self, start: int = 0, end: int = 0) -> "Location":
         return Location(self, start, max(start, end))
 
+    def in_file(self, location: "Location") -> "Location":
+        """Where a place is written. That differs for text which is embedded in another file."""
+        return location
+
+    def masks(self) -> list[tuple[int, int]] | None:
+        """The spans that an excerpt hides, or None if the file's format decides them."""
+        return None
+
 
 @dataclass(frozen=True)
 class Location:
@@ -51,13 +59,19 @@ class Location:
         return self.source.path
 
     @property
+    def in_file(self) -> "Location":
+        return self.source.in_file(self)
+
+    @property
     def line(self) -> int:
-        return bisect_right(self.source.line_starts, self.start)
+        place = self.in_file
+        return bisect_right(place.source.line_starts, place.start)
 
     @property
     def column(self) -> int:
-        line_start = self.source.line_starts[self.line - 1]
-        return self.start - line_start + 1
+        place = self.in_file
+        line_start = place.source.line_starts[place.line - 1]
+        return place.start - line_start + 1
 
 
 def whole_file(path: Path) -> Location:

@@ -74,6 +74,31 @@ def read_extensions(
     return tuple(extensions.values())
 
 
+def read_own_extension(
+    files: Files, folder: Path, places: Places, env: Mapping[str, str], problems: list[Problem]
+) -> tuple[Extension, ...]:
+    """An extension as its author checks it. The shell gives the values of its settings."""
+    try:
+        manifest = _read_manifest(files, folder, places, dict(env))
+    except UserError as error:
+        problems.append(Problem.of("fatal", error, "Gemini CLI will not load this extension"))
+        return ()
+    extension = Extension(
+        name=manifest.values["name"],
+        folder=folder,
+        manifest=manifest,
+        server_env=_declared_variables(manifest, dict(env)),
+        off=None,
+    )
+    return (extension,)
+
+
+def declared_names(manifest: Layer) -> list[Any]:
+    """The variables that the manifest's `settings` ask for."""
+    declarations = as_list(manifest.get(("settings",)))
+    return [as_object(declaration).get("envVar") for declaration in declarations]
+
+
 def _read_if_valid(files: Files, path: Path) -> Layer | None:
     """Reads one of the files that Gemini CLI ignores when they are broken."""
     try:
@@ -115,9 +140,7 @@ def _read_manifest(files: Files, folder: Path, places: Places, env: dict[str, st
 
 
 def _declared_variables(manifest: Layer, variables: dict[str, str]) -> dict[str, str]:
-    """Those of the variables that the manifest's `settings` ask for."""
-    declarations = as_list(manifest.get(("settings",)))
-    declared = [as_object(declaration).get("envVar") for declaration in declarations]
+    declared = declared_names(manifest)
     return {name: value for name, value in variables.items() if name in declared}
 
 

@@ -3,6 +3,7 @@
 FOLDER = ".gemini"
 SETTINGS_FILE = "settings.json"
 PROJECT_SETTINGS = f"{FOLDER}/{SETTINGS_FILE}"
+MANIFEST = "gemini-extension.json"
 
 SERVERS = "mcpServers"
 INCLUDE_TOOLS = "includeTools"

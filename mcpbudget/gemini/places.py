@@ -30,6 +30,7 @@ class Places:
     system_policies: Path
     trusted_folders: Path
     isolated: bool = False  # read the project's files only
+    own_extension: Path | None = None  # the folder of an extension that its author checks
 
     @classmethod
     def of(

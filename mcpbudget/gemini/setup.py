@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from mcpbudget.core.errors import Refusal, UserError
 from mcpbudget.core.files import Files
 from mcpbudget.core.words import did_you_mean, listing
-from mcpbudget.gemini.extensions import Extension, read_extensions
+from mcpbudget.gemini.extensions import Extension, read_extensions, read_own_extension
 from mcpbudget.gemini.launch import APPROVAL_MODES, Launch
 from mcpbudget.gemini.layers import Settings, crashes, read_settings
 from mcpbudget.gemini.places import Places
@@ -108,7 +108,9 @@ def load(files: Files, places: Places, shell: Mapping[str, str], launch: Launch)
     problems += crashes(settings)
 
     installed: tuple[Extension, ...] = ()
-    if not places.isolated:
+    if places.own_extension:
+        installed = read_own_extension(files, places.own_extension, places, env, problems)
+    elif not places.isolated:
         installed = read_extensions(files, places, env, launch, settings, problems)
     extensions = tuple(extension for extension in installed if not extension.off)
 

@@ -10,7 +10,7 @@ from mcpbudget.gemini.catalog import Catalog, Failure, Knowledge
 from mcpbudget.gemini.servers import Server
 from mcpbudget.gemini.setup import Setup
 from mcpbudget.gemini.target import Target
-from mcpbudget.jobs.locking import LockUpdate, is_lock_damaged, update_lock
+from mcpbudget.jobs.locking import LockSection, LockUpdate, is_lock_damaged, update_lock
 from mcpbudget.jobs.probing import Probe
 from mcpbudget.probe import dumps
 from mcpbudget.probe.changes import changed_tools, tool_digests
@@ -40,6 +40,7 @@ def catalogue(
     dump: Path | None = None,
     lock: bool = False,
     only_check: bool = False,
+    workflows: bool = False,
 ) -> Catalogued:
     """Asks the named servers, or all. A `dump` answers for the one that is named."""
     # The lock is about to be written again, so a merge conflict in it must not stop us.
@@ -58,16 +59,25 @@ def catalogue(
         project.learn(servers[0], dumps.read_catalog(dump, Target.of(servers[0], setup)))
     else:
         probe(project, setup, servers)
+    steps = None
+    if workflows:
+        from mcpbudget.jobs.workflow_locking import probe_steps
+
+        steps = probe_steps(project, probe)
     knowledge = {}
     failures = []
-    for server in servers:
-        known = project.knowledge(server)
-        knowledge[server.name] = known
-        if known.failure:
-            failures.append(as_finding(server.name, known.failure, server.location))
+    for section in (LockSection("", project, servers), *(steps or ())):
+        for server in section.servers or ():
+            if section.prefix and server.off:
+                continue
+            name = section.prefix + server.name
+            known = section.project.knowledge(server)
+            knowledge[name] = known
+            if known.failure:
+                failures.append(as_finding(name, known.failure, server.location))
     update = None
     if lock:
-        update = update_lock(project, was_damaged=was_damaged, only_check=only_check)
+        update = update_lock(project, steps, was_damaged=was_damaged, only_check=only_check)
     changes = _changes(earlier, knowledge)
     if update:
         changes = [change for change in changes if change not in update.changes]
@@ -79,7 +89,7 @@ def catalogue(
 def _changes(earlier: dict[str, Catalog | None], knowledge: dict[str, Knowledge]) -> list[str]:
     changes = []
     for name, known in knowledge.items():
-        old = earlier[name]
+        old = earlier.get(name)
         new = known.catalog
         # A catalog from `verify` has only the tools that passed the filters.
         if old and new and old.source != "verify":

@@ -1,12 +1,14 @@
 """`probe --lock`: what the lock should hold now."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mcpbudget.core.errors import NewerFormatError, UserError
 from mcpbudget.core.source import Source, whole_file
 from mcpbudget.core.storage import write_atomically
 from mcpbudget.gemini.servers import Server
+from mcpbudget.gemini.workflow_files import GITHUB_FOLDER
 from mcpbudget.jobs.write_gate import require_writable
 from mcpbudget.probe.lock import Locked, differences, launch_hash, read_lock, render_lock
 from mcpbudget.project import Project
@@ -24,6 +26,15 @@ class LockUpdate:
     def ok(self) -> bool:
         is_outdated = self.only_checked and bool(self.changes)
         return not self.missing and not is_outdated
+
+
+@dataclass(frozen=True)
+class LockSection:
+    """The servers of the project's settings, or of one step of a workflow."""
+
+    prefix: str  # of their names in the lock
+    project: Project
+    servers: Sequence[Server] | None  # None if they cannot be told, so that their entries stay
 
 
 def is_lock_damaged(project: Project) -> bool:
@@ -45,17 +56,26 @@ def _require_ours(project: Project) -> None:
         raise UserError(message, "move it away, or delete it", whole_file(project.lock_path))
 
 
-def update_lock(project: Project, *, was_damaged: bool, only_check: bool) -> LockUpdate:
+def update_lock(
+    project: Project, steps: Sequence[LockSection] | None, *, was_damaged: bool, only_check: bool
+) -> LockUpdate:
+    """`steps` is None if the workflows were not read."""
+    if steps is None:
+        steps = [LockSection(f"{GITHUB_FOLDER}/", project, None)]
     entries = {}
     missing = []
-    for server in project.load().servers:
-        if server.origin != "project" or not server.connection:
+    for section in (*steps, LockSection("", project, project.load().servers)):
+        if section.servers is None:
+            entries.update(_entries_under(project, section.prefix))
             continue
-        entry = _entry_for(project, server)
-        if entry:
-            entries[server.name] = entry
-        elif not server.off:
-            missing.append(server.name)
+        for server in section.servers:
+            if server.origin != "project" or not server.connection:
+                continue
+            entry = _entry_for(section.project, server)
+            if entry:
+                entries[section.prefix + server.name] = entry
+            elif not server.off:
+                missing.append(section.prefix + server.name)
     changes = list(differences(project.lock, entries))
     if was_damaged:
         changes.insert(0, "~ the lock was damaged")
@@ -65,6 +85,10 @@ def update_lock(project: Project, *, was_damaged: bool, only_check: bool) -> Loc
         require_writable(project, project.lock_path)
         write_atomically(project.lock_path, render_lock(entries))
     return LockUpdate(changes=changes, missing=missing, only_checked=only_check)
+
+
+def _entries_under(project: Project, prefix: str) -> dict[str, Locked]:
+    return {name: entry for name, entry in project.lock.items() if name.startswith(prefix)}
 
 
 def _entry_for(project: Project, server: Server) -> Locked | None:

@@ -12,6 +12,7 @@ from mcpbudget.core.words import listing
 from mcpbudget.gemini.servers import Server
 from mcpbudget.gemini.setup import Setup
 from mcpbudget.gemini.target import launch_line
+from mcpbudget.gemini.workflow_files import is_workflow
 from mcpbudget.project import Project
 
 _MOST_NAMED = 1000  # a long list must not push a variable out of sight
@@ -40,5 +41,8 @@ def what_starts(
         lines.append(f"Gemini CLI, which then trusts {display_path(project.folder)}: {gemini}")
     added_variables = sorted(setup.env.keys() - project.env.keys())
     if added_variables:
-        lines.append(f"with these variables from .env: {listing(added_variables, _MOST_NAMED)}")
+        origin = ".env"
+        if is_workflow(setup.places.project_settings):
+            origin = "the workflow or .env"
+        lines.append(f"with these variables from {origin}: {listing(added_variables, _MOST_NAMED)}")
     return lines

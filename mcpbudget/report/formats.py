@@ -1,5 +1,6 @@
 """The report of `check`, in the format that was asked for."""
 
+from mcpbudget.gemini import keys
 from mcpbudget.report.style import Style
 from mcpbudget.rules.finding import Result
 
@@ -15,11 +16,14 @@ def render(format: str, result: Result, profiles: list[Result], style: Style) ->
         return json.dumps(json.report(result, profiles))
     if format == "markdown":
         return markdown.render(result, profiles)
-    findings = list(result.findings)
-    verdicts = [summary.verdict(result)]
+    findings = summary.all_findings(result)
+    verdicts = [summary.verdict(part) for part in result.parts]
     for profile in profiles:
         findings += profile.findings
         verdicts.append(summary.verdict(profile))
     if format == "github":
         return github.render(findings, verdicts)
-    return sarif.render(findings, result.prediction.setup.places.project_settings)
+    places = result.prediction.setup.places
+    if places.own_extension:
+        return sarif.render(findings, places.own_extension / keys.MANIFEST)
+    return sarif.render(findings, places.project_settings)

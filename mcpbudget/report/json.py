@@ -10,6 +10,7 @@ from mcpbudget.core.secrets import hide_tokens
 from mcpbudget.core.source import Location, display_path
 from mcpbudget.gemini import MODELLED_RELEASE
 from mcpbudget.gemini.outcome import Prediction, ServerOutcome, ToolOutcome
+from mcpbudget.report.summary import all_findings
 from mcpbudget.rules.finding import Finding, Result
 
 if TYPE_CHECKING:
@@ -44,13 +45,17 @@ def report(result: Result, profiles: Sequence[Result] = ()) -> dict[str, Any]:
         "gemini_cli": MODELLED_RELEASE,
         "profile": result.profile,
         "budget": {"tools": result.budget.tools, "tokens": result.budget.tokens},
-        "totals": totals(prediction),
+        "totals": {**totals(prediction), "exact": result.exact},
         "servers": [server(outcome) for outcome in prediction.heaviest_first()],
         "tools": [tool(outcome) for outcome in prediction.tools],
         "builtin_tools": prediction.builtins,
         "agents": [_agent(outcome) for outcome in prediction.agents],
-        "findings": [finding(found) for found in result.findings],
+        "findings": [finding(found) for found in all_findings(result)],
     }
+    if result.step:
+        fields["step"] = result.step
+    if result.steps:
+        fields["steps"] = [report(step) for step in result.steps]
     if profiles:
         fields["profiles"] = [report(profile) for profile in profiles]
     return fields

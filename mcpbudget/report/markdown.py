@@ -7,7 +7,7 @@ from mcpbudget.core.source import display_place
 from mcpbudget.core.words import listing
 from mcpbudget.report.blocks import paragraphs
 from mcpbudget.report.style import harmless
-from mcpbudget.report.summary import as_one, by_cause, server_cells, verdict
+from mcpbudget.report.summary import all_findings, as_one, by_cause, server_cells, verdict
 from mcpbudget.rules.finding import Finding, Result
 
 _MARKUP = re.compile(
@@ -20,13 +20,17 @@ _MARKUP = re.compile(
 
 def render(result: Result, profiles: Sequence[Result] = ()) -> str:
     blocks = ["## MCP tools"]
-    all_findings: list[Finding] = []
-    for checked in (result, *profiles):
+    for checked in (*result.parts, *profiles):
         blocks.append(escape(verdict(checked)))
-        all_findings.extend(checked.findings)
-    rows = [server_cells(server) for server in result.prediction.heaviest_first()]
-    blocks.append(table(("Server", "From", "Tools", "Tokens"), rows))
-    blocks.append(findings(all_findings))
+    for part in result.parts:
+        rows = [server_cells(server) for server in part.prediction.heaviest_first()]
+        if part.step and rows:
+            blocks.append(f"### {escape(part.step)}")
+        blocks.append(table(("Server", "From", "Tools", "Tokens"), rows))
+    found = all_findings(result)
+    for profile in profiles:
+        found += profile.findings
+    blocks.append(findings(found))
     return paragraphs(*blocks)
 
 

@@ -19,6 +19,7 @@ _Span = tuple[int, int]
 
 def excerpt(location: Location, style: Style, colour: str) -> list[str]:
     """The location's line, with carets under the location. A blank or hidden line is left out."""
+    location = location.in_file
     start, end = _line_span(location.source, location.line - 1)
     if not location.source.text[start:end].strip():
         return []
@@ -124,9 +125,10 @@ def _masked_parts(location: Location, line_start: int, line_end: int) -> tuple[s
 
 
 def _hidden_spans_in_line(source: Source, line_start: int, line_end: int) -> list[_Span]:
-    if source.path.suffix in (".toml", ".lock"):
+    spans = source.masks()
+    if spans is None and source.path.suffix in (".toml", ".lock"):
         spans = hidden_toml_spans(source.text)
-    else:
+    elif spans is None:
         spans = hidden_spans(source.text)
     # The span before the line may reach into it, as a block comment does.
     first = max(0, bisect_left(spans, (line_start, line_start)) - 1)

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from mcpbudget import __version__
 from mcpbudget.core.build_logs import escape_commands
-from mcpbudget.core.source import whole_file
+from mcpbudget.core.source import Location, whole_file
 from mcpbudget.rules import RULES
 from mcpbudget.rules.finding import Finding, Rule
 
@@ -33,8 +33,16 @@ def _rule(rule: Rule) -> dict[str, Any]:
         "id": rule.id,
         "shortDescription": {"text": rule.summary},
         "fullDescription": {"text": rule.explanation},
+        "help": {"text": _help(rule)},
         "defaultConfiguration": {"level": rule.severity},
     }
+
+
+def _help(rule: Rule) -> str:
+    lines = [rule.explanation]
+    if rule.before:
+        lines += ["", "Before:", rule.before, "", "After:", rule.after]
+    return _escape_braces("\n".join(lines))
 
 
 def _result(finding: Finding, settings: Path) -> dict[str, Any]:
@@ -42,7 +50,7 @@ def _result(finding: Finding, settings: Path) -> dict[str, Any]:
     message = "\n".join((finding.message, *finding.details, f"fix: {finding.fix}"))
     physical_location = {
         "artifactLocation": {"uri": _uri(location.path)},
-        "region": {"startLine": location.line, "startColumn": location.column},
+        "region": _region(location),
     }
     return {
         "ruleId": finding.rule,
@@ -53,9 +61,24 @@ def _result(finding: Finding, settings: Path) -> dict[str, Any]:
     }
 
 
+def _region(location: Location) -> dict[str, int]:
+    """The end is the position after the last character, so an empty place ends at its start."""
+    place = location.in_file
+    end = place.source.at(min(place.end, len(place.source.text)))
+    return {
+        "startLine": place.line,
+        "startColumn": place.column,
+        "endLine": end.line,
+        "endColumn": end.column,
+    }
+
+
 def _escape(text: str) -> str:
     """In a SARIF message, brackets would make a link, and braces a placeholder."""
-    text = re.sub(r"[\\\[\]]", r"\\\g<0>", text)
+    return _escape_braces(re.sub(r"[\\\[\]]", r"\\\g<0>", text))
+
+
+def _escape_braces(text: str) -> str:
     return text.replace("{", "{{").replace("}", "}}")
 
 

@@ -1,7 +1,7 @@
 """The phrases that several formats share."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -58,6 +58,10 @@ def amount(prediction: Prediction, budget: int | None = None) -> str:
 def verdict(result: Result) -> str:
     """The closing line of a report: what is sent, and how many problems were found."""
     sentence = _what_is_sent(result)
+    if result.partial:
+        sentence += ", and the tools of its extensions"
+    if result.step:
+        sentence = f"In {result.step}: {sentence}"
     if result.profile:
         sentence = f"Profile {result.profile}: {sentence}"
     return f"{sentence[0].upper()}{sentence[1:]}. {tally(result.findings)}"
@@ -94,6 +98,30 @@ def as_one(group: list[Finding]) -> Finding:
     if len(servers) == 1:
         return first
     return replace(first, message=f"{listing(servers)} {first.plural}", server=None)
+
+
+def new_findings(parts: Iterable[Result]) -> Iterator[tuple[Result, list[Finding]]]:
+    """Each result with its findings, less those that an earlier one has. Steps share files."""
+    reported: set[tuple[str, str, str]] = set()
+    for part in parts:
+        fresh = [finding for finding in part.findings if _identity(finding) not in reported]
+        reported.update(_identity(finding) for finding in fresh)
+        yield part, fresh
+
+
+def all_findings(result: Result) -> list[Finding]:
+    """The findings of a result and of its steps."""
+    findings = []
+    for _, fresh in new_findings(result.parts):
+        findings += fresh
+    return findings
+
+
+def _identity(finding: Finding) -> tuple[str, str, str]:
+    place = ""
+    if finding.location:
+        place = f"{finding.location.path}:{finding.location.line}:{finding.location.column}"
+    return finding.rule, finding.message, place
 
 
 def tally(findings: Iterable[Finding]) -> str:

@@ -9,7 +9,7 @@ from mcpbudget.gemini.outcome import Prediction
 from mcpbudget.report.blocks import paragraphs
 from mcpbudget.report.quoting import excerpt
 from mcpbudget.report.style import Style
-from mcpbudget.report.summary import as_one, by_cause, server_cells, verdict
+from mcpbudget.report.summary import as_one, by_cause, new_findings, server_cells, verdict
 from mcpbudget.rules.finding import Finding, Result
 
 _PLACES_SHOWN = 6
@@ -17,18 +17,28 @@ _NAME_WIDTH = 26
 
 
 def render(result: Result, style: Style, profiles: Sequence[Result] = ()) -> str:
-    """The servers, then the findings, then a verdict for the settings and for each profile."""
-    blocks = [servers(result.prediction, style)]
-    if result.prediction.agents:
-        from mcpbudget.report import agents
-
-        blocks.append(agents.table(result.prediction.agents, style))
+    """The servers, then the findings, then a verdict for the settings, each step and profile."""
+    blocks = []
     verdicts = []
-    for checked in (result, *profiles):
+    for part, found in new_findings(result.parts):
+        blocks += [_tables(part, style), findings(found, style)]
+        verdicts.append(verdict_line(part, style))
+    for checked in profiles:
         blocks.append(findings(checked.findings, style))
         verdicts.append(verdict_line(checked, style))
     blocks.append("\n".join(verdicts))
     return paragraphs(*blocks)
+
+
+def _tables(result: Result, style: Style) -> str:
+    tables = servers(result.prediction, style)
+    if result.prediction.agents:
+        from mcpbudget.report import agents
+
+        tables = paragraphs(tables, agents.table(result.prediction.agents, style))
+    if result.step and tables:
+        return style.wrap(f"In {result.step}:") + "\n" + tables
+    return tables
 
 
 def servers(prediction: Prediction, style: Style) -> str:
@@ -51,7 +61,7 @@ def _no_servers(prediction: Prediction, style: Style) -> str:
     setup = prediction.setup
     if not setup.starts:
         return ""
-    if setup.settings.layer("project"):
+    if setup.settings.layer("project") or setup.places.own_extension:
         return style.wrap("No MCP server is configured.")
     path = display_path(setup.places.project_settings)
     return style.wrap(f"No MCP server is configured, and there is no {path}.")

@@ -1,6 +1,6 @@
 """The registry of rules, and applying them to a prediction."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import cast
 
@@ -17,6 +17,7 @@ from mcpbudget.rules import (
     servers,
     startup,
     values,
+    workflows,
 )
 from mcpbudget.rules.finding import SEVERITIES, Context, Finding, Result, Rule, Severity
 from mcpbudget.rules.ownership import other_owner
@@ -55,6 +56,7 @@ RULES = {
         profiles.SERVER_IN_PARENT_FOLDER,
         profiles.PROFILE_DRIFT,
         profiles.SWITCHED_SETTINGS,
+        *workflows.WORKFLOW_RULES,
     )
 }
 
@@ -70,10 +72,18 @@ _FIXED_IN_PLACE = (
 )
 
 
-def judge(context: Context, severities: Mapping[str, str], *, strict: bool = False) -> Result:
+def judge(
+    context: Context,
+    severities: Mapping[str, str],
+    *,
+    strict: bool = False,
+    only: Sequence[Rule] = (),
+) -> Result:
     """Apply every rule that `severities` does not turn off. The errors come first."""
     rules = list(RULES.values())
-    if not context.setup.starts:
+    if only:
+        rules = list(only)
+    elif not context.setup.starts:
         # Nothing else is worth reporting until Gemini CLI can start.
         rules = [startup.INVALID_SETTINGS]
 

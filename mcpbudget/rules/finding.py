@@ -64,6 +64,7 @@ class Context:
     profile: str | None = None
     narrowed: frozenset[str] = frozenset()  # the servers whose tools the profile chose
     profile_findings: tuple[Finding, ...] = ()
+    workflow_findings: tuple[Finding, ...] = ()
     called: frozenset[str] | None = None  # the full names of the tools used in the project's chats
     fitting_profile: tuple[str, int] | None = None  # a profile within budget, and its tool count
 
@@ -101,10 +102,26 @@ class Result:
     findings: tuple[Finding, ...]
     profile: str | None = None
     strict: bool = False
+    step: str | None = None  # the step of a workflow that this is about
+    steps: tuple["Result", ...] = ()  # the steps that were checked with it
+    partial: bool = False  # the step has servers that the prediction lacks
+
+    @property
+    def parts(self) -> tuple["Result", ...]:
+        """What is reported. The result for one workflow only repeats one of its steps."""
+        if self.step and self.steps:
+            return self.steps
+        return (self, *self.steps)
+
+    @property
+    def exact(self) -> bool:
+        return self.prediction.exact and self.prediction.setup.starts and not self.partial
 
     @property
     def ok(self) -> bool:
         """Whether the check passes. Errors fail it, and so do warnings when it is strict."""
+        if not all(step.ok for step in self.steps):
+            return False
         severities = {finding.severity for finding in self.findings}
         if self.strict and "warning" in severities:
             return False

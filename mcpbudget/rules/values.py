@@ -98,6 +98,8 @@ def _is_under(pointer: Pointer, key: str) -> bool:
 
 def _literal_secret(context: Context) -> Iterator[Finding]:
     layer = context.setup.settings.layer("project")
+    if context.setup.places.own_extension:
+        layer = context.setup.extensions[0].manifest
     if not layer:
         return
     servers = layer.document.find(("mcpServers",))
