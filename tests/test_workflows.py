@@ -100,6 +100,11 @@ def test_every_format_has_the_same_place(box, snapshot):
     assert region == {"startLine": 10, "startColumn": 29, "endLine": 10, "endColumn": 36}
 
 
+def test_each_step_has_its_own_annotation(box):
+    box.write(WORKFLOW, workflow(FORGE, FORGE))
+    assert box.run("check", WORKFLOW, "--format", "github").out.count("::error") == 2
+
+
 @pytest.mark.parametrize("shared", ["${{ env.SETTINGS }}", "*settings"])
 def test_settings_that_are_written_elsewhere_in_the_file(box, shared):
     head = HEAD.replace("env:\n", f"env:\n  SETTINGS: &settings '{FORGE}'\n")

@@ -32,6 +32,7 @@ class Extension:
     manifest: Layer
     server_env: dict[str, str]  # the values of the settings that its manifest declares
     off: Reason | None  # why Gemini CLI does not load it
+    is_own: bool = False  # its author checks it, and so can edit it
 
 
 def read_extensions(
@@ -89,6 +90,7 @@ def read_own_extension(
         manifest=manifest,
         server_env=_declared_variables(manifest, dict(env)),
         off=None,
+        is_own=True,
     )
     return (extension,)
 

@@ -64,4 +64,6 @@ def _for_the_author(finding: Finding) -> Finding:
     fix = finding.fix.replace("probe --lock`", f"check {keys.MANIFEST} --probe`")
     if finding.rule in (*BUDGET_RULES, OVER_API_LIMIT.id):
         fix = "list only the tools that the extension needs in includeTools"
+    elif finding.rule == "unset-variable" and fix.startswith("export"):
+        fix = "declare it under settings, with envVar, so that the installer asks for its value"
     return replace(finding, fix=fix, autofix=None)

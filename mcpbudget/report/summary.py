@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from mcpbudget.core.source import Source
 from mcpbudget.core.words import about, count, listing
 from mcpbudget.gemini.outcome import Prediction, ServerOutcome
 from mcpbudget.rules.budget import BUDGET_RULES
@@ -86,9 +87,18 @@ def by_cause(findings: Iterable[Finding]) -> list[list[Finding]]:
     for index, finding in enumerate(findings):
         key: object = index
         if finding.plural and finding.server:
-            key = (finding.rule, finding.plural, finding.fix, finding.details, finding.severity)
+            cause = (finding.rule, finding.plural, finding.fix, finding.details, finding.severity)
+            key = (cause, _step_of(finding))
         groups.setdefault(key, []).append(finding)
     return list(groups.values())
+
+
+def _step_of(finding: Finding) -> Source | None:
+    """The settings of a workflow's step, if the finding is in those. Each step is fixed apart."""
+    place = finding.location
+    if place is None or place.in_file is place:
+        return None
+    return place.source
 
 
 def as_one(group: list[Finding]) -> Finding:

@@ -10,11 +10,15 @@ _OWN_ORIGINS = ("user", "project")
 
 def is_editable(server: Server) -> bool:
     """Whether the server has an entry in force to which the user can add a filter."""
+    if server.extension and server.extension.is_own:
+        return True
     return server.entries[0].layer.origin in _OWN_ORIGINS
 
 
 def is_renamable(server: Server) -> bool:
     """Whether every entry of this name is the user's. One that stays would start by itself."""
+    if server.extension and server.extension.is_own:
+        return True
     entries = (*server.entries, *server.shadowed)
     return all(entry.layer.origin in _OWN_ORIGINS for entry in entries)
 
