@@ -21,6 +21,7 @@ TEAM = ".gemini/policies/team.toml"
 KIT = "~/.gemini/extensions/kit/gemini-extension.json"
 TRUST = "~/.gemini/trustedFolders.json"
 AGENT = ".gemini/agents/a.md"
+WORKFLOW = ".github/workflows/review.yml"
 PROFILE = "profiles/p.toml"
 LONG_TOOL = "get_alert_rule_evaluation_history_by_id"
 LAUNCHES = {
@@ -58,6 +59,11 @@ class User:
             if prediction.policy.decide(name).decision == "allow":
                 approved.add(name)
         return sent, approved
+
+    def sent_by_the_workflow(self):
+        if not self.box.path(WORKFLOW).exists():
+            return set()
+        return set(self.box.check(WORKFLOW).loaded)
 
     def quoted(self):
         return re.findall(r'"([^"]*)"', self.fix)
@@ -113,6 +119,20 @@ def policy(decision, priority=500, **match):
     return "[[rule]]\n" + "".join(lines)
 
 
+def workflow(include_tools):
+    settings = f'{{"mcpServers": {{"repo": {{"command": "x", "includeTools": {include_tools}}}}}}}'
+    lines = [
+        "on: push",
+        "jobs:",
+        "  review:",
+        "    steps:",
+        "      - uses: google-github-actions/run-gemini-cli@v0",
+        "        with:",
+        f"          settings: '{settings}'",
+    ]
+    return {WORKFLOW: "\n".join(lines)}
+
+
 def many_tools(number):
     return project({"repo": stub("read_text_file", *(f"t{index}" for index in range(number)))})
 
@@ -133,6 +153,10 @@ def its_commands(user):
         command = command.replace("NAME", "p").replace("what you are doing", "read a file")
         limits = [arg for arg in user.args if arg.startswith("--max-tokens")]
         user.box.run(*shlex.split(command), *limits, status=0)
+
+
+def check_as_it_says(user):
+    user.args = re.search("`mcpbudget check (.*)`", user.fix)[1].split()
 
 
 def write(name, content):
@@ -542,6 +566,24 @@ ADVICE = {
         [edit("mcp_repo_raed", "mcp_repo_read", AGENT)],
         args=("--probe",),
     ),
+    "workflow beside the settings": Advice(
+        "unchecked-workflow", workflow('["read"]'), "--workflows", [check_as_it_says]
+    ),
+    "expression for a filter": Advice(
+        "unknown-settings",
+        workflow("${{ vars.TOOLS }}"),
+        "write the servers and their filters out",
+        [edit("${{ vars.TOOLS }}", '["read"]', WORKFLOW)],
+        sends={"mcp_repo_read"},
+        args=(WORKFLOW,),
+    ),
+    "workflow without trust": Advice(
+        "untrusted-workflow",
+        workflow('["read"]'),
+        "set GEMINI_CLI_TRUST_WORKSPACE to true",
+        [edit("jobs:", 'env:\n  GEMINI_CLI_TRUST_WORKSPACE: "true"\njobs:', WORKFLOW)],
+        args=(WORKFLOW,),
+    ),
     "unset variable": Advice(
         "unset-variable",
         project({"repo": server("read", env={"TOKEN": "$NOT_SET"})}),
@@ -614,12 +656,13 @@ def test_following_the_advice(box, advice):
     user.fix = finding["fix"]
     assert advice.says in user.fix
     before = {mode: user.exposure(launch) for mode, launch in LAUNCHES.items()}
+    in_workflow_before = user.sent_by_the_workflow()
 
     for step in advice.steps:
         step(user)
 
     assert user.findings(advice.rule) == []
-    newly_sent = set()
+    newly_sent = user.sent_by_the_workflow() - in_workflow_before
     newly_approved = set()
     for mode, launch in LAUNCHES.items():
         sent, approved = user.exposure(launch)
