@@ -3,7 +3,7 @@ BIN := $(CURDIR)/.venv/bin
 GEMINI := @google/gemini-cli@0.72.0
 OFFLINE := PATH="$(CURDIR)/.tools/node_modules/.bin:$$PATH" "$(BIN)/python" tests/offline.py
 
-.PHONY: demo quick test lowest lint docs record record-closure bench
+.PHONY: demo quick test lowest lint docs record record-closure bench fuzz
 
 demo: .venv/installed
 	"$(BIN)/mcpbudget" check examples --isolated --all-profiles
@@ -39,6 +39,11 @@ bench: .venv/installed .tools/installed
 	npm install --silent --prefix .tools --no-audit --no-fund $$(cat benchmarks/servers.txt)
 	$(OFFLINE) "$(BIN)/python" benchmarks/launch.py
 	$(OFFLINE) "$(BIN)/python" benchmarks/speed.py
+	$(OFFLINE) "$(BIN)/python" benchmarks/growth.py
+
+fuzz: .venv/installed-dev
+	"$(BIN)/pip" install --quiet --editable '.[fuzz]'
+	"$(BIN)/python" tests/fuzz_jsonc.py -max_total_time=600 -artifact_prefix=.venv/ $(ARGS)
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -11,7 +11,8 @@ from random_json import change_one_place, commented, random_value, valid_value
 
 from mcpbudget.core.schema import SCHEMAS, load_schema, plainly_valid
 from mcpbudget.core.source import Source, encode
-from mcpbudget.jsonc import JsoncError, edit, parse, parse_text
+from mcpbudget.jsonc import JsoncError, parse, parse_text
+from mcpbudget.jsonc.edit import Editor, comments_in
 
 INVALID = object()
 SCHEMA_NAMES = [path.name.removesuffix(".schema.json") for path in sorted(SCHEMAS.iterdir())]
@@ -134,17 +135,21 @@ def test_edits_change_one_value_and_keep_every_comment():
         for number in range(rng.randint(0, 4)):
             value[f"k{number}"] = rng.choice([number, "x", [1, 2]])
         text = commented(rng, value)
-        comments = edit.comments_in(text)
+        comments = comments_in(text)
 
         added = random_value(rng)
-        text = edit.set_value(text, ("new", "inner"), added)
-        text = edit.extend(text, ("list",), ["a"])
+        editor = Editor(text)
+        editor.set_value(("new", "inner"), added)
+        editor.extend(("list",), ["a"])
+        text = editor.text
         assert read_by_us(text) == {**value, "new": {"inner": added}, "list": ["a"]}
 
+        editor = Editor(text)
         for key in rng.sample(["new", "list"], 2):
-            text = edit.remove(text, (key,))
+            editor.remove((key,))
+        text = editor.text
         assert read_by_us(text) == value
-        assert edit.comments_in(text) == comments
+        assert comments_in(text) == comments
 
 
 @pytest.mark.parametrize("name", SCHEMA_NAMES)

@@ -14,7 +14,8 @@ from support import MCPBUDGET, ROOT, SETTINGS, USER, listed, posix
 from mcpbudget.jobs.current import active_switch, named_profile
 from mcpbudget.jobs.limits import Limits
 from mcpbudget.jobs.switching import Switcher
-from mcpbudget.jsonc import edit, parse_text
+from mcpbudget.jsonc import parse_text
+from mcpbudget.jsonc.edit import Editor, comments_in
 from mcpbudget.profiles.store import ChangedMeanwhileError, Snapshot, Store
 from mcpbudget.project import Project
 
@@ -64,15 +65,21 @@ def random_settings(rng):
 
 
 def add_a_setting(text, step):
-    return edit.set_value(text, ("ui", f"k{step}"), step)
+    editor = Editor(text)
+    editor.set_value(("ui", f"k{step}"), step)
+    return editor.text
 
 
 def add_a_server(text, step):
-    return edit.set_value(text, ("mcpServers", f"s{step}"), listed())
+    editor = Editor(text)
+    editor.set_value(("mcpServers", f"s{step}"), listed())
+    return editor.text
 
 
 def exclude_a_server(text, step):
-    return edit.extend(text, ("mcp", "excluded"), [f"x{step}"])
+    editor = Editor(text)
+    editor.extend(("mcp", "excluded"), [f"x{step}"])
+    return editor.text
 
 
 def add_a_comment(text, step):
@@ -97,7 +104,7 @@ def test_random_switches_and_edits_lose_nothing(box, seed):
             switch(box, rng.choice(["a", "b", "c", "d", None]))
     switch(box, None)
     assert parse_text(box.read()).root.value == parse_text(expected).root.value
-    assert sorted(edit.comments_in(box.read())) == sorted(edit.comments_in(expected))
+    assert sorted(comments_in(box.read())) == sorted(comments_in(expected))
     if expected == original:
         assert box.read() == original
 
@@ -179,7 +186,7 @@ def test_random_switches_edits_and_git_commands_lose_nothing(box, seed):
     switch(box, None)
     expected = history.now.own
     assert parse_text(box.read()).root.value == parse_text(expected).root.value
-    assert sorted(edit.comments_in(box.read())) == sorted(edit.comments_in(expected))
+    assert sorted(comments_in(box.read())) == sorted(comments_in(expected))
     if history.now.is_exact:
         assert box.read() == expected
 

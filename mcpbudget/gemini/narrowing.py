@@ -22,7 +22,9 @@ from mcpbudget.gemini.problems import Reason
 from mcpbudget.gemini.rule_chains import ANY_OTHER_TOOL
 from mcpbudget.gemini.servers import Server
 from mcpbudget.gemini.setup import Setup
-from mcpbudget.jsonc import Document, edit, parse_text
+from mcpbudget.jsonc import Document
+from mcpbudget.jsonc.edit import Editor
+from mcpbudget.jsonc.layout import Raw
 
 # The top-level keys that a JSON profile replaces.
 REPLACED_KEYS = (keys.SERVERS, keys.MCP)
@@ -45,18 +47,20 @@ def narrow(text: str, base: Prediction, chosen: Chosen) -> tuple[str, list[str]]
 
     Also returns the sent names that no filter can hide, which a policy has to deny.
     """
+    editor = Editor(text)
     denied = []
     for name, tools in chosen.items():
         if tools is None:
             continue
         server = base.by_name[name]
         if _can_filter_in_project(server, base.setup):
-            text = edit.set_value(text, (keys.SERVERS, name, keys.INCLUDE_TOOLS), tools)
+            editor.set_value((keys.SERVERS, name, keys.INCLUDE_TOOLS), tools)
         else:
             denied += unwanted_sent_names(server, chosen)
     # Servers that are off already are named too, so that they stay off when their switch changes.
     others = [name for name in base.by_name if name not in chosen]
-    return _exclude_servers(text, others), denied
+    _exclude_servers(editor, others)
+    return editor.text, denied
 
 
 def unwanted_sent_names(server: ServerOutcome, chosen: Chosen) -> list[str]:
@@ -71,14 +75,16 @@ def unwanted_sent_names(server: ServerOutcome, chosen: Chosen) -> list[str]:
 def add_policy(text: str, setup: Setup, path: str) -> str:
     """Name a policy file in the settings, and keep the user's own policies in force."""
     paths = [path]  # first where we can, since the first of two rules of equal priority wins
-    written = parse_text(text).find((keys.POLICY_PATHS,))
-    if written and isinstance(written.value, str):
+    editor = Editor(text)
+    written = editor.value((keys.POLICY_PATHS,))
+    if isinstance(written, str):
         # A list is about to replace this single path.
-        paths.append(written.value)
+        paths.append(written)
     if not paths_in_settings(setup.settings, keys.POLICY_PATHS):
         # Once any path is named, Gemini CLI no longer reads the user's policy folder by itself.
         paths.append(USER_POLICIES)
-    return edit.extend(text, (keys.POLICY_PATHS,), paths)
+    editor.extend((keys.POLICY_PATHS,), paths)
+    return editor.text
 
 
 def launch_flags(base: Prediction, chosen: Chosen, policy: Path, *, may_stop: bool) -> Launch:
@@ -126,7 +132,8 @@ def names_passing_filters(server: ServerOutcome) -> list[str]:
 
 def replace_servers(text: str, profile: Document) -> str:
     """Put a JSON profile's servers in the settings. The project's excludeTools stay in force."""
-    own_servers = as_object(parse_text(text).root.value.get(keys.SERVERS))
+    editor = Editor(text)
+    own_servers = as_object(editor.value((keys.SERVERS,)))
     uses_crlf = "\r\n" in text
     for key in REPLACED_KEYS:
         node = profile.find((key,))
@@ -134,18 +141,18 @@ def replace_servers(text: str, profile: Document) -> str:
             raw = profile.raw(node).replace("\r\n", "\n")
             if uses_crlf:
                 raw = raw.replace("\n", "\r\n")
-            text = edit.set_value(text, (key,), edit.Raw(raw))
+            editor.set_value((key,), Raw(raw))
         elif key == keys.SERVERS and own_servers:
-            text = edit.set_value(text, (key,), {})
+            editor.set_value((key,), {})
     for name, entry in as_object(profile.root.value.get(keys.SERVERS)).items():
         if not isinstance(entry, dict):
             continue
-        excluded_by_profile = strings(entry.get(keys.EXCLUDE_TOOLS))
+        excluded_by_profile = set(strings(entry.get(keys.EXCLUDE_TOOLS)))
         excluded_by_project = strings(as_object(own_servers.get(name)).get(keys.EXCLUDE_TOOLS))
         missing = [tool for tool in excluded_by_project if tool not in excluded_by_profile]
         if missing:
-            text = edit.extend(text, (keys.SERVERS, name, keys.EXCLUDE_TOOLS), missing)
-    return text
+            editor.extend((keys.SERVERS, name, keys.EXCLUDE_TOOLS), missing)
+    return editor.text
 
 
 def dropped_exclusions(old: Server, new: Server) -> dict[str, Location]:
@@ -238,11 +245,8 @@ def _can_filter_in_project(server: ServerOutcome, setup: Setup) -> bool:
     return origin == "project"
 
 
-def _exclude_servers(text: str, names: list[str]) -> str:
-    written = parse_text(text).find(keys.EXCLUDED_SERVERS)
-    if written:
-        already_excluded = strings(written.value)
-        names = [name for name in names if name not in already_excluded]
-    if not names:
-        return text
-    return edit.extend(text, keys.EXCLUDED_SERVERS, names)
+def _exclude_servers(editor: Editor, names: list[str]) -> None:
+    already_excluded = set(strings(editor.value(keys.EXCLUDED_SERVERS)))
+    missing = [name for name in names if name not in already_excluded]
+    if missing:
+        editor.extend(keys.EXCLUDED_SERVERS, missing)

@@ -1,5 +1,7 @@
 """Whether a server can be renamed without lifting a rule that knows it by its old name."""
 
+from collections.abc import Mapping
+
 from mcpbudget.core.source import Location, display_place
 from mcpbudget.gemini import keys
 from mcpbudget.gemini.names import KEPT_AT_EACH_END, sent_name
@@ -7,8 +9,14 @@ from mcpbudget.gemini.outcome import Prediction
 from mcpbudget.gemini.setup import Setup
 
 
-def why_not_rename(before: Prediction, after: Prediction, old: str, new: str) -> str | None:
-    return _broken_rule(after.setup, old, new) or _loosened_tool(before, after, old, new)
+def why_not_rename(
+    before: Prediction, after: Prediction, new_names: Mapping[str, str]
+) -> str | None:
+    for old, new in new_names.items():
+        reason = _broken_rule(after.setup, old, new)
+        if reason:
+            return reason
+    return _loosened_tool(before, after, new_names)
 
 
 def places_that_name(setup: Setup, server: str) -> list[Location]:
@@ -53,10 +61,12 @@ def _broken_rule(setup: Setup, old: str, new: str) -> str | None:
     return None
 
 
-def _loosened_tool(before: Prediction, after: Prediction, old: str, new: str) -> str | None:
+def _loosened_tool(
+    before: Prediction, after: Prediction, new_names: Mapping[str, str]
+) -> str | None:
     earlier_outcomes = {}
     for tool in before.tools:
-        server = new if tool.server == old else tool.server
+        server = new_names.get(tool.server, tool.server)
         earlier_outcomes[server, tool.name] = tool
     for tool in after.loaded:
         earlier = earlier_outcomes.get((tool.server, tool.name))

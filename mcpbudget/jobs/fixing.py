@@ -1,6 +1,6 @@
-"""`check --fix`: tries each fix in memory, and keeps those that do only what they say."""
+"""`check --fix`: tries the fixes in memory, and keeps those that do only what they say."""
 
-from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -8,21 +8,21 @@ from mcpbudget.core.errors import UserError
 from mcpbudget.core.files import Files
 from mcpbudget.core.source import Source, encode
 from mcpbudget.core.storage import write_atomically
-from mcpbudget.core.words import listing
-from mcpbudget.gemini.renames import why_not_rename
 from mcpbudget.jobs import write_gate
 from mcpbudget.jobs.current import active_switch, settings_store
 from mcpbudget.jobs.limits import Limits
 from mcpbudget.jobs.renaming import renamed_references
+from mcpbudget.jobs.soundness import UnsoundFixError, autofix_of, renames_in, require_sound
 from mcpbudget.jsonc import parse_text
+from mcpbudget.jsonc.edit import Editor
 from mcpbudget.profiles.store import ChangedMeanwhileError, Snapshot
 from mcpbudget.profiles.undo import own_settings
 from mcpbudget.project import Project
 from mcpbudget.rules import judge
 from mcpbudget.rules.finding import Autofix, Context, Finding, Result
+from mcpbudget.rules.renaming import rename_in_settings
 
-# A server that starts at last may bring these along. They are not the fix's doing.
-_RULES_OF_A_NEW_SERVER = ("unknown-tool-count", "unbounded-server", "untrusted-folder")
+_LARGEST_BATCH = 1_000_000
 
 
 @dataclass
@@ -33,10 +33,6 @@ class Fixes:
     new: dict[Path, bytes] = field(default_factory=dict)
     applied: list[Autofix] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)  # each summary, with the reason
-
-
-class _UnsoundFixError(Exception):
-    """The fix would do something else than it says."""
 
 
 def fix(project: Project, limits: Limits, *, unsafe: bool, is_named: bool) -> Fixes:
@@ -61,31 +57,112 @@ def find_fixes(project: Project, limits: Limits, *, unsafe: bool) -> Fixes:
         return Fixes()  # the check reports it
     if data is None:
         return Fixes()
-    fixes = Fixes(old={settings: data}, new={settings: data})
-    edited = project.with_edits(fixes.new)
-    result = _judged(edited, limits)
-    while True:
-        finding = _next_fixable(result, fixes, unsafe=unsafe)
-        if finding is None or finding.autofix is None:
-            return fixes
-        autofix = finding.autofix
-        try:
-            edits = _edits_of(autofix, edited, fixes.new[settings])
-            candidate = edited.with_edits(edits)
-            after = _judged(candidate, limits)
-            if not autofix.safe:
-                _require_outlasts_profile(project, autofix, fixes.new[settings], edits[settings])
-                _require_sound(finding, result, after)
-        except (UserError, _UnsoundFixError) as error:
-            fixes.skipped[autofix.summary] = str(error)
-            continue
+    search = _Search(project, limits, data, unsafe=unsafe)
+    search.run()
+    return search.fixes
+
+
+class _Search:
+    """Tries many fixes at once, since each try judges the whole project.
+
+    A batch that is in doubt is halved, so a fix is refused only when it has been tried alone.
+    """
+
+    def __init__(self, project: Project, limits: Limits, data: bytes, *, unsafe: bool) -> None:
+        self.project = project
+        self.limits = limits
+        self.unsafe = unsafe
+        self.settings = project.places.project_settings
+        self.fixes = Fixes(old={self.settings: data}, new={self.settings: data})
+        self.edited = project.with_edits(self.fixes.new)
+        self.result = _judged(self.edited, limits)
+        self.refused: set[str] = set()  # the summaries of the fixes that have ever been skipped
+
+    def run(self) -> None:
+        most = _LARGEST_BATCH
+        while True:
+            batch = self._next_batch(most)
+            if not batch:
+                return
+            summary = autofix_of(batch[0]).summary
+            try:
+                self._apply(batch)
+            except (UserError, UnsoundFixError) as error:
+                if len(batch) > 1:
+                    most = len(batch) // 2
+                    continue
+                self.fixes.skipped[summary] = str(error)
+                self.refused.add(summary)
+            else:
+                most = min(most * 2, _LARGEST_BATCH)
+
+    def _next_batch(self, most: int) -> list[Finding]:
+        """The next findings to fix, for as long as they are of one rule and can go together."""
+        batch: list[Finding] = []
+        names: set[str] = set()  # of the servers that the batch renames, old and new
+        for finding in self._fixable():
+            autofix = autofix_of(finding)
+            goes_alone = autofix.safe or autofix.summary in self.refused
+            if goes_alone:
+                return batch or [finding]
+            if len(batch) == most or (batch and finding.rule != batch[0].rule):
+                break
+            renamed = {name.lower() for name in autofix.renames or ()}
+            if not renamed.isdisjoint(names):
+                break
+            names.update(renamed)
+            batch.append(finding)
+        return batch
+
+    def _fixable(self) -> Iterator[Finding]:
+        # Pinning comes last, so that it lists what the other fixes leave.
+        findings = sorted(
+            self.result.findings, key=lambda finding: finding.rule == "unbounded-server"
+        )
+        for finding in findings:
+            autofix = finding.autofix
+            if autofix is None or autofix.summary in self.fixes.skipped:
+                continue
+            if self.unsafe or autofix.safe:
+                yield finding
+
+    def _apply(self, batch: list[Finding]) -> None:
+        fixes = self.fixes
+        old = fixes.new[self.settings]
+        editor = Editor(Source.decode(self.settings, old).text)
+        batch = _edit(editor, batch)
+        new = encode(editor.text)
+        edits = {self.settings: new}
+        new_names = renames_in(batch)
+        if new_names:
+            edits.update(renamed_references(self.edited, new_names))
+        candidate = self.edited.with_edits(edits)
+        after = _judged(candidate, self.limits)
+        if not autofix_of(batch[0]).safe:
+            _require_outlasts_profile(self.project, batch, old, new)
+            require_sound(batch, self.result, after)
         for path in edits.keys() - fixes.old.keys():
-            fixes.old[path] = project.files.read(path) or b""
+            fixes.old[path] = self.project.files.read(path) or b""
         fixes.new.update(edits)
-        fixes.applied.append(autofix)
-        fixes.skipped.clear()  # this fix may have cleared the way
-        edited = candidate
-        result = after
+        fixes.applied += [autofix_of(finding) for finding in batch]
+        fixes.skipped.clear()  # these fixes may have cleared the way
+        self.edited = candidate
+        self.result = after
+
+
+def _edit(editor: Editor, batch: list[Finding]) -> list[Finding]:
+    """Makes the edits, and leaves out each finding whose edit an earlier one has forestalled."""
+    new_names = renames_in(batch)
+    if new_names:
+        rename_in_settings(editor, new_names)
+        return batch
+    edited = []
+    for finding in batch:
+        earlier_count = editor.edit_count
+        autofix_of(finding).edit(editor)
+        if editor.edit_count > earlier_count or finding is batch[0]:
+            edited.append(finding)
+    return edited
 
 
 def _write(fixes: Fixes, project: Project) -> None:
@@ -106,72 +183,23 @@ def _judged(project: Project, limits: Limits) -> Result:
     return judge(context, project.config.severities)
 
 
-def _next_fixable(result: Result, fixes: Fixes, *, unsafe: bool) -> Finding | None:
-    # Pinning comes last, so that it lists what the other fixes leave.
-    findings = sorted(result.findings, key=lambda finding: finding.rule == "unbounded-server")
-    for finding in findings:
-        autofix = finding.autofix
-        if autofix is None or autofix.summary in fixes.skipped:
-            continue
-        if unsafe or autofix.safe:
-            return finding
-    return None
-
-
-def _edits_of(autofix: Autofix, project: Project, data: bytes) -> dict[Path, bytes]:
-    settings = project.places.project_settings
-    text = Source.decode(settings, data).text
-    edits = {settings: encode(autofix.edit(text))}
-    if autofix.renames:
-        old_name, new_name = autofix.renames
-        edits.update(renamed_references(project, old_name, new_name))
-    return edits
-
-
-def _require_sound(finding: Finding, before: Result, after: Result) -> None:
-    assert finding.autofix
-    renames = finding.autofix.renames
-    starts_a_server = not renames and bool(_started(after) - _started(before))
-    rules_after: Counter[str] = Counter()
-    for later in after.findings:
-        came_with_server = later.autofix or later.rule in _RULES_OF_A_NEW_SERVER
-        if not (starts_a_server and came_with_server):
-            rules_after[later.rule] += 1
-    caused = rules_after - Counter(earlier.rule for earlier in before.findings)
-    if caused:
-        raise _UnsoundFixError(f"it would cause {listing(caused)}")
-    if _times_found(finding, after) >= _times_found(finding, before):
-        raise _UnsoundFixError("it would not end the finding")
-    if renames:
-        old_name, new_name = renames
-        reason = why_not_rename(before.prediction, after.prediction, old_name, new_name)
-        if reason:
-            raise _UnsoundFixError(reason)
-
-
-def _started(result: Result) -> set[str]:
-    return {server.name for server in result.prediction.setup.active}
-
-
-def _times_found(wanted: Finding, result: Result) -> int:
-    findings = [(finding.message, finding.server) for finding in result.findings]
-    return findings.count((wanted.message, wanted.server))
-
-
-def _require_outlasts_profile(project: Project, autofix: Autofix, old: bytes, new: bytes) -> None:
-    """`use --off` has to leave the user's own settings with this fix, and no other change."""
+def _require_outlasts_profile(
+    project: Project, batch: list[Finding], old: bytes, new: bytes
+) -> None:
+    """`use --off` has to leave the user's own settings with these fixes, and no other change."""
     switch = active_switch(project)
     if switch is None:
         return
-    refusal = _UnsoundFixError("a profile is active; run `mcpbudget use --off` first")
+    refusal = UnsoundFixError("a profile is active; run `mcpbudget use --off` first")
     path = project.places.project_settings
     own_before = own_settings(path, Snapshot(old, switch))
     own_after = own_settings(path, Snapshot(new, switch))
-    if autofix.renames or own_after.conflicts != own_before.conflicts:
+    if renames_in(batch) or own_after.conflicts != own_before.conflicts:
         raise refusal
     if not own_before.data or not own_after.data:
         raise refusal
-    wanted = autofix.edit(Source.decode(path, own_before.data).text)
+    wanted = Editor(Source.decode(path, own_before.data).text)
+    _edit(wanted, batch)
     left = Source.decode(path, own_after.data).text
-    if parse_text(wanted).root.value != parse_text(left).root.value:
+    if wanted.value(()) != parse_text(left).root.value:
         raise refusal

@@ -1,97 +1,230 @@
-"""Edits JSON text by splicing, so that everything else stays as it was typed.
-
-Each edit takes the whole text and returns the new text.
-"""
+"""Edits JSON text, and leaves everything else as it was typed."""
 
 import re
+from functools import cached_property
 from typing import Any
 
-from mcpbudget.core.schema import Pointer
+from mcpbudget.core.errors import UserError
+from mcpbudget.core.schema import Pointer, dotted
 from mcpbudget.jsonc import layout
-from mcpbudget.jsonc.layout import Raw as Raw  # Callers use it as `edit.Raw`.
-from mcpbudget.jsonc.parse import COMMENT, parse_text, skip_trivia
-from mcpbudget.jsonc.tree import Document, Node
+from mcpbudget.jsonc.layout import Raw
+from mcpbudget.jsonc.parse import COMMENT, repaired, skip_trivia
+from mcpbudget.jsonc.pieces import Container, Member, whole
 
 # Strings are matched too, so that a // inside one is not taken for a comment.
 _STRING_OR_COMMENT = re.compile(rf'"(?:[^"\\]|\\.)*+"|({COMMENT})', re.DOTALL)
+_WHITESPACE = " \t\r\n"
 
 
-def set_value(text: str, pointer: Pointer, value: Any) -> str:
-    """Replaces a value, or adds it with any missing parents."""
-    node = parse_text(text).root
-    missing = pointer
-    while missing and missing[0] in node.children:
-        node = node.children[missing[0]]
-        missing = missing[1:]
-    if missing and isinstance(node.value, dict):
-        label = f"{layout.one_line(missing[0])}: "
-        return _append(text, node, label, _nested(missing[1:], value))
-    # The node is the value itself, or a parent that is not an object and has to become one.
-    indent = layout.indent_at(text, node.head)
-    replacement = layout.indented(text, _nested(missing, value), indent)
-    return _splice(text, node.start, node.end, replacement)
+class Editor:
+    """Makes any number of edits with one parse. Each edit sees the result of those before it."""
 
+    def __init__(self, text: str) -> None:
+        self._original = text
+        self.edit_count = 0  # an edit that finds nothing to do is not counted
 
-def extend(text: str, pointer: Pointer, items: list[Any]) -> str:
-    """Adds to the end of a list, which is created if it is missing."""
-    node = parse_text(text).find(pointer)
-    if node is None or not isinstance(node.value, list):
-        return set_value(text, pointer, items)
-    if not items:
-        return text
-    separator = ", "
-    if layout.is_multiline(text, node):
-        separator = "," + layout.line_ending(text) + layout.member_indent(text, node)
-    return _append(text, node, "", layout.join_items(items, separator))
+    @cached_property
+    def _root(self) -> Member:
+        return whole(self._original)
 
+    @cached_property
+    def _style(self) -> layout.Style:
+        return layout.Style(self._original)
 
-def remove(text: str, pointer: Pointer) -> str:
-    """Removes a member and its comma. Comments around it stay."""
-    document = parse_text(text)
-    parent = document.find(pointer[:-1])
-    node = document.find(pointer)
-    if parent is None or node is None:
-        return text
-    following = skip_trivia(text, node.end)
-    if text[following] == ",":
-        return _remove_with_comma(text, node, following)
-    return _remove_last(document, parent, node)
+    @property
+    def text(self) -> str:
+        if "_root" not in vars(self):
+            return self._original
+        return self._root.text()
 
+    def has(self, pointer: Pointer) -> bool:
+        return self._find(pointer) is not None
 
-def rename_key(text: str, pointer: Pointer, key: str) -> str:
-    node = parse_text(text).find(pointer)
-    if node is None or node.key_span is None:
-        return text
-    start, end = node.key_span
-    return _splice(text, start, end, layout.one_line(key))
+    def value(self, pointer: Pointer) -> Any:
+        """The value at this place, or None if there is none."""
+        member = self._find(pointer)
+        if member is None:
+            return None
+        return member.value()
 
+    def raw(self, pointer: Pointer) -> str | None:
+        """The value as it is written, with any comments inside it."""
+        member = self._find(pointer)
+        if member is None:
+            return None
+        return member.value_text()
 
-def move(text: str, pointer: Pointer, target: Pointer) -> str:
-    """Moves a value to `target`. If a list is there already, it gains the items that it lacks."""
-    document = parse_text(text)
-    node = document.find(pointer)
-    if node is None:
-        return text
-    existing = document.find(target)
-    if existing is not None:
-        new_items = [item for item in node.value if item not in existing.value]
-        return extend(remove(text, pointer), target, new_items)
-    has_same_parent = pointer[:-1] == target[:-1]
-    if has_same_parent:
-        return rename_key(text, pointer, str(target[-1]))
-    return set_value(remove(text, pointer), target, Raw(document.raw(node)))
+    def lists(self, pointer: Pointer, name: str) -> bool:
+        """Whether there is a list at this place, with this name in it."""
+        container = self._container(pointer)
+        return container is not None and container.index_of(name) is not None
 
+    def repair(self, fix: str) -> None:
+        """Corrects every syntax error that has this fix. It comes before any other edit."""
+        self._original = repaired(self._original, fix)
+        self.edit_count += 1
 
-def replace_item(text: str, pointer: Pointer, old: str, new: list[str]) -> str:
-    """Replaces one name in a list with others, leaving out those that the list already has."""
-    node = parse_text(text).find(pointer)
-    if node is None or not isinstance(node.value, list) or old not in node.value:
-        return text
-    item_pointer = (*pointer, node.value.index(old))
-    new_names = [name for name in new if name not in node.value]
-    if not new_names:
-        return remove(text, item_pointer)
-    return set_value(text, item_pointer, layout.join_items(new_names, ", "))
+    def set_value(self, pointer: Pointer, value: Any) -> None:
+        """Replaces a value, or adds it with any missing parent objects."""
+        member, missing = self._nearest(pointer)
+        if any(isinstance(key, int) for key in missing):
+            raise UserError(f"there is no list item for {dotted(pointer)}", "add the item first")
+        self.edit_count += 1
+        container = member.opened() if missing else None
+        if container and container.is_object:
+            self._append(container, str(missing[0]), _nested(missing[1:], value))
+            return
+        # The member is the value itself, or a parent that is not an object and has to become one.
+        member.replace(self._style.indented(_nested(missing, value), member.indent))
+
+    def extend(self, pointer: Pointer, items: list[Any]) -> None:
+        """Adds to the end of a list, which is created if it is missing."""
+        container = self._container(pointer)
+        if container is None or container.is_object:
+            self.set_value(pointer, items)
+            return
+        for item in items:
+            self._append(container, None, Raw(layout.one_line(item)))
+            self.edit_count += 1
+
+    def remove(self, pointer: Pointer) -> None:
+        """Removes a member and its comma. Comments around it stay, and so does a duplicate key."""
+        container = self._container(pointer[:-1])
+        member = self._find(pointer)
+        if not pointer or container is None or member is None:
+            return
+        self.edit_count += 1
+        index = pointer[-1]
+        if isinstance(index, str):
+            index = container.members.index(member)
+        container.take(index)
+        member.after = _comments_around(member.colon) + member.after
+        if index < len(container.members):
+            _close_gap(member, container.members[index])
+        elif container.members:
+            container.members[-1].after += _left_by_last(member)
+        else:
+            container.filler = _left_by_last(member)
+            container.is_multiline = "\n" in container.filler
+
+    def rename_key(self, pointer: Pointer, key: str) -> None:
+        container = self._container(pointer[:-1])
+        member = self._find(pointer)
+        if container is None or member is None or member.key is None:
+            return
+        container.rename(member, key)
+        self.edit_count += 1
+
+    def move(self, pointer: Pointer, target: Pointer, *, merge: bool = False) -> None:
+        """Moves a value to a free place. With `merge`, a list there gains the items it lacks."""
+        member = self._find(pointer)
+        if member is None or pointer == target:
+            return
+        if self.has(target):
+            if merge:
+                self._merge_lists(pointer, target)
+        elif pointer[:-1] == target[:-1]:
+            self.rename_key(pointer, str(target[-1]))
+        else:
+            self.remove(pointer)
+            self.set_value(target, Raw(member.value_text()))
+
+    def replace_item(self, pointer: Pointer, old: str, new: list[str]) -> None:
+        """Replaces one name in a list with others, leaving out those that the list already has."""
+        container = self._container(pointer)
+        if container is None:
+            return
+        index = container.index_of(old)
+        if index is None:
+            return
+        new_names = [name for name in new if container.index_of(name) is None]
+        if not new_names:
+            self.remove((*pointer, index))
+            return
+        self.set_value((*pointer, index), new_names[0])
+        for name in new_names[1:]:
+            previous = container.members[index]
+            member = Member(
+                before=" ", raw=layout.one_line(name), after=previous.after, indent=previous.indent
+            )
+            previous.after = ""
+            index += 1
+            container.insert(index, member)
+
+    def _merge_lists(self, pointer: Pointer, target: Pointer) -> None:
+        items = self.value(pointer)
+        existing = self.value(target)
+        if isinstance(items, list) and isinstance(existing, list):
+            self.remove(pointer)
+            self.extend(target, [item for item in items if item not in existing])
+
+    def _nearest(self, pointer: Pointer) -> tuple[Member, Pointer]:
+        """The last member on the way to `pointer`, and the keys that are missing from there."""
+        member = self._root
+        for depth, key in enumerate(pointer):
+            container = member.opened()
+            child = container.get(key) if container else None
+            if child is None:
+                return member, pointer[depth:]
+            member = child
+        return member, ()
+
+    def _find(self, pointer: Pointer) -> Member | None:
+        member, missing = self._nearest(pointer)
+        if missing:
+            return None
+        return member
+
+    def _container(self, pointer: Pointer) -> Container | None:
+        member = self._find(pointer)
+        if member is None:
+            return None
+        return member.opened()
+
+    def _append(self, container: Container, key: str | None, value: Any) -> None:
+        member = self._new_member(container, value)
+        if key is not None:
+            member.key = key
+            member.written_key = layout.one_line(key)
+            member.colon = ": "
+        # The member goes after any closing comment, but its comma goes right after the last value.
+        closing = container.filler
+        container.filler = ""
+        if container.members:
+            closing = container.members[-1].after
+            container.members[-1].after = ""
+        comments = closing.rstrip(_WHITESPACE)
+        member.before = comments + member.before
+        member.after += closing[len(comments) :]
+        container.insert(len(container.members), member)
+        if "\n" in member.before:
+            container.is_multiline = True
+
+    def _new_member(self, container: Container, value: Any) -> Member:
+        """A new last member, with the whitespace around it."""
+        style = self._style
+        indent = container.indent + style.indent_unit
+        if container.members and container.members[-1].indent != container.indent:
+            indent = container.members[-1].indent
+        if container.is_multiline:
+            raw = style.indented(value, indent)
+            return Member(before=style.newline + indent, raw=raw, indent=indent)
+        if container.members:
+            return Member(before=" ", raw=layout.one_line(value), indent=container.indent)
+        # An empty {} is spread over several lines, unless it is part of a file written on one line.
+        is_root = container is self._root.container
+        if container.is_object and (is_root or style.has_lines or self._has_spread_root()):
+            return Member(
+                before=style.newline + indent,
+                raw=style.indented(value, indent),
+                after=style.newline + container.indent,
+                indent=indent,
+            )
+        return Member(raw=layout.one_line(value), indent=container.indent)
+
+    def _has_spread_root(self) -> bool:
+        root = self._root.container
+        return root is not None and root.is_multiline
 
 
 def comments_in(text: str) -> list[str]:
@@ -105,75 +238,33 @@ def _nested(keys: Pointer, value: Any) -> Any:
     return value
 
 
-def _append(text: str, container: Node, label: str, value: Any) -> str:
-    """Adds a last member to an object or a list. `label` is `"key": `, or empty in a list."""
-    member = _new_member(text, container, label, value)
-    # The member goes after any closing comment, but its comma goes right after the last value.
-    position = _before_whitespace(text, container.end - 1)
-    text = _splice(text, position, position, member)
-    if not container.children:
-        return text
-    last_end = max(child.end for child in container.children.values())
-    return _splice(text, last_end, last_end, ",")
+def _comments_around(colon: str) -> str:
+    """The text between a key and its value without the colon, if there is a comment in it."""
+    if "/" not in colon:
+        return ""
+    position = skip_trivia(colon, 0)
+    return colon[:position] + colon[position + 1 :]
 
 
-def _new_member(text: str, container: Node, label: str, value: Any) -> str:
-    """The text of a new member, with the whitespace around it."""
-    newline = layout.line_ending(text)
-    indent = layout.member_indent(text, container)
-    if layout.is_multiline(text, container):
-        return newline + indent + label + layout.indented(text, value, indent)
-    if container.children:
-        return " " + label + layout.one_line(value)
-    # An empty {} is spread over several lines, unless it is part of a file written on one line.
-    is_object = isinstance(container.value, dict)
-    if is_object and ("\n" in text or container.start == 0):
-        member = newline + indent + label + layout.indented(text, value, indent)
-        return member + newline + layout.indent_at(text, container.start)
-    return label + layout.one_line(value)
-
-
-def _remove_with_comma(text: str, node: Node, comma: int) -> str:
-    """Removes a member that is followed by a comma, and its line if nothing else is on it."""
-    rest = text[node.end : comma] + text[comma + 1 :]
+def _close_gap(removed: Member, following: Member) -> None:
+    """Hands on the comments of a removed member. Its line goes if nothing else is on it."""
+    rest = removed.after + following.before
     if _starts_with_line_break(rest):
-        return text[: _before_whitespace(text, node.head)] + rest
-    return text[: node.head] + rest.lstrip(" ")
+        following.before = removed.before.rstrip(_WHITESPACE) + rest
+    else:
+        following.before = removed.before + rest.lstrip(" ")
 
 
-def _remove_last(document: Document, parent: Node, node: Node) -> str:
-    """Removes the last member of `parent`, and the comma that comes before it."""
-    text = document.source.text
-    start = _before_whitespace(text, node.head)
-    starts_its_line = "\n" in text[start : node.head]
-    if starts_its_line and not _starts_with_line_break(text[node.end :]):
+def _left_by_last(removed: Member) -> str:
+    """What stays of the text around a last member when it is removed."""
+    comments = removed.before.rstrip(_WHITESPACE)
+    starts_its_line = "\n" in removed.before[len(comments) :]
+    if starts_its_line and not _starts_with_line_break(removed.after):
         # The rest of the line stays where it is. It could otherwise end up in a // comment.
-        start = node.head
-    text = _splice(text, start, node.end, "")
-    previous_end = _end_of_previous_member(document, parent, node)
-    if previous_end is None:
-        return text
-    comma = skip_trivia(text, previous_end)
-    return _splice(text, comma, comma + 1, "")
-
-
-def _end_of_previous_member(document: Document, parent: Node, node: Node) -> int | None:
-    members = list(parent.children.values())
-    # A member that a duplicate key overrides is not a child, but it is still in the text.
-    for _pointer, overridden in document.overridden:
-        members.append(overridden)
-    ends = [member.end for member in members if parent.start < member.end <= node.head]
-    return max(ends, default=None)
-
-
-def _before_whitespace(text: str, offset: int) -> int:
-    """Where the whitespace that ends at `offset` begins."""
-    return len(text[:offset].rstrip(" \t\r\n"))
+        return removed.before + removed.after
+    return comments + removed.after
 
 
 def _starts_with_line_break(text: str) -> bool:
-    return text.lstrip(" \t").startswith(("\r", "\n"))
-
-
-def _splice(text: str, start: int, end: int, replacement: str) -> str:
-    return text[:start] + replacement + text[end:]
+    """A carriage return alone is no line break, since it does not end a // comment."""
+    return text.lstrip(" \t\r").startswith("\n")

@@ -4,8 +4,6 @@ import json
 import re
 from typing import Any
 
-from mcpbudget.jsonc.tree import Node
-
 _LONGEST_ONE_LINE_LIST = 72
 
 
@@ -21,65 +19,48 @@ def one_line(value: Any) -> str:
         members = [f"{one_line(key)}: {one_line(member)}" for key, member in value.items()]
         return "{" + ", ".join(members) + "}"
     if isinstance(value, list):
-        return "[" + join_items(value, ", ") + "]"
+        return "[" + ", ".join(one_line(item) for item in value) + "]"
     needs_escapes = not str(value).isprintable()
     return json.dumps(value, ensure_ascii=needs_escapes)
 
 
-def join_items(items: list[Any], separator: str) -> Raw:
-    """Several list items as one piece of JSON text, without brackets."""
-    return Raw(separator.join(one_line(item) for item in items))
-
-
-def indented(text: str, value: Any, indent: str) -> str:
-    """The value as JSON in the style of `text`, to start on a line that has this indent."""
-    if not isinstance(value, dict | list) or not value:
-        return one_line(value)
-    inner_indent = indent + _indent_unit(text)
-    if isinstance(value, dict):
-        members = []
-        for key, member in value.items():
-            members.append(f"{one_line(key)}: {indented(text, member, inner_indent)}")
-        return "{" + _line_each(text, members, indent, inner_indent) + "}"
-    items = [indented(text, item, inner_indent) for item in value]
-    joined = ", ".join(items)
-    if len(joined) < _LONGEST_ONE_LINE_LIST:
-        return "[" + joined + "]"
-    return "[" + _line_each(text, items, indent, inner_indent) + "]"
-
-
-def is_multiline(text: str, container: Node) -> bool:
-    return "\n" in text[container.start : container.end]
-
-
-def line_ending(text: str) -> str:
-    if "\r\n" in text:
-        return "\r\n"
-    return "\n"
-
-
-def indent_at(text: str, offset: int) -> str:
-    """The indent of the line that contains this offset."""
-    line_start = text.rfind("\n", 0, offset) + 1
-    line = text[line_start:offset]
+def indent_after(text: str, earlier: str) -> str:
+    """The indent of the last line of `text`, or `earlier` if no line begins in it."""
+    _, line_break, line = text.rpartition("\n")
+    if not line_break:
+        return earlier
     width = len(line) - len(line.lstrip(" \t"))
     return line[:width]
 
 
-def member_indent(text: str, container: Node) -> str:
-    """The indent for a new member: that of the last one, or one level more than the container."""
-    if container.children:
-        last = next(reversed(container.children.values()))
-        if "\n" in text[container.start : last.head]:
-            return indent_at(text, last.head)
-    return indent_at(text, container.start) + _indent_unit(text)
+class Style:
+    """The line ends and the indent of a file."""
 
+    def __init__(self, text: str) -> None:
+        self.has_lines = "\n" in text
+        self.newline = "\r\n" if "\r\n" in text else "\n"
+        self.indent_unit = _indent_unit(text)
 
-def _line_each(text: str, members: list[str], indent: str, inner_indent: str) -> str:
-    """What goes between two brackets when each member has a line of its own."""
-    newline = line_ending(text)
-    separator = "," + newline + inner_indent
-    return newline + inner_indent + separator.join(members) + newline + indent
+    def indented(self, value: Any, indent: str) -> str:
+        """The value as JSON in this style, to start on a line that has this indent."""
+        if not isinstance(value, dict | list) or not value:
+            return one_line(value)
+        inner_indent = indent + self.indent_unit
+        if isinstance(value, dict):
+            members = []
+            for key, member in value.items():
+                members.append(f"{one_line(key)}: {self.indented(member, inner_indent)}")
+            return "{" + self._line_each(members, indent) + "}"
+        items = [self.indented(item, inner_indent) for item in value]
+        joined = ", ".join(items)
+        if len(joined) < _LONGEST_ONE_LINE_LIST:
+            return "[" + joined + "]"
+        return "[" + self._line_each(items, indent) + "]"
+
+    def _line_each(self, members: list[str], indent: str) -> str:
+        """What goes between two brackets when each member has a line of its own."""
+        line_start = self.newline + indent + self.indent_unit
+        return line_start + f",{line_start}".join(members) + self.newline + indent
 
 
 def _indent_unit(text: str) -> str:

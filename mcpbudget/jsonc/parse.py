@@ -2,6 +2,8 @@
 
 import json
 import re
+from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,8 @@ from mcpbudget.jsonc.tree import Document, Node
 
 MAX_DEPTH = 100
 _LONGEST_EXACT_NUMBER = 300  # in characters
+# A command reads the same settings many times. Short files would only push the long ones out.
+_SHORTEST_REMEMBERED = 4096
 
 COMMENT = r"//[^\n]*|/\*.*?(?:\*/|\Z)"
 _TRIVIA = re.compile(rf"(?:[ \t\r\n]+|{COMMENT})*+", re.DOTALL)
@@ -34,11 +38,40 @@ def parse(source: Source, *, comments: bool = True, any_encoding: bool = False) 
     """Parses a file. Like Gemini CLI, it takes only UTF-8 without a BOM, unless told otherwise."""
     if source.encoding != "utf-8" and not any_encoding:
         raise _encoding_error(source)
+    if len(source.text) >= _SHORTEST_REMEMBERED:
+        # After an error the text is read again below, so that the error names its file.
+        with suppress(UserError):
+            remembered = _remembered(source.text, comments)
+            return Document(source, remembered.root, remembered.overridden)
     return _Parser(source, comments).document()
+
+
+@lru_cache(maxsize=4)
+def _remembered(text: str, comments: bool) -> Document:
+    """All who parse this text share its nodes and values, so nobody may change them."""
+    return _Parser(Source(Path(), text), comments).document()
 
 
 def parse_text(text: str) -> Document:
     return parse(Source(Path(), text))
+
+
+def repaired(text: str, fix: str) -> str:
+    """The text without the syntax errors that have this fix, as far as it can be read."""
+    parser = _Parser(Source(Path(), text), comments=True)
+    parser.tolerated = []
+    with suppress(UserError):
+        parser.document()
+    replacements = {}
+    for offset, error in parser.tolerated:
+        if error.fix == fix:
+            replacements[offset] = error.replacement or ""
+    pieces = []
+    start = 0
+    for offset in sorted(replacements):
+        pieces += [text[start:offset], replacements[offset]]
+        start = offset + 1
+    return "".join(pieces) + text[start:]
 
 
 def skip_trivia(text: str, offset: int) -> int:
@@ -75,6 +108,8 @@ class _Parser:
         self.trivia = _TRIVIA if comments else _WHITESPACE
         self.offset = 0
         self.overridden: list[tuple[Pointer, Node]] = []
+        # If this is a list, errors that have a replacement go into it, and the parser reads on.
+        self.tolerated: list[tuple[int, JsoncError]] | None = None
 
     def document(self) -> Document:
         if not self.peek():
@@ -86,11 +121,13 @@ class _Parser:
 
     def peek(self) -> str:
         """Skips whitespace and comments, and returns the next character, or "" at the end."""
+        character = self.text[self.offset : self.offset + 1]
+        if character not in " \t\r\n/":
+            return character
         end = _end_of(self.trivia, self.text, self.offset)
-        odd_space = _ODD_SPACE.search(self.text, self.offset, end)
-        if odd_space:
+        for odd_space in _ODD_SPACE.finditer(self.text, self.offset, end):
             cause = f"an odd space in a comment ({causes.character_name(odd_space[0])})"
-            raise self.error(cause, "use a plain space", odd_space.start(), replacement=" ")
+            self.repairable(cause, "use a plain space", odd_space.start(), " ")
         self.offset = end
         return self.text[end : end + 1]
 
@@ -136,11 +173,12 @@ class _Parser:
         start = self.opening_bracket(pointer)
         members: dict[str | int, Node] = {}
         while self.peek() != "}":
-            if members:
-                self.comma("}")
+            if members and not self.comma("}"):
+                break
             key, node = self.member(pointer)
             if key in members:
                 self.overridden.append(((*pointer, key), members[key]))
+                node.replaces = members[key]
             members[key] = node
         self.offset += 1
         value = {key: node.value for key, node in members.items()}
@@ -150,8 +188,8 @@ class _Parser:
         start = self.opening_bracket(pointer)
         items: dict[str | int, Node] = {}
         while self.peek() != "]":
-            if items:
-                self.comma("]")
+            if items and not self.comma("]"):
+                break
             index = len(items)
             items[index] = self.value((*pointer, index))
         self.offset += 1
@@ -170,13 +208,16 @@ class _Parser:
         self.offset += 1
         return start
 
-    def comma(self, closer: str) -> None:
+    def comma(self, closer: str) -> bool:
+        """Reads a comma, and tells whether a member follows it."""
         start = self.offset
         if self.peek() != ",":
             raise self.unexpected(f"a comma or {closer}")
         self.offset += 1
         if self.peek() == closer:
-            raise self.error("a trailing comma", "remove the comma", start, replacement="")
+            self.repairable("a trailing comma", "remove the comma", start, "")
+            return False
+        return True
 
     def member(self, parent: Pointer) -> tuple[str, Node]:
         """Reads `"key": value`."""
@@ -198,9 +239,12 @@ class _Parser:
         cause, fix = causes.unexpected(self.text, self.offset, expected)
         return self.error(cause, fix, self.offset)
 
-    def error(
-        self, cause: str, fix: str, offset: int, replacement: str | None = None
-    ) -> JsoncError:
-        error = JsoncError(cause, fix, self.source.at(offset, offset + 1))
+    def repairable(self, cause: str, fix: str, offset: int, replacement: str) -> None:
+        error = self.error(cause, fix, offset)
         error.replacement = replacement
-        return error
+        if self.tolerated is None:
+            raise error
+        self.tolerated.append((offset, error))
+
+    def error(self, cause: str, fix: str, offset: int) -> JsoncError:
+        return JsoncError(cause, fix, self.source.at(offset, offset + 1))

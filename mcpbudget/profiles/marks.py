@@ -36,19 +36,20 @@ def marks_in(path: Path, data: bytes | None) -> dict[str, Location]:
 
 def without_marks(path: Path, data: bytes, names: tuple[str, ...]) -> bytes:
     """The settings without these policies. Nothing else tells a profile's work from a person's."""
-    from mcpbudget.jsonc import edit
+    from mcpbudget.jsonc.edit import Editor
 
     document = jsonc.parse(Source.decode(path, data), any_encoding=True)
     paths = policy_paths(document)
-    text = document.source.text
+    editor = Editor(document.source.text)
     remaining = [written for written in paths if policy_name(written) not in names]
     if remaining in ([], [USER_POLICIES]):
-        return encode(edit.remove(text, (keys.POLICY_PATHS,)))
+        editor.remove((keys.POLICY_PATHS,))
+        return encode(editor.text)
     # From the end, so that a removal does not shift the items still to come.
     for index, written in reversed(list(enumerate(paths))):
         if policy_name(written) in names:
-            text = edit.remove(text, (keys.POLICY_PATHS, index))
-    return encode(text)
+            editor.remove((keys.POLICY_PATHS, index))
+    return encode(editor.text)
 
 
 def policy_paths(document: jsonc.Document) -> list[object]:

@@ -8,16 +8,20 @@ This is a three-way merge of these versions of the file:
 """
 
 from collections import Counter
+from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from mcpbudget import jsonc
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.schema import Pointer, dotted
 from mcpbudget.core.source import Source, encode
-from mcpbudget.gemini import narrowing
+from mcpbudget.gemini import keys, narrowing
 from mcpbudget.gemini.places import USER_POLICIES
-from mcpbudget.jsonc import Document, Node, edit
+from mcpbudget.jsonc import Document, Node
+from mcpbudget.jsonc.edit import Editor, comments_in
+from mcpbudget.jsonc.layout import Raw
 from mcpbudget.profiles.store import EMPTY_SETTINGS, Snapshot, Switch
 
 
@@ -46,12 +50,13 @@ def own_settings(path: Path, snapshot: Snapshot) -> Own:
         raise
     merge = _Merge(switch, current)
     merge.revert(())
+    merged = merge.editor.text
     conflicts = list(dict.fromkeys(merge.conflicts))
-    if _loses_a_comment(switch.applied, current.source.text, merge.text):
+    if _loses_a_comment(switch.applied, current.source.text, merged):
         conflicts.append("a comment")
-    if base is None and _is_empty_object(merge.text):
+    if base is None and _is_empty_object(merged):
         return Own(None, tuple(conflicts))
-    return Own(encode(merge.text), tuple(conflicts))
+    return Own(encode(merged), tuple(conflicts))
 
 
 class _Merge:
@@ -62,7 +67,7 @@ class _Merge:
         self.applied = jsonc.parse_text(switch.applied)
         self.current = current
         self.is_json_profile = switch.stands_in
-        self.text = current.source.text
+        self.editor = Editor(current.source.text)
         self.conflicts: list[str] = []
 
     def revert(self, pointer: Pointer) -> None:
@@ -91,7 +96,7 @@ class _Merge:
         if _is_object(base):
             return
         # The profile created this object, so it stays only if the user put something in it.
-        remainder = _text_at(jsonc.parse_text(self.text), pointer)
+        remainder = self.editor.raw(pointer)
         if remainder is not None and _is_empty_object(remainder):
             self._copy_from(self.base, pointer)
 
@@ -103,16 +108,16 @@ class _Merge:
         base_items = _items(base)
         if base and isinstance(base.value, str):
             base_items = [base.value]
-        profile_items = [item for item in _items(applied) if item not in base_items]
-        user_items = [item for item in _items(current) if item not in profile_items]
+        profile_items = _keys(_items(applied)) - _keys(base_items)
+        user_items = [item for item in _items(current) if _key(item) not in profile_items]
         if user_items == base_items and not _is_list(base):
             self._copy_from(self.base, pointer)  # only the profile needed a list here
             return
         # From the end, so that a removal does not shift the items still to come.
         for index, item in reversed(list(enumerate(_items(current)))):
             # Once the user names a policy path, their policy folder has to stay named too.
-            if item in profile_items and item != USER_POLICIES:
-                self.text = edit.remove(self.text, (*pointer, index))
+            if _key(item) in profile_items and item != USER_POLICIES:
+                self.editor.remove((*pointer, index))
 
     def _revert_value(self, pointer: Pointer) -> None:
         """Settle a value that both sides changed, and that cannot be merged piece by piece."""
@@ -123,7 +128,7 @@ class _Merge:
         if base and not current:
             renamed = self._find_renamed_server(pointer)
             if renamed:
-                self.text = edit.set_value(self.text, renamed, edit.Raw(self.base.raw(base)))
+                self.editor.set_value(renamed, Raw(self.base.raw(base)))
                 return
         if _have_same_value(current, base):
             return  # the user has undone it already
@@ -137,13 +142,23 @@ class _Merge:
         """The new place of a server's entry that the user renamed and did not otherwise change."""
         if not narrowing.is_server_entry(pointer):
             return None
-        parent = pointer[:-1]
-        _, applied_servers, current_servers = self._nodes(parent)
         applied_entry = self.applied.find(pointer)
-        for name, entry in _members(current_servers).items():
-            if name not in _members(applied_servers) and _have_same_value(entry, applied_entry):
-                return (*parent, name)
-        return None
+        if applied_entry is None:
+            return None
+        name = self._new_servers.get(_key(applied_entry.value))
+        if name is None:
+            return None
+        return (keys.SERVERS, name)
+
+    @cached_property
+    def _new_servers(self) -> dict[Hashable, str | int]:
+        """The names that the user has added to the servers, by their entries."""
+        _, applied, current = self._nodes((keys.SERVERS,))
+        names: dict[Hashable, str | int] = {}
+        for name, entry in _members(current).items():
+            if name not in _members(applied):
+                names.setdefault(_key(entry.value), name)
+        return names
 
     def _replay(self, pointer: Pointer) -> None:
         """Repeat the user's edits in a key that a JSON profile replaced, now that it is restored.
@@ -167,18 +182,18 @@ class _Merge:
     def _keep_user_additions(self, pointer: Pointer) -> None:
         """Append the items that the user added to a list, after the base's list was restored."""
         base, applied, current = self._nodes(pointer)
-        earlier_items = _items(base) + _items(applied)
-        added = [item for item in _items(current) if item not in earlier_items]
+        earlier_items = _keys(_items(base) + _items(applied))
+        added = [item for item in _items(current) if _key(item) not in earlier_items]
         if added:
-            self.text = edit.extend(self.text, pointer, added)
+            self.editor.extend(pointer, added)
 
     def _copy_from(self, version: Document, pointer: Pointer) -> None:
         """Write the value as that version spells it, or remove it if that version has none."""
         raw = _text_at(version, pointer)
         if raw is None:
-            self.text = edit.remove(self.text, pointer)
+            self.editor.remove(pointer)
         else:
-            self.text = edit.set_value(self.text, pointer, edit.Raw(raw))
+            self.editor.set_value(pointer, Raw(raw))
 
     def _is_replaced_key(self, pointer: Pointer) -> bool:
         return self.is_json_profile and len(pointer) == 1 and pointer[0] in narrowing.REPLACED_KEYS
@@ -207,8 +222,8 @@ def _can_replay_members(
 
 def _loses_a_comment(applied: str, current: str, merged: str) -> bool:
     """Whether a comment that the user wrote while the profile was active is gone."""
-    written = Counter(edit.comments_in(current)) - Counter(edit.comments_in(applied))
-    lost = written - Counter(edit.comments_in(merged))
+    written = Counter(comments_in(current)) - Counter(comments_in(applied))
+    lost = written - Counter(comments_in(merged))
     return bool(lost)
 
 
@@ -236,6 +251,19 @@ def _items(node: Node | None) -> list[object]:
     if node and isinstance(node.value, list):
         return node.value
     return []
+
+
+def _key(value: object) -> Hashable:
+    """A form of a value that can be in a set, and is equal where the values are equal."""
+    if isinstance(value, dict):
+        return frozenset((name, _key(member)) for name, member in value.items())
+    if isinstance(value, list):
+        return tuple(_key(item) for item in value)
+    return value
+
+
+def _keys(values: list[object]) -> set[Hashable]:
+    return {_key(value) for value in values}
 
 
 def _is_object(node: Node | None) -> bool:

@@ -10,7 +10,7 @@ from mcpbudget.core.words import count, listing, quoted
 from mcpbudget.gemini.filters import Filters
 from mcpbudget.gemini.outcome import ServerOutcome
 from mcpbudget.gemini.servers import Entry
-from mcpbudget.jsonc import edit
+from mcpbudget.jsonc.edit import Editor
 from mcpbudget.rules.finding import Autofix, Context, Finding, Rule
 from mcpbudget.rules.ownership import is_editable
 
@@ -130,7 +130,7 @@ def _fix_for_misspelling(name: str, offered: dict[str, str]) -> tuple[str, list[
 def _replace_item(pointer: Pointer, item: str, names: list[str]) -> Autofix:
     return Autofix(
         summary=f'replace "{item}" with {listing(names)}',
-        edit=partial(edit.replace_item, pointer=pointer, old=item, new=names),
+        edit=partial(Editor.replace_item, pointer=pointer, old=item, new=names),
     )
 
 
@@ -159,7 +159,7 @@ def _pin_current_tools(server: ServerOutcome, filters: Filters) -> Autofix | Non
     pointer = (*server.configured.entries[0].pointer, "includeTools")
     return Autofix(
         summary=f"pin includeTools of {server.name} to today's {count(len(names), 'tool')}",
-        edit=partial(edit.set_value, pointer=pointer, value=names),
+        edit=partial(Editor.set_value, pointer=pointer, value=names),
     )
 
 

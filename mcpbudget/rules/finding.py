@@ -7,6 +7,7 @@ from typing import Literal
 from mcpbudget.core.source import Location
 from mcpbudget.gemini.outcome import Prediction, ServerOutcome
 from mcpbudget.gemini.setup import Setup
+from mcpbudget.jsonc.edit import Editor
 
 Severity = Literal["error", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
@@ -17,7 +18,7 @@ class Autofix:
     """An edit of the file that the finding points at."""
 
     summary: str
-    edit: Callable[[str], str]  # takes the text of the file, and returns the new text
+    edit: Callable[[Editor], None]
     safe: bool = False  # --fix applies safe edits; the others need --unsafe-fixes
     renames: tuple[str, str] | None = None  # a server's old and new name
 

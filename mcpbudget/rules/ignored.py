@@ -10,7 +10,7 @@ from mcpbudget.core.schema import Pointer, Violation, dotted, load_schema, viola
 from mcpbudget.core.words import close_matches
 from mcpbudget.gemini import foreign_keys
 from mcpbudget.gemini.layers import Layer
-from mcpbudget.jsonc import edit, parse_text
+from mcpbudget.jsonc.edit import Editor
 from mcpbudget.rules.finding import Autofix, Context, Finding, Rule
 
 # Keys such as "_comment" and "//", which people use to put comments into JSON.
@@ -181,23 +181,18 @@ def _wrong_type(violation: Violation, value: Any) -> Finding | None:
     return Finding(message=violation.message, fix=f"make it {violation.expected}", autofix=autofix)
 
 
-def _split_into_list(text: str, pointer: Pointer) -> str:
+def _split_into_list(editor: Editor, pointer: Pointer) -> None:
     """Turn the value "a, b" at `pointer` into ["a", "b"]."""
-    node = parse_text(text).find(pointer)
-    names = []
-    if node:
-        names = [name.strip() for name in node.value.split(",") if name.strip()]
-    return edit.set_value(text, pointer, names)
+    written = editor.value(pointer)
+    if isinstance(written, str):
+        editor.set_value(pointer, [name.strip() for name in written.split(",") if name.strip()])
 
 
 def _ineffective_off_switch(pointer: Pointer, server: str) -> Finding:
-    def exclude_instead(text: str) -> str:
-        excluded = parse_text(text).find(_EXCLUDED_SERVERS)
-        additions = [server]
-        if excluded and excluded.value and server in excluded.value:
-            additions = []
-        text = edit.remove(text, pointer)
-        return edit.extend(text, _EXCLUDED_SERVERS, additions)
+    def exclude_instead(editor: Editor) -> None:
+        editor.remove(pointer)
+        if not editor.lists(_EXCLUDED_SERVERS, server):
+            editor.extend(_EXCLUDED_SERVERS, [server])
 
     return Finding(
         message=f"{_not_read(pointer[-1])}, so it does not switch {server} off",
@@ -210,7 +205,7 @@ def _useless_key(pointer: Pointer, *, fix: str = "remove it", can_autofix: bool 
     autofix = None
     if can_autofix:
         autofix = Autofix(
-            summary=f"remove {dotted(pointer)}", edit=partial(edit.remove, pointer=pointer)
+            summary=f"remove {dotted(pointer)}", edit=partial(Editor.remove, pointer=pointer)
         )
     return Finding(
         message=_not_read(pointer[-1]),
@@ -234,9 +229,10 @@ def _wrong_name_or_place(layer: Layer, pointer: Pointer, target: Pointer) -> Fin
         # Only the user may decide to do without confirmations, so there is no autofix.
         fix += " (that also approves calls without asking)"
     elif _can_move(layer, pointer, target):
+        is_taken = layer.document.find(target) is not None
         autofix = Autofix(
             summary=f"turn {dotted(pointer)} into {name}",
-            edit=partial(edit.move, pointer=pointer, target=target),
+            edit=partial(Editor.move, pointer=pointer, target=target, merge=is_taken),
         )
     return Finding(message=_not_read(pointer[-1]), fix=fix, autofix=autofix)
 

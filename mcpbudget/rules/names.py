@@ -1,6 +1,7 @@
 """Rules for server names that make tool names collide, get truncated or confuse policies."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 
@@ -16,8 +17,17 @@ from mcpbudget.rules.renaming import rename_in_settings
 Collision = list[ToolOutcome]  # tools that are sent under the same name
 
 
+class _TakenNames:
+    """The servers' names in lower case, and how many tools have each sent name."""
+
+    def __init__(self, prediction: Prediction) -> None:
+        self.servers = {name.lower() for name in prediction.by_name}
+        self.tools = Counter(tool.gemini_name for tool in prediction.tools)
+
+
 def _name_collision(context: Context) -> Iterator[Finding]:
     prediction = context.prediction
+    taken = _TakenNames(prediction)
     for server_names, collisions in _collisions_by_servers(prediction).items():
         example, *others = collisions
         tools = " and ".join(f"{tool.name} of {tool.server}" for tool in example[-2:])
@@ -25,7 +35,7 @@ def _name_collision(context: Context) -> Iterator[Finding]:
         if others:
             details.append(f"the same happens to {count(len(others), 'more name')}")
 
-        server, new_name = _choose_rename(server_names, prediction)
+        server, new_name = _choose_rename(server_names, prediction, taken)
         if new_name:
             fix = f'rename the server {server.name} to "{new_name}"'
             fix += _other_places(server, context)
@@ -51,13 +61,15 @@ def _collisions_by_servers(prediction: Prediction) -> dict[tuple[str, ...], list
     return groups
 
 
-def _choose_rename(names: tuple[str, ...], prediction: Prediction) -> tuple[Server, str | None]:
+def _choose_rename(
+    names: tuple[str, ...], prediction: Prediction, taken: _TakenNames
+) -> tuple[Server, str | None]:
     """Which of the colliding servers to report, and its new name if there is one that helps."""
     servers = [prediction.by_name[name] for name in names]
     # Prefer a server of the project, and after that one with an underscore in its name.
     servers.sort(key=lambda server: (server.configured.origin != "project", "_" not in server.name))
     for server in servers:
-        new_name = _better_name(server, prediction)
+        new_name = _better_name(server, taken)
         if new_name and is_renamable(server.configured):
             return server.configured, new_name
     # One has to be filtered instead, which is easiest in the user's own entry.
@@ -125,10 +137,11 @@ def _truncated_name(context: Context) -> Iterator[Finding]:
 
 
 def _underscore_server_name(context: Context) -> Iterator[Finding]:
+    taken = _TakenNames(context.prediction)
     for server in _renamable_servers(context):
         if "_" not in server.name:
             continue
-        new_name = _better_name(server, context.prediction)
+        new_name = _better_name(server, taken)
         suggestion = new_name or server.name.replace("_", "-")
         yield Finding(
             message=(
@@ -151,20 +164,20 @@ def _renamable_servers(context: Context) -> list[ServerOutcome]:
     return [server for server in servers if is_renamable(server.configured)]
 
 
-def _better_name(server: ServerOutcome, prediction: Prediction) -> str | None:
+def _better_name(server: ServerOutcome, taken: _TakenNames) -> str | None:
     """A free name without underscores, under which none of the server's tools collides."""
-    taken_server_names = {name.lower() for name in prediction.by_name}
-    taken_tool_names = {tool.gemini_name for tool in prediction.tools if tool.server != server.name}
+    given_up = Counter(tool.gemini_name for tool in server.tools)
     own_tools = []
     for tool in server.tools:
         if not tool.reason or tool.reason.code == "collision":
             own_tools.append(tool.name)
 
     for candidate in _candidate_names(server.name):
-        if candidate.lower() in taken_server_names:
+        if candidate.lower() in taken.servers:
             continue
         sent_names = {sent_name(candidate, tool) for tool in own_tools}
-        if len(sent_names) == len(own_tools) and sent_names.isdisjoint(taken_tool_names):
+        collides = any(taken.tools[name] > given_up[name] for name in sent_names)
+        if len(sent_names) == len(own_tools) and not collides:
             return candidate
     return None
 
@@ -187,7 +200,7 @@ def _rename(server: Server, new_name: str | None) -> Autofix | None:
         return None
     return Autofix(
         summary=f"rename the server {server.name} to {new_name}",
-        edit=partial(rename_in_settings, old=server.name, new=new_name),
+        edit=partial(rename_in_settings, new_names={server.name: new_name}),
         renames=(server.name, new_name),
     )
 

@@ -1,10 +1,10 @@
-"""Renames a server in a settings file, and in the lists there that refer to it."""
+"""Renames servers in a settings file, and in the lists there that refer to them."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator, Mapping
 
 from mcpbudget.core.schema import Pointer
 from mcpbudget.core.values import as_list, as_object
-from mcpbudget.jsonc import Document, edit, parse_text
+from mcpbudget.jsonc.edit import Editor
 
 _SERVER_LISTS = (("mcp", "allowed"), ("mcp", "excluded"))
 _TOOL_LISTS = (
@@ -15,30 +15,39 @@ _TOOL_LISTS = (
 )
 
 
-def rename_in_settings(text: str, old: str, new: str) -> str:
-    """Return the settings text with the server `old` renamed to `new`."""
-    document = parse_text(text)
-    for pointer, server in _strings_in(document, _SERVER_LISTS):
-        if server == old:
-            text = edit.set_value(text, pointer, new)
+def rename_in_settings(editor: Editor, new_names: Mapping[str, str]) -> None:
+    """Give servers new names, which `new_names` has under the old ones."""
+    for pointer, server in _strings_in(editor, _SERVER_LISTS):
+        if server in new_names:
+            editor.set_value(pointer, new_names[server])
 
-    # If the servers a and a_b both exist, `mcp_a_b_c` is taken to be a tool of a_b.
-    servers = as_object(document.root.value.get("mcpServers"))
-    longer_prefixes = tuple(f"mcp_{name}_" for name in servers if name.startswith(f"{old}_"))
-    prefix = f"mcp_{old}_"
-    for pointer, tool in _strings_in(document, _TOOL_LISTS):
-        if tool.startswith(prefix) and not tool.startswith(longer_prefixes):
-            text = edit.set_value(text, pointer, f"mcp_{new}_{tool.removeprefix(prefix)}")
+    servers = {*as_object(editor.value(("mcpServers",))), *new_names}
+    longest = max((len(name) for name in servers), default=0)
+    for pointer, tool in _strings_in(editor, _TOOL_LISTS):
+        owner = _owner(tool[: len("mcp__") + longest], servers)
+        if owner is not None and owner in new_names:
+            own_name = tool.removeprefix(f"mcp_{owner}_")
+            editor.set_value(pointer, f"mcp_{new_names[owner]}_{own_name}")
 
-    return edit.rename_key(text, ("mcpServers", old), new)
+    for old, new in new_names.items():
+        editor.rename_key(("mcpServers", old), new)
 
 
-def _strings_in(document: Document, lists: tuple[Pointer, ...]) -> Iterator[tuple[Pointer, str]]:
+def _owner(tool: str, servers: Container[str]) -> str | None:
+    """If the servers a and a_b both exist, `mcp_a_b_c` is taken to be a tool of a_b."""
+    if not tool.startswith("mcp_"):
+        return None
+    name = tool.removeprefix("mcp_")
+    while "_" in name:
+        name, _, _ = name.rpartition("_")
+        if name in servers:
+            return name
+    return None
+
+
+def _strings_in(editor: Editor, lists: tuple[Pointer, ...]) -> Iterator[tuple[Pointer, str]]:
     """Each string in these lists, with its pointer."""
     for pointer in lists:
-        node = document.find(pointer)
-        if node is None:
-            continue
-        for index, item in enumerate(as_list(node.value)):
+        for index, item in enumerate(as_list(editor.value(pointer))):
             if isinstance(item, str):
                 yield (*pointer, index), item

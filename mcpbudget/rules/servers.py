@@ -9,7 +9,7 @@ from mcpbudget.core.words import close_matches, listing
 from mcpbudget.gemini import foreign_keys
 from mcpbudget.gemini.filters import Filters
 from mcpbudget.gemini.servers import Entry, Server
-from mcpbudget.jsonc import edit
+from mcpbudget.jsonc.edit import Editor
 from mcpbudget.rules.finding import Autofix, Context, Finding, Rule
 
 _TRANSPORT_KEYS = ("command", "url", "httpUrl")
@@ -47,7 +47,7 @@ def _missing_transport(server: Server) -> Finding:
             fix = f'Gemini CLI does not read "{key}"; write "{intended}"'
             autofix = Autofix(
                 summary=f"turn {key} of {server.name} into {intended}",
-                edit=partial(edit.rename_key, pointer=(*entry.pointer, key), key=intended),
+                edit=partial(Editor.rename_key, pointer=(*entry.pointer, key), key=intended),
             )
 
     return Finding(

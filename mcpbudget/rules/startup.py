@@ -1,8 +1,10 @@
 """Rules for what keeps Gemini CLI, or all its servers, from starting."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from mcpbudget.gemini.problems import Problem
+from mcpbudget.jsonc.edit import Editor
 from mcpbudget.rules.finding import Autofix, Context, Finding, Rule
 
 
@@ -18,15 +20,9 @@ def _invalid_settings(context: Context) -> Iterator[Finding]:
 
 
 def _repair(problem: Problem) -> Autofix | None:
-    place = problem.location
-    replacement = problem.replacement
-    if place is None or replacement is None:
+    if problem.location is None or problem.replacement is None:
         return None
-
-    def splice(text: str) -> str:
-        return text[: place.start] + replacement + text[place.end :]
-
-    return Autofix(summary=problem.fix, edit=splice, safe=True)
+    return Autofix(summary=problem.fix, edit=partial(Editor.repair, fix=problem.fix), safe=True)
 
 
 def _untrusted_folder(context: Context) -> Iterator[Finding]:
