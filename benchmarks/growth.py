@@ -39,7 +39,8 @@ class Size:
     named_tools: int = 1  # of each of those servers
     profiles: int = 1
     kilobytes: int = 0  # of other settings and comments
-    has_mistakes: bool = False
+    has_mistakes: bool = False  # a few in every server
+    has_typos: bool = False  # in a list of all the tools of one server
 
 
 SIZES = {
@@ -47,8 +48,9 @@ SIZES = {
     "mistakes": lambda times: Size(servers=100 * times, has_mistakes=True),
     "tools": lambda times: Size(tools=600 * times),
     "names": lambda times: Size(tools=600 * times, named_tools=600 * times),
+    "typos": lambda times: Size(tools=400 * times, has_typos=True),
     "profiles": lambda times: Size(profiles=60 * times),
-    "file": lambda times: Size(kilobytes=900 * times),
+    "file": lambda times: Size(kilobytes=970 * times),
 }
 
 
@@ -78,6 +80,8 @@ def settings_text(size, names):
             entry["disabledTools"] = [names[1]]
             entry["disabled"] = False
             servers[f"s_{number}"] = entry
+    if size.has_typos:
+        servers["s1"]["includeTools"] = [name[:-3] + name[-2:] for name in names]
     lines = []
     for number in range(size.kilobytes * 10):
         lines.append(f'    "note{number:06}": ["{"x" * 40}", {number:6}], // {"y" * 22}\n')

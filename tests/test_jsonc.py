@@ -6,9 +6,11 @@ import random
 from pathlib import Path
 
 import pytest
+from jsonc_model import check_edits
 from jsonschema import Draft202012Validator
 from random_json import change_one_place, commented, random_value, valid_value
 
+from mcpbudget.core.errors import UserError
 from mcpbudget.core.schema import SCHEMAS, load_schema, plainly_valid
 from mcpbudget.core.source import Source, encode
 from mcpbudget.jsonc import JsoncError, parse, parse_text
@@ -150,6 +152,40 @@ def test_edits_change_one_value_and_keep_every_comment():
         text = editor.text
         assert read_by_us(text) == value
         assert comments_in(text) == comments
+
+
+def test_many_edits_in_one_editor_agree_with_plain_values():
+    rng = random.Random(5)
+    for _ in range(300):
+        check_edits(commented(rng, {"a": random_value(rng), "b": ["a", "b"], "c": {}}), rng, 8)
+
+
+@pytest.mark.parametrize(
+    ("before", "key", "after"),
+    [
+        ('{\n  "a": 1,\n  "b": 2\n}', "a", '{\n  "b": 2\n}'),
+        ('{\n  "a": 1,\n  "b": 2\n}', "b", '{\n  "a": 1\n}'),
+        ('{"a": 1, "a": 2}', "a", '{"a": 1}'),
+        # A carriage return alone does not end a comment.
+        ('{ // c\n  "a": 1,\r  "b": 2\n}', "a", '{ // c\n  \r  "b": 2\n}'),
+        ('{ // c\n  "a": 1\r}', "a", "{ // c\n  \r}"),
+        # A comment between a key and its value stays.
+        ('{"a": /* c: */ 1, "b": 2}', "a", '{/* c: */  "b": 2}'),
+        ('{"b": 2, "a" // c:\n: 1}', "a", '{"b": 2 // c:\n }'),
+    ],
+)
+def test_removing_a_member(before, key, after):
+    editor = Editor(before)
+    editor.remove((key,))
+    assert editor.text == after
+
+
+@pytest.mark.parametrize("pointer", [("a", 1), ("a", 1, "b"), (0,), ("b", 0)])
+def test_a_missing_list_item_cannot_be_set(pointer):
+    editor = Editor('{"a": [1]}')
+    with pytest.raises(UserError, match="there is no list item"):
+        editor.set_value(pointer, 2)
+    assert editor.text == '{"a": [1]}'
 
 
 @pytest.mark.parametrize("name", SCHEMA_NAMES)

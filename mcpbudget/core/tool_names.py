@@ -40,6 +40,8 @@ class ToolNames:
         self._by_letters: dict[str, list[str]] = defaultdict(list)
         # Under the words before and after a gap: the word in the gap, and the whole name.
         self._by_gap: dict[tuple[Words, Words], list[tuple[str, str]]] = defaultdict(list)
+        # For each gap that has been searched: its positions in that list, by their near forms.
+        self._near_forms: dict[tuple[Words, Words], dict[str, list[int]]] = {}
         self._real_words = _VERBS.union(_LOOK_ALIKES.split())
         for name in dict.fromkeys(names):
             words = _words(name)
@@ -58,7 +60,7 @@ class ToolNames:
             return respelt
         found = []
         for before, typed, after in _gaps(words):
-            for word, candidate in self._by_gap.get((before, after), ()):
+            for word, candidate in self._near(before, typed, after):
                 if typed == f"{word}s" or word == f"{typed}s":
                     # get_user is not get_users, but a list is of many either way.
                     is_meant = words[0] in ("list", "search")
@@ -78,6 +80,20 @@ class ToolNames:
         if not quoted:
             return otherwise
         return f"did you mean {' or '.join(quoted)}?"
+
+    def _near(self, before: Words, typed: str, after: Words) -> list[tuple[str, str]]:
+        """What fills this gap, and may be one slip of the finger from `typed`."""
+        gap = (before, after)
+        fillings = self._by_gap.get(gap, [])
+        if gap not in self._near_forms:
+            self._near_forms[gap] = {}
+            for position, (word, _) in enumerate(fillings):
+                for form in _near_forms(word):
+                    self._near_forms[gap].setdefault(form, []).append(position)
+        positions: set[int] = set()
+        for form in _near_forms(typed):
+            positions.update(self._near_forms[gap].get(form, ()))
+        return [fillings[position] for position in sorted(positions)]
 
     def _reworded(self, words: Words) -> list[str]:
         """The tools with a synonym as their verb, or with the verb at the other end."""
@@ -104,6 +120,11 @@ def _words(name: str) -> Words:
 def _gaps(words: Words) -> Iterator[tuple[Words, str, Words]]:
     for index, word in enumerate(words):
         yield words[:index], word, words[index + 1 :]
+
+
+def _near_forms(word: str) -> set[str]:
+    """The word, whole and less any one letter. A word and its typo always share one of these."""
+    return {word[:index] + word[index + 1 :] for index in range(len(word) + 1)}
 
 
 def _is_typo(typed: str, word: str) -> bool:

@@ -1,6 +1,7 @@
 """An MCP server as the settings and the extensions configure it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from mcpbudget.core.schema import Pointer
@@ -27,6 +28,18 @@ class Entry:
         if node is None:
             return None
         return node.value
+
+    @cached_property
+    def item_indexes(self) -> dict[tuple[str, str | None], int]:
+        """Where each string or null first is in the entry's lists, by the list's key and itself."""
+        indexes: dict[tuple[str, str | None], int] = {}
+        for key, value in self.values.items():
+            if not isinstance(value, list):
+                continue
+            for index, item in enumerate(value):
+                if item is None or isinstance(item, str):
+                    indexes.setdefault((key, item), index)
+        return indexes
 
     def locate(self, *pointer: str | int) -> Location:
         """The place of the entry, or of a value inside it."""
@@ -72,9 +85,8 @@ class Server:
     def locate(self, key: str, item: str | None = None) -> Location:
         """The place of `item` in the list under `key`, or else of the key, or of the server."""
         for entry in self.entries:
-            value = entry.values.get(key)
-            if isinstance(value, list) and item in value:
-                return entry.locate(key, value.index(item))
+            if (key, item) in entry.item_indexes:
+                return entry.locate(key, entry.item_indexes[key, item])
         for entry in self.entries:
             if key in entry.values:
                 return entry.locate(key)

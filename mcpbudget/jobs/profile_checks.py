@@ -1,21 +1,23 @@
 """Judges a project as a profile would make it."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.source import Location
 from mcpbudget.gemini import keys
 from mcpbudget.gemini.predict import predict
 from mcpbudget.gemini.problems import fatal
-from mcpbudget.jobs.current import named_profile, own_data, profile_names
+from mcpbudget.gemini.setup import Setup
+from mcpbudget.jobs.current import named_profile, own_data
 from mcpbudget.jobs.limits import Limits
 from mcpbudget.jobs.planning import probed_plan
 from mcpbudget.jobs.probing import Probe
 from mcpbudget.jobs.remembering import active_name
 from mcpbudget.jsonc import Document
-from mcpbudget.profiles.load import Profile
+from mcpbudget.profiles.load import Profile, ProfileFolders
 from mcpbudget.profiles.plan import Plan, plan_switch
 from mcpbudget.project import Project
 from mcpbudget.rules import judge
@@ -41,7 +43,12 @@ class ProfileSummary:
 def check_profile(
     project: Project, name: str, limits: Limits, probe: Probe | None = None
 ) -> Result:
-    profile = named_profile(project, name)
+    return _check_loaded(project, named_profile(project, name), limits, probe)
+
+
+def _check_loaded(
+    project: Project, profile: Profile, limits: Limits, probe: Probe | None = None
+) -> Result:
     make_plan = partial(plan_switch, project, profile, own_data(project))
     plan = probed_plan(project, make_plan, probe, refresh=True)
     return check_plan(project, plan, limits)
@@ -58,9 +65,10 @@ def check_all_profiles(
         if finding.severity != "error":
             reported.add((finding.rule, finding.message))
     results = []
-    for name in profile_names(project):
+    folders = ProfileFolders(project.files, project.config.profile_folders)
+    for name in folders.paths():
         try:
-            result = check_profile(project, name, limits, probe)
+            result = _check_loaded(project, folders.load(name), limits, probe)
         except UserError as error:
             result = _unreadable(name, error, base)
         findings = []
@@ -81,11 +89,12 @@ def _under_profile(finding: Finding, name: str) -> Finding:
 def summarize_profiles(project: Project, limits: Limits) -> list[ProfileSummary]:
     active = active_name(project)
     summaries = []
-    for name in profile_names(project):
+    folders = ProfileFolders(project.files, project.config.profile_folders)
+    for name in folders.paths():
         summary = ProfileSummary(name=name, is_active=name == active)
         try:
-            profile = named_profile(project, name)
-            result = check_profile(project, name, limits)
+            profile = folders.load(name)
+            result = _check_loaded(project, profile, limits)
         except UserError as error:
             summaries.append(replace(summary, error=error))
         else:
@@ -104,6 +113,7 @@ def check_plan(project: Project, plan: Plan, limits: Limits) -> Result:
         profile_findings=(*plan.choice.mismatches, *plan.choice.notes),
     )
     result = judge(context, project.config.severities, strict=limits.strict)
+    load_once = cache(project.load)
     findings = []
     for finding in result.findings:
         # A server that the profile leaves out matters only if it keeps the count from being known.
@@ -112,7 +122,7 @@ def check_plan(project: Project, plan: Plan, limits: Limits) -> Result:
             continue
         if _is_about_parent_settings(finding, project):
             continue  # server-in-parent-folder names those that the profile needs
-        location = _location_on_disk(finding, project, plan)
+        location = _location_on_disk(finding, plan, load_once)
         findings.append(replace(finding, location=location, autofix=None))
     return replace(result, findings=tuple(findings))
 
@@ -125,9 +135,10 @@ def with_ways_to_fit(project: Project, context: Context) -> Context:
     if not project.has_own_settings:
         return context
     sizes = {}
-    for name in profile_names(project)[:_PROFILES_TRIED]:
+    folders = ProfileFolders(project.files, project.config.profile_folders)
+    for name in list(folders.paths())[:_PROFILES_TRIED]:
         try:
-            plan = plan_switch(project, named_profile(project, name), own_data(project))
+            plan = plan_switch(project, folders.load(name), own_data(project))
         except UserError:
             continue
         if _fits(project, plan, context.budget):
@@ -162,7 +173,7 @@ def _unreadable(name: str, error: UserError, base: Result) -> Result:
     )
 
 
-def _location_on_disk(finding: Finding, project: Project, plan: Plan) -> Location | None:
+def _location_on_disk(finding: Finding, plan: Plan, load: Callable[[], Setup]) -> Location | None:
     """Moves a place in the planned settings to a file that a person can open."""
     location = finding.location
     planned = plan.prediction.setup.settings.layer("project")
@@ -176,7 +187,7 @@ def _location_on_disk(finding: Finding, project: Project, plan: Plan) -> Locatio
         return profile.locate_budget()
     if isinstance(profile.file, Document) and profile.file.find(pointer):
         return profile.file.locate(pointer)
-    written = project.load().settings.layer("project")
+    written = load().settings.layer("project")
     if written is None:
         return None
     return written.document.locate(pointer)

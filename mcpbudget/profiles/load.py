@@ -101,15 +101,37 @@ def profile_paths(files: Files, folders: Sequence[Path]) -> dict[str, Path]:
     return dict(sorted(paths.items()))
 
 
+class ProfileFolders:
+    """Loads any number of profiles, and lists their folders only once."""
+
+    def __init__(self, files: Files, folders: Sequence[Path]) -> None:
+        self.files = files
+        self.folders = folders
+        self._paths_by_start: dict[int, dict[str, Path]] = {}
+
+    def paths(self, start: int = 0) -> dict[str, Path]:
+        """Each profile's file, in the folders from the one at `start` on."""
+        if start not in self._paths_by_start:
+            self._paths_by_start[start] = profile_paths(self.files, self.folders[start:])
+        return self._paths_by_start[start]
+
+    def load(self, name: str) -> Profile:
+        return _load(self, name)
+
+
 def load_profile(files: Files, folders: Sequence[Path], name: str) -> Profile:
+    return ProfileFolders(files, folders).load(name)
+
+
+def _load(folders: ProfileFolders, name: str) -> Profile:
     check_name(name)
-    paths = profile_paths(files, folders)
-    source = _source(files, paths, name)
+    paths = folders.paths()
+    source = _source(folders.files, paths, name)
     if source and source.path.suffix == ".json":
         return _parse_json_profile(source)
     if source:
-        return _merged_profile(_with_parents(files, folders, source))
-    message = f'there is no profile "{name}" in {display_path(folders[0])}'
+        return _merged_profile(_with_parents(folders, source))
+    message = f'there is no profile "{name}" in {display_path(folders.folders[0])}'
     fix = "`mcpbudget init` writes one"
     if paths:
         fix = f"the profiles are {listing(paths, 9)}"
@@ -130,7 +152,7 @@ def _parse_json_profile(source: Source) -> Profile:
     return Profile(name=source.path.stem, file=document)
 
 
-def _with_parents(files: Files, folders: Sequence[Path], source: Source) -> list[TomlFile]:
+def _with_parents(folders: ProfileFolders, source: Source) -> list[TomlFile]:
     """A TOML profile's file, then the one that it extends, and so on."""
     chain: dict[Path, TomlFile] = {}
     while True:
@@ -139,22 +161,22 @@ def _with_parents(files: Files, folders: Sequence[Path], source: Source) -> list
         chain[source.path] = file
         if "extends" not in file.values:
             return list(chain.values())
-        source = _parent_source(files, folders, file)
+        source = _parent_source(folders, file)
         if source.path in chain:
             names = " extends ".join(path.stem for path in (*chain, source.path))
             message = f"the profiles extend each other in a circle: {names}"
             raise UserError(message, "remove one extends", file.locate(("extends",)))
 
 
-def _parent_source(files: Files, folders: Sequence[Path], child: TomlFile) -> Source:
+def _parent_source(folders: ProfileFolders, child: TomlFile) -> Source:
     """The search starts in the child's folder, so a project cannot change a user's profile."""
     name = child.values["extends"]
     path = child.source.path
-    start = folders.index(path.parent)
+    start = folders.folders.index(path.parent)
     if name == path.stem:
         start += 1
-    paths = profile_paths(files, folders[start:])
-    source = _source(files, paths, name)
+    paths = folders.paths(start)
+    source = _source(folders.files, paths, name)
     place = child.locate(("extends",))
     if source is None:
         message = f'there is no profile "{name}" for {path.stem} to extend'

@@ -1,6 +1,5 @@
 """Which tools a TOML profile asks for."""
 
-from collections.abc import Collection
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -17,6 +16,8 @@ from mcpbudget.gemini.variables import Expanded
 from mcpbudget.profiles.load import Profile, Selection
 from mcpbudget.rules.finding import Finding
 from mcpbudget.rules.profiles import IN_PARENT_FOLDER, MISMATCH
+
+_MOST_SUGGESTIONS = 20  # each one compares a name with every server
 
 
 @dataclass
@@ -76,11 +77,14 @@ def _report_missing_servers(choice: Choice, names: list[str], base: Prediction) 
     """Only a server that is neither optional nor in a folder above is a mistake."""
     above = servers_only_above(base.setup)
     names_by_folder: dict[Path, list[str]] = {}
+    known = [*base.by_name, *above]
+    unknown = []
     for name in names:
         if name in above:
             names_by_folder.setdefault(above[name], []).append(name)
         elif not choice.profile.servers[name].optional:
-            _report_unknown_server(choice, name, base, above)
+            unknown.append(name)
+    _report_unknown_servers(choice, unknown, base, known)
     for folder, lost in names_by_folder.items():
         note = Finding(
             message=f"the profile is without {listing(lost, 9)} here, "
@@ -92,18 +96,21 @@ def _report_missing_servers(choice: Choice, names: list[str], base: Prediction) 
         choice.notes.append(note)
 
 
-def _report_unknown_server(
-    choice: Choice, name: str, base: Prediction, above: Collection[str]
+def _report_unknown_servers(
+    choice: Choice, names: list[str], base: Prediction, known: list[str]
 ) -> None:
-    message = f'there is no server "{name}"'
-    known = [*base.by_name, *above]
-    fix = "add it"
+    where = ""
+    general_fix = "add it"
     if known:
-        fix = f"the servers are {listing(known, 9)}"
+        general_fix = f"the servers are {listing(known, 9)}"
     if base.setup.places.isolated:
-        message += " in the project"
-        fix += "; if it is one of your own, add optional = true"
-    choice.add_mismatch(message, did_you_mean(name, known, fix), choice.profile.locate(name))
+        where = " in the project"
+        general_fix += "; if it is one of your own, add optional = true"
+    for number, name in enumerate(names):
+        fix = general_fix
+        if number < _MOST_SUGGESTIONS:
+            fix = did_you_mean(name, known, general_fix)
+        choice.add_mismatch(f'there is no server "{name}"{where}', fix, choice.profile.locate(name))
 
 
 def _choose_tools(choice: Choice, server: ServerOutcome, selection: Selection) -> list[str] | None:

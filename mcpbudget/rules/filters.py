@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
-from functools import partial
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 from mcpbudget.core.schema import Pointer
 from mcpbudget.core.source import Location
@@ -13,6 +14,32 @@ from mcpbudget.gemini.servers import Entry
 from mcpbudget.jsonc.edit import Editor
 from mcpbudget.rules.finding import Autofix, Context, Finding, Rule
 from mcpbudget.rules.ownership import is_editable
+
+if TYPE_CHECKING:
+    from mcpbudget.core.tool_names import ToolNames
+
+
+class _Offered:
+    """A server's tools, with indexes that are built when a name turns out to be wrong."""
+
+    def __init__(self, server: ServerOutcome) -> None:
+        self.sent_names: dict[str, str] = {}  # by the server's own name for each tool
+        if server.knowledge.catalog:
+            self.sent_names = {tool.name: tool.gemini_name for tool in server.tools}
+
+    @cached_property
+    def own_names(self) -> dict[str, list[str]]:
+        """By the name that Gemini CLI sends."""
+        names: dict[str, list[str]] = {}
+        for own_name, sent_name in self.sent_names.items():
+            names.setdefault(sent_name, []).append(own_name)
+        return names
+
+    @cached_property
+    def spellings(self) -> "ToolNames":
+        from mcpbudget.core.tool_names import ToolNames
+
+        return ToolNames(self.sent_names)
 
 
 def _unknown_tool(context: Context) -> Iterator[Finding]:
@@ -25,16 +52,14 @@ def _unknown_tool(context: Context) -> Iterator[Finding]:
 def _unmatched_items(server: ServerOutcome, entry: Entry, key: str) -> Iterator[Finding]:
     """A finding for each item of the filter `key` that matches none of the server's tools."""
     pointer = (*entry.pointer, key)
-    # Maps the server's own name for each tool to the name that Gemini CLI sends.
-    offered = {}
-    if server.knowledge.catalog:
-        offered = {tool.name: tool.gemini_name for tool in server.tools}
+    offered = _Offered(server)
+    known = offered.sent_names
 
     for item, place in entry.layer.items(pointer):
         name = item
         if key == "includeTools":
             name = _without_arguments(item)
-        if item in offered or name in offered or _is_written_with_variable(place):
+        if item in known or name in known or _is_written_with_variable(place):
             continue
 
         message = f'"{item}" in {key} matches no tool of {server.name}'
@@ -68,18 +93,18 @@ def _all_tools_are_known(server: ServerOutcome) -> bool:
     return catalog is not None and catalog.source != "verify" and not catalog.paged
 
 
-def _diagnose(name: str, server: str, offered: dict[str, str]) -> tuple[str, list[str]]:
+def _diagnose(name: str, server: str, offered: _Offered) -> tuple[str, list[str]]:
     """Why a name cannot work in the form it is written, and the tools that were meant.
 
     The reason is empty if there is nothing wrong with the form.
     """
     if "*" in name or "?" in name:
-        return "globs do not work here", _tools_matching(name, offered)
+        return "globs do not work here", _tools_matching(name, offered.sent_names)
     unprefixed = _without_prefix(name, server, offered)
     if unprefixed:
         return "a filter takes the name without a prefix", unprefixed
     bare_name = _without_arguments(name)
-    if bare_name in offered:
+    if bare_name in offered.sent_names:
         return "only includeTools accepts (...) after a name", [bare_name]
     return "", []
 
@@ -92,19 +117,19 @@ def _tools_matching(glob: str, offered: dict[str, str]) -> list[str]:
     return matching
 
 
-def _without_prefix(name: str, server: str, offered: dict[str, str]) -> list[str]:
+def _without_prefix(name: str, server: str, offered: _Offered) -> list[str]:
     """The tools that `name` stands for, if it is written with the server's name in front."""
-    own_names = [own_name for own_name, sent_name in offered.items() if sent_name == name]
-    if own_names:
-        return own_names
+    if name in offered.own_names:
+        return offered.own_names[name]
 
+    known = offered.sent_names
     prefixes = [f"mcp_{server}_", f"mcp__{server}__", f"{server}__"]
-    if offered:
+    if known:
         # A tool's own name may start like this too, so only a catalog can tell.
         prefixes += [f"{server}_", f"{server}.", f"{server}/", f"{server}:"]
     for prefix in prefixes:
         rest = name.removeprefix(prefix)
-        if name.startswith(prefix) and (rest in offered or not offered):
+        if name.startswith(prefix) and (rest in known or not known):
             return [rest]
     return []
 
@@ -115,11 +140,9 @@ def _fix_for_wrong_form(intended: list[str]) -> str:
     return "list each tool by its own name; `mcpbudget tools --probe` shows them"
 
 
-def _fix_for_misspelling(name: str, offered: dict[str, str]) -> tuple[str, list[str]]:
+def _fix_for_misspelling(name: str, offered: _Offered) -> tuple[str, list[str]]:
     """The advice, and the replacement for the name if there is no doubt about it."""
-    from mcpbudget.core.tool_names import ToolNames
-
-    names = ToolNames(offered)
+    names = offered.spellings
     fix = names.advice(name, "correct it, or remove it if the tool is gone; see `mcpbudget tools`")
     misspelt = names.misspelt_as(name)
     if len(misspelt) == 1:
