@@ -5,6 +5,7 @@ The time of the same command on the smallest project is taken off, so start-up h
 """
 
 import json
+import math
 import os
 import random
 import subprocess
@@ -16,6 +17,7 @@ from tempfile import TemporaryDirectory
 from harness import MCPBUDGET, Project
 
 LIMIT = 5
+MOST_TRIES = 3
 SHORTEST_TELLING = 0.1  # in seconds; a ratio of smaller amounts of work is mostly noise
 SETTINGS = ".gemini/settings.json"
 VERBS = "get list create update delete search move copy".split()
@@ -140,17 +142,39 @@ def chosen_cells(arguments):
     return cells
 
 
+def growth(start, small, large):
+    return (large - start) / max(small - start, SHORTEST_TELLING)
+
+
+def measure_row(folder, row, commands, start):
+    """Load only ever adds time, so a cell that misses is tried again and its least times count."""
+    small = dict.fromkeys(commands, math.inf)
+    large = dict.fromkeys(commands, math.inf)
+    for attempt in range(MOST_TRIES):
+        for times, least in ((1, small), (4, large)):
+            seconds = measure(folder / f"{row}-{times}-{attempt}", SIZES[row](times), commands)
+            for name in commands:
+                least[name] = min(least[name], seconds[name])
+        commands = [
+            name for name in commands if growth(start[name], small[name], large[name]) > LIMIT
+        ]
+        if not commands:
+            break
+    return small, large
+
+
 def main(folder):
     smallest = [measure(folder / f"start-{number}", Size(), COMMANDS) for number in range(3)]
+    start = {}
+    for name in COMMANDS:
+        start[name] = min(seconds[name] for seconds in smallest)
     holds = True
     for row, commands in chosen_cells(sys.argv[1:]).items():
-        small = measure(folder / f"{row}-1", SIZES[row](1), commands)
-        large = measure(folder / f"{row}-4", SIZES[row](4), commands)
+        small, large = measure_row(folder, row, commands, start)
         for name in commands:
-            start = min(seconds[name] for seconds in smallest)
-            ratio = (large[name] - start) / max(small[name] - start, SHORTEST_TELLING)
+            ratio = growth(start[name], small[name], large[name])
             verdict = "ok" if ratio <= LIMIT else "MISSED"
-            times = f"{start:5.2f} s {small[name]:6.2f} s {large[name]:6.2f} s"
+            times = f"{start[name]:5.2f} s {small[name]:6.2f} s {large[name]:6.2f} s"
             print(f"{row:9}{name:9}{times} {ratio:5.1f} x  {verdict}", flush=True)
             holds = holds and ratio <= LIMIT
     return holds

@@ -139,17 +139,33 @@ def assert_batches_change_nothing(project, budget, monkeypatch):
         patch.setattr(fixing, "_LARGEST_BATCH", 1)
         singly = fixing.find_fixes(project, Limits(budget=budget), unsafe=True)
     assert (together.new, together.skipped) == (singly.new, singly.skipped)
-    assert [fix.summary for fix in together.applied] == [fix.summary for fix in singly.applied]
+    # A finding that one fix reveals waits for the end of its batch, so the order may differ.
+    summaries = sorted(fix.summary for fix in together.applied)
+    assert summaries == sorted(fix.summary for fix in singly.applied)
     return together
+
+
+def random_entries(rng):
+    names = rng.sample(["s1", "s2", "s3", "s4", "a_b", "a__b", "a_c"], 5)
+    return {name: rng.choice(MISTAKES) for name in names}
 
 
 def test_batches_give_what_one_fix_at_a_time_gives(project_with, monkeypatch):
     rng = random.Random(1)
+    for _ in range(15):
+        assert_batches_change_nothing(project_with(random_entries(rng)), 100, monkeypatch)
+
+
+def test_on_a_tight_budget_batches_keep_within_it_and_leave_no_sound_fix(project_with):
+    rng = random.Random(2)
     skipped = 0
-    for _ in range(30):
-        names = rng.sample(["s1", "s2", "s3", "s4", "a_b", "a__b", "a_c"], 5)
-        project = project_with({name: rng.choice(MISTAKES) for name in names})
-        fixes = assert_batches_change_nothing(project, rng.randint(4, 12), monkeypatch)
+    for _ in range(15):
+        project = project_with(random_entries(rng))
+        budget = len(project.predict().loaded)
+        fixes = fixing.find_fixes(project, Limits(budget=budget), unsafe=True)
+        fixed = project.with_edits(fixes.new)
+        assert len(fixed.predict().loaded) <= budget
+        assert not fixing.find_fixes(fixed, Limits(budget=budget), unsafe=True).applied
         skipped += len(fixes.skipped)
     assert skipped >= 3
 

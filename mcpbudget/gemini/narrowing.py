@@ -42,12 +42,11 @@ _PROHIBITIONS = (
 )
 
 
-def narrow(text: str, base: Prediction, chosen: Chosen) -> tuple[str, list[str]]:
+def narrow(editor: Editor, base: Prediction, chosen: Chosen) -> list[str]:
     """Set the chosen servers' filters in the settings, and switch the other servers off.
 
-    Also returns the sent names that no filter can hide, which a policy has to deny.
+    Returns the sent names that no filter can hide, which a policy has to deny.
     """
-    editor = Editor(text)
     denied = []
     for name, tools in chosen.items():
         if tools is None:
@@ -60,7 +59,7 @@ def narrow(text: str, base: Prediction, chosen: Chosen) -> tuple[str, list[str]]
     # Servers that are off already are named too, so that they stay off when their switch changes.
     others = [name for name in base.by_name if name not in chosen]
     _exclude_servers(editor, others)
-    return editor.text, denied
+    return denied
 
 
 def unwanted_sent_names(server: ServerOutcome, chosen: Chosen) -> list[str]:
@@ -72,10 +71,9 @@ def unwanted_sent_names(server: ServerOutcome, chosen: Chosen) -> list[str]:
     return [tool.gemini_name for tool in server.tools if tool.name not in wanted_names]
 
 
-def add_policy(text: str, setup: Setup, path: str) -> str:
+def add_policy(editor: Editor, setup: Setup, path: str) -> None:
     """Name a policy file in the settings, and keep the user's own policies in force."""
     paths = [path]  # first where we can, since the first of two rules of equal priority wins
-    editor = Editor(text)
     written = editor.value((keys.POLICY_PATHS,))
     if isinstance(written, str):
         # A list is about to replace this single path.
@@ -84,7 +82,6 @@ def add_policy(text: str, setup: Setup, path: str) -> str:
         # Once any path is named, Gemini CLI no longer reads the user's policy folder by itself.
         paths.append(USER_POLICIES)
     editor.extend((keys.POLICY_PATHS,), paths)
-    return editor.text
 
 
 def launch_flags(base: Prediction, chosen: Chosen, policy: Path, *, may_stop: bool) -> Launch:

@@ -76,6 +76,10 @@ class Editor:
             return
         # The member is the value itself, or a parent that is not an object and has to become one.
         member.replace(self._style.indented(_nested(missing, value), member.indent))
+        replaced = pointer[: len(pointer) - len(missing)]
+        parent = self._container(replaced[:-1])
+        if replaced and parent:
+            parent.forget_values()
 
     def extend(self, pointer: Pointer, items: list[Any]) -> None:
         """Adds to the end of a list, which is created if it is missing."""
@@ -141,14 +145,14 @@ class Editor:
         if not new_names:
             self.remove((*pointer, index))
             return
-        self.set_value((*pointer, index), new_names[0])
-        for name in new_names[1:]:
-            previous = container.members[index]
-            member = Member(
-                before=" ", raw=layout.one_line(name), after=previous.after, indent=previous.indent
-            )
-            previous.after = ""
-            index += 1
+        self.edit_count += 1
+        replaced = container.take(index)
+        members = []
+        for name in new_names:
+            members.append(Member(before=" ", raw=layout.one_line(name), indent=replaced.indent))
+        members[0].before = replaced.before
+        members[-1].after = replaced.after
+        for member in reversed(members):
             container.insert(index, member)
 
     def _merge_lists(self, pointer: Pointer, target: Pointer) -> None:

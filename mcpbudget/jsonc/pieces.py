@@ -68,6 +68,7 @@ class Container:
         self.members: list[Member] = []
         self.filler = ""  # the whitespace and comments between the brackets, if it has no members
         self._by_key: dict[str, list[Member]] = {}
+        self._values: list[Any] | None = None  # of a list in which a name has been looked for
 
     def get(self, key: str | int) -> Member | None:
         if isinstance(key, str):
@@ -81,23 +82,27 @@ class Container:
         """Where a list has this string first."""
         if self.is_object:
             return None
-        quoted = f'"{name}"'
-        for index, member in enumerate(self.members):
-            # Only a string with an escape in it has to be read to be compared.
-            if "\\" in member.raw:
-                if member.value() == name:
-                    return index
-            elif member.raw == quoted:
-                return index
-        return None
+        if self._values is None:
+            self._values = self.value()
+        try:
+            return self._values.index(name)
+        except ValueError:
+            return None
+
+    def forget_values(self) -> None:
+        self._values = None
 
     def insert(self, index: int, member: Member) -> None:
         self.members.insert(index, member)
+        if self._values is not None:
+            self._values.insert(index, member.value())
         if member.key is not None:
             self._by_key.setdefault(member.key, []).append(member)
 
     def take(self, index: int) -> Member:
         member = self.members.pop(index)
+        if self._values is not None:
+            del self._values[index]
         if member.key is not None:
             self._by_key[member.key].remove(member)
         return member

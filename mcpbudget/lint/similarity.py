@@ -41,6 +41,7 @@ def similar_pairs(tools: Sequence[Subject]) -> list[Pair]:
     """Pairs each tool with the earlier tools that read like it. The closest pairs come first."""
     earlier_by_description: defaultdict[str, list[_Vector]] = defaultdict(list)
     earlier_by_feature: defaultdict[str, list[_Vector]] = defaultdict(list)
+    copies: Counter[tuple[str, int, float]] = Counter()
     pairs = []
     for vector in _vectors(tools):
         description = " ".join(vector.tool.description.lower().split())
@@ -55,6 +56,11 @@ def similar_pairs(tools: Sequence[Subject]) -> list[Pair]:
         candidates.difference_update(identical)
         pairs += _closest_pairs(vector, candidates)
 
+        # Earlier tools win ties, so a later copy of one could never be among a tool's pairs.
+        likeness = (description, vector.bits, vector.length)
+        copies[likeness] += 1
+        if copies[likeness] > _MOST_PAIRS_PER_TOOL:
+            continue
         if description:
             earlier_by_description[description].append(vector)
         for feature in vector.rarest_features:

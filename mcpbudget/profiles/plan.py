@@ -10,6 +10,7 @@ from mcpbudget.gemini.closure import closed_policy
 from mcpbudget.gemini.outcome import Prediction, ServerOutcome
 from mcpbudget.gemini.servers import Server
 from mcpbudget.jsonc import Document
+from mcpbudget.jsonc.edit import Editor
 from mcpbudget.profiles import guards
 from mcpbudget.profiles.adjustments import NONE, Adjustments, adjust
 from mcpbudget.profiles.blame import retold
@@ -100,11 +101,13 @@ def _plan_narrowing(
     project: Project, choice: Choice, base: Prediction, text: str, note: str
 ) -> Plan:
     """Edit the settings `text`, whose prediction is `base`, so that only the choice loads."""
-    text, hidden = narrowing.narrow(text, base, choice.chosen)
+    editor = Editor(text)
+    hidden = narrowing.narrow(editor, base, choice.chosen)
     policy = closed_policy(base, choice.chosen, hidden, note)
     policy_path = Store(project.folder / keys.PROJECT_SETTINGS).policy_path(policy)
     relative_path = policy_path.relative_to(project.folder).as_posix()
-    text = narrowing.add_policy(text, base.setup, relative_path)
+    narrowing.add_policy(editor, base.setup, relative_path)
+    text = editor.text
     overlay = {policy_path: policy, project.places.project_settings: encode(text)}
     after = project.predict(project.load(overlay))
     return Plan(choice=choice, prediction=_checked(choice, base, after), text=text, policy=policy)

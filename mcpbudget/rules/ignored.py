@@ -106,7 +106,10 @@ def _intended_top_level_setting(key: str, known_keys: dict[str, Any]) -> Pointer
 
 
 def _schema_violations(layer: Layer, skipped_servers: set[str]) -> Iterator[Finding]:
-    for violation in violations(layer.values, "gemini-settings"):
+    found = violations(layer.values, "gemini-settings")
+    # jsonschema goes through the servers in an order that changes from run to run.
+    found.sort(key=lambda violation: layer.document.locate(violation.pointer).start)
+    for violation in found:
         pointer = violation.pointer
         server = None
         if len(pointer) > 1 and pointer[0] == "mcpServers":
