@@ -143,44 +143,37 @@ def chosen_cells(arguments):
 
 
 def growth(start, small, large):
-    return (large - start) / max(small - start, SHORTEST_TELLING)
+    return max(large - start, 0) / max(small - start, SHORTEST_TELLING)
 
 
-def measure_row(folder, row, commands, start):
+def measure_row(folder, row, commands):
     """Load only ever adds time, so a cell that misses is tried again and its least times count."""
-    small = dict.fromkeys(commands, math.inf)
-    large = dict.fromkeys(commands, math.inf)
+    sizes = (Size(), SIZES[row](1), SIZES[row](4))
+    least = {name: [math.inf] * len(sizes) for name in commands}
     for attempt in range(MOST_TRIES):
-        for times, least in ((1, small), (4, large)):
-            seconds = measure(folder / f"{row}-{times}-{attempt}", SIZES[row](times), commands)
+        for index, size in enumerate(sizes):
+            seconds = measure(folder / f"{row}-{attempt}-{index}", size, commands)
             for name in commands:
-                least[name] = min(least[name], seconds[name])
-        commands = [
-            name for name in commands if growth(start[name], small[name], large[name]) > LIMIT
-        ]
+                least[name][index] = min(least[name][index], seconds[name])
+        commands = [name for name in commands if growth(*least[name]) > LIMIT]
         if not commands:
             break
-    return small, large
+    return least
 
 
 def main(folder):
-    smallest = [measure(folder / f"start-{number}", Size(), COMMANDS) for number in range(3)]
-    start = {}
-    for name in COMMANDS:
-        start[name] = min(seconds[name] for seconds in smallest)
     holds = True
     for row, commands in chosen_cells(sys.argv[1:]).items():
-        small, large = measure_row(folder, row, commands, start)
-        for name in commands:
-            ratio = growth(start[name], small[name], large[name])
+        for name, seconds in measure_row(folder, row, commands).items():
+            ratio = growth(*seconds)
             verdict = "ok" if ratio <= LIMIT else "MISSED"
-            times = f"{start[name]:5.2f} s {small[name]:6.2f} s {large[name]:6.2f} s"
+            times = " ".join(f"{value:6.2f} s" for value in seconds)
             print(f"{row:9}{name:9}{times} {ratio:5.1f} x  {verdict}", flush=True)
             holds = holds and ratio <= LIMIT
     return holds
 
 
 if __name__ == "__main__":
-    print(f"{'':18}{'start':>7} {'once':>8} {'4 times':>8}  growth, at most {LIMIT}")
+    print(f"{'':18}{'start':>8} {'once':>8} {'4 times':>8}  growth, at most {LIMIT}")
     with TemporaryDirectory() as temporary:
         sys.exit(not main(Path(temporary).resolve()))
