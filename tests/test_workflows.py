@@ -157,6 +157,14 @@ def test_expressions_that_decide_nothing_are_no_problem(box):
     assert (done.rules, done.loaded) == ([], ["mcp_forge_a"])
 
 
+def test_a_step_is_not_told_to_ask_for_confirmation(box):
+    box.write(WORKFLOW, workflow({**servers(forge=listed("a")), "tools": {"core": ["read_file"]}}))
+    [finding] = box.check(WORKFLOW, status=1).json["findings"]
+    assert finding["fix"].startswith('add "mcp_forge_a" to tools.core;')
+    box.edit('"read_file"', '"read_file", "mcp_forge_a"', WORKFLOW)
+    assert box.check(WORKFLOW, status=0).loaded == ["mcp_forge_a"]
+
+
 def test_extensions_make_the_count_inexact(box):
     box.write(WORKFLOW, workflow({}) + "          extensions: '[\"kit\"]'\n")
     done = box.check(WORKFLOW, status=0)

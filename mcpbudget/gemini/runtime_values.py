@@ -17,6 +17,8 @@ _DECIDING: tuple[tuple[str | None, ...], ...] = (
     ("mcp",),
     ("tools", "core"),
     ("tools", "exclude"),
+    ("tools", "allowed"),
+    ("tools", "confirmationRequired"),
     ("tools", "discoveryCommand"),
     ("policyPaths",),
     ("adminPolicyPaths",),

@@ -42,6 +42,8 @@ def _hidden_by_core_tools(context: Context) -> Iterator[Finding]:
         # A list in another file would replace this one.
         asking += f" in {display_path(existing.path)}"
     asking += "; naming a tool in tools.core would also approve its calls without asking"
+    if context.setup.launch.headless and context.setup.mode == "yolo":
+        asking = "tools.core; that approves their calls, which nobody could confirm in this run"
 
     place = settings.where("tools", "core")
     if requested_tools:
