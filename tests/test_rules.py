@@ -129,6 +129,23 @@ CASES = {
         bad={**project({"repo": {"includeTools": ["a"]}}), USER: {"mcpServers": ONE_SERVER}},
         good={USER: {"mcpServers": ONE_SERVER}},
     ),
+    "broken-command": Case(
+        bad=project({"repo": listed("a", command="https://example.com/mcp")}),
+        good=project(ONE_SERVER),
+    ),
+    "placeholder-value": Case(
+        bad=project({"repo": listed("a", env={"KEY": "YOUR_API_KEY"})}),
+        good=project({"repo": listed("a", env={"KEY": "$HOME"})}),
+    ),
+    "unmatched-policy-rule": Case(
+        bad=denying(toolName="mcp__team chat__send"),
+        good=denying(toolName="mcp_team_chat_send"),
+    ),
+    "headless-drops-tools": Case(
+        bad=project(ONE_SERVER),
+        good=project(ONE_SERVER, tools={"allowed": ["mcp_repo_a"]}),
+        args=("--headless",),
+    ),
     "shadowed-server": Case(
         bad={
             **project(ONE_SERVER),
@@ -168,7 +185,7 @@ CASES = {
                 "repo": listed(
                     "a",
                     env={
-                        "API_TOKEN": "YOUR_TOKEN",
+                        "API_TOKEN": "REDACTED",
                         "KEY_FILE": "id_rsa",
                         "AUTH_PROVIDER": "google",
                     },

@@ -22,7 +22,26 @@ IN_SERVER = {
     "environment": "env",
     "http_headers": "headers",
     "workingDirectory": "cwd",
+    "working_directory": "cwd",
+    "workingDir": "cwd",
+    "arguments": "args",
+    "cmd": "command",
+    "envs": "env",
 }
+# The keys by which a server's entry is recognised, whichever client it was written for.
+TRANSPORT_KEYS = ("command", "url", "httpUrl", "serverUrl")
+MILLISECONDS_PER_UNIT = {
+    "startup_timeout_sec": 1000,
+    "tool_timeout_sec": 1000,
+    "timeout_sec": 1000,
+    "timeout_seconds": 1000,
+    "timeoutSeconds": 1000,
+    "startup_timeout_ms": 1,
+    "timeout_ms": 1,
+    "timeoutMs": 1,
+}
+# Keys with which other clients note where an entry came from.
+BOOKKEEPING_KEYS = ("source", "gallery")
 APPROVAL_KEYS = ("alwaysAllow", "autoApprove")
 # Keys that switch a server on or off in other clients, each with the value that means off.
 SWITCH_KEYS = {"disabled": True, "enabled": False, "isActive": False}
@@ -30,6 +49,7 @@ SWITCH_KEYS = {"disabled": True, "enabled": False, "isActive": False}
 # Settings outside a server's entry, each with the setting that Gemini CLI reads instead.
 ELSEWHERE: dict[Pointer, Pointer] = {
     ("servers",): ("mcpServers",),
+    ("mcp_servers",): ("mcpServers",),
     ("context_servers",): ("mcpServers",),
     ("mcp", "servers"): ("mcpServers",),
     ("mcp", "mcpServers"): ("mcpServers",),

@@ -26,6 +26,9 @@ from mcpbudget.gemini.variables import from_dotenv
 if TYPE_CHECKING:
     from mcpbudget.gemini.agents import Agent
 
+if TYPE_CHECKING:
+    from mcpbudget.gemini.command_faults import CommandFault
+
 _MOST_SERVERS_LISTED = 9
 
 
@@ -43,6 +46,7 @@ class Setup:
     servers: tuple[Server, ...]  # those that are off too
     policy_rules: tuple[PolicyRule, ...]
     problems: tuple[Problem, ...]
+    command_faults: tuple["CommandFault", ...] = ()
     agents: "tuple[Agent, ...]" = ()
 
     @property
@@ -129,6 +133,7 @@ def load(files: Files, places: Places, shell: Mapping[str, str], launch: Launch)
     if is_untrusted:
         mode = "default"
 
+    problems += _extension_mistakes(files, places, installed)
     # Other clients' files are mentioned only when nothing else explains why there is no server.
     problems += stray_servers(files, places, other_clients=not servers and not problems)
     setup = Setup(
@@ -142,6 +147,7 @@ def load(files: Files, places: Places, shell: Mapping[str, str], launch: Launch)
         servers=servers,
         policy_rules=(*rules_from_files, *default_rules(), *rules_from_settings),
         problems=tuple(problems),
+        command_faults=_command_faults(servers, files, env),
     )
     agent_paths = _agent_paths(files, setup)
     if not agent_paths:
@@ -149,6 +155,48 @@ def load(files: Files, places: Places, shell: Mapping[str, str], launch: Launch)
     from mcpbudget.gemini.agents import with_agents
 
     return with_agents(setup, files, agent_paths)
+
+
+def _command_faults(
+    servers: tuple[Server, ...], files: Files, env: Mapping[str, str]
+) -> tuple["CommandFault", ...]:
+    faults: list[CommandFault] = []
+    for server in servers:
+        if _may_have_command_fault(server):
+            from mcpbudget.gemini.command_faults import command_faults
+
+            faults += command_faults(server, files, env)
+    return tuple(faults)
+
+
+def _may_have_command_fault(server: Server) -> bool:
+    """A cheap test, which spares most checks an import."""
+    connection = server.connection
+    if server.off or not connection or not connection.command:
+        return False
+    if server.extension or " " in connection.command or "://" in connection.command:
+        return True
+    return "~" in "".join((connection.command, connection.cwd, *connection.args))
+
+
+def _extension_mistakes(
+    files: Files, places: Places, installed: tuple[Extension, ...]
+) -> list[Problem]:
+    unread = [places.folder / ".gemini" / "extensions"]
+    if not places.isolated:
+        unread.append(places.user_folder / "extension")
+    folders = [folder for folder in unread if files.exists(folder)]
+    if not folders and not installed:
+        return []
+    from mcpbudget.gemini import stray_extensions
+
+    problems: list[Problem] = []
+    for folder in folders:
+        problems += stray_extensions.unread_extensions(files, places, folder, installed)
+    for extension in installed:
+        if not extension.off:
+            problems += stray_extensions.settings_without_variable(extension)
+    return problems
 
 
 def _agent_paths(files: Files, setup: Setup) -> dict[Path, str]:

@@ -19,7 +19,16 @@ _MISNAMED_SETTINGS = (
     "settings.jsonc",
     "config.json",
 )
-_FILES_OF_OTHER_CLIENTS = (".mcp.json", "mcp.json", ".cursor/mcp.json", ".vscode/mcp.json")
+_FILES_OF_OTHER_CLIENTS = (
+    ".mcp.json",
+    "mcp.json",
+    ".cursor/mcp.json",
+    ".vscode/mcp.json",
+    ".roo/mcp.json",
+    ".kiro/settings/mcp.json",
+    ".zed/settings.json",
+    "opencode.json",
+)
 # The settings are often shared, and `trust` would approve calls once Gemini CLI reads it.
 _INTO_SETTINGS = (
     'under mcpServers in .gemini/settings.json, without "trust" and with $NAME for any credential'
@@ -63,6 +72,8 @@ def _places_of_servers(files: Files, path: Path) -> Iterator[Location]:
         return
     if document is None:
         return
-    for key in ("mcpServers", "servers"):
+    for key in ("mcpServers", "servers", "context_servers", "mcp"):
+        if key == "mcp" and path.name != "opencode.json":
+            continue  # Elsewhere it holds Gemini CLI's own lists.
         if document.root.value.get(key):
             yield document.locate((key,))

@@ -71,7 +71,8 @@ def _expanded(text: str, typed: str, variables: dict[str, str]) -> Expanded:
 def expand(value: Any, env: Mapping[str, str], *, blank_unset: bool = False) -> Any:
     """Expands the variables in every string of a JSON value.
 
-    An unset variable stays as written, or becomes empty with `blank_unset`.
+    An unset variable stays as written, or becomes empty with `blank_unset`. That is the second
+    expansion, of env and headers, in which a backslash also keeps a dollar sign as it is.
     """
     if isinstance(value, dict):
         return {key: expand(item, env, blank_unset=blank_unset) for key, item in value.items()}
@@ -88,6 +89,9 @@ def _expand_text(text: str, env: Mapping[str, str], blank_unset: bool) -> str:
     def substitute(match: re.Match[str]) -> str:
         plain_name, braced_name, default = match.groups()
         name = plain_name or braced_name
+        is_escaped = text.endswith("\\", 0, match.start())
+        if blank_unset and (is_escaped or name[0].isdigit()):
+            return match[0]
         value = env.get(name)
         if value:
             used[name] = value
@@ -100,6 +104,8 @@ def _expand_text(text: str, env: Mapping[str, str], blank_unset: bool) -> str:
         return match[0]
 
     result = VARIABLE.sub(substitute, text)
+    if blank_unset:
+        result = result.replace("\\$", "$")
     if not used:
         return result
     return _expanded(result, as_typed(text), used)

@@ -10,7 +10,13 @@ from mcpbudget.rules.budget import BUDGET_RULES
 from mcpbudget.rules.finding import Autofix, Finding, Result
 
 # A server that starts at last may bring these along. They are not the fix's doing.
-_RULES_OF_A_NEW_SERVER = ("unknown-tool-count", "unbounded-server", "untrusted-folder")
+_RULES_OF_A_NEW_SERVER = (
+    "unknown-tool-count",
+    "unbounded-server",
+    "untrusted-folder",
+    "placeholder-value",
+    "unset-variable",
+)
 _RULES_ABOUT_TOTALS = (*BUDGET_RULES, "over-api-limit")
 
 
@@ -40,11 +46,16 @@ def require_sound(batch: list[Finding], before: Result, after: Result) -> None:
     started = set()
     if not new_names:
         started = _started(after) - _started(before)
+        for finding in batch:
+            if finding.server and finding.stops_server == "surely":
+                started.add(finding.server)
     rules_after: Counter[str] = Counter()
     for later in after.findings:
         if not (started and _may_come_with_server(later)):
             rules_after[later.rule] += 1
     caused = rules_after - Counter(earlier.rule for earlier in before.findings)
+    if new_names and "unmatched-policy-rule" in caused:
+        raise UnsoundFixError("a policy rule would stop matching")
     if caused:
         raise UnsoundFixError(f"it would cause {listing(caused)}")
     ended = _tally(before.findings) - _tally(after.findings)

@@ -10,6 +10,7 @@ _MISTAKES_BY_PREFIX = (
     (("'",), "single quotes", 'use double quotes (")'),
     (("<<<<<<<", "=======", ">>>>>>>"), "a merge conflict marker", "resolve the conflict"),
     (("```",), "a Markdown code fence", "remove the ``` lines"),
+    (("...", "…"), "dots (...) from an example", "delete them, and any comma that is left over"),
     (("${{",), "a workflow expression outside quotes", "expand it first, or put it in quotes"),
     (("True", "False", "None"), "a Python constant", "write true, false or null"),
 )

@@ -8,6 +8,7 @@ from mcpbudget.rules import (
     agents,
     budget,
     catalogs,
+    diagnoses,
     filters,
     ignored,
     names,
@@ -44,13 +45,17 @@ RULES = {
         filters.UNBOUNDED_SERVER,
         ignored.IGNORED_SETTING,
         servers.NO_TRANSPORT,
+        diagnoses.BROKEN_COMMAND,
         servers.SHADOWED_SERVER,
         server_lists.INEFFECTIVE_SERVER_LIST,
         server_lists.ALLOW_LIST_APPROVES,
         policies.HIDDEN_BY_CORE_TOOLS,
         policies.INEFFECTIVE_POLICY,
+        diagnoses.UNMATCHED_POLICY_RULE,
+        diagnoses.HEADLESS_DROPS_TOOLS,
         agents.INVALID_AGENT,
         values.UNSET_VARIABLE,
+        diagnoses.PLACEHOLDER_VALUE,
         values.LITERAL_SECRET,
         profiles.PROFILE_MISMATCH,
         profiles.SERVER_IN_PARENT_FOLDER,
@@ -97,6 +102,10 @@ def judge(
             severity = configured_severity or finding.severity or rule.severity
             completed = _complete(finding, rule, cast(Severity, severity), context)
             findings.append(wording.without_secrets(completed))
+    if any(finding.stops_server for finding in findings):
+        from mcpbudget.rules.causes import without_symptoms
+
+        findings = without_symptoms(findings, context.prediction)
     findings.sort(key=lambda finding: SEVERITIES.index(finding.severity))
 
     return Result(

@@ -36,6 +36,8 @@ class Finding:
     # When several servers have this finding, reports for people show and count it once, as their
     # names and then this text. JSON and SARIF keep a finding for each server.
     plural: str = ""
+    # Whether this keeps the server from working. It then stands in for a failed probe.
+    stops_server: Literal["surely", "maybe"] | None = None
     # `judge` fills in these two. A rule sets the severity only to depart from its default.
     severity: Severity | None = None
     rule: str = ""

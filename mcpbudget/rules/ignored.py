@@ -7,11 +7,14 @@ from functools import partial
 from typing import Any
 
 from mcpbudget.core.schema import Pointer, Violation, dotted, load_schema, violations
+from mcpbudget.core.values import as_object
 from mcpbudget.core.words import close_matches
 from mcpbudget.gemini import foreign_keys
 from mcpbudget.gemini.layers import Layer
+from mcpbudget.gemini.servers import Entry
 from mcpbudget.jsonc.edit import Editor
 from mcpbudget.rules.finding import Autofix, Context, Finding, Rule
+from mcpbudget.rules.foreign import foreign_findings
 
 # Keys such as "_comment" and "//", which people use to put comments into JSON.
 _COMMENT_KEY = re.compile(r"(?i)[_$/#]|comments?$|notes?$")
@@ -32,8 +35,20 @@ def _ignored_setting(context: Context) -> Iterator[Finding]:
     unstartable = _unstartable_servers(context)
     for layer in context.setup.settings.layers:
         yield from _duplicate_keys(layer)
-        yield from _unknown_top_level_keys(layer)
-        yield from _schema_violations(layer, skipped_servers=unstartable)
+        explained: set[Pointer] = set()
+        for finding, places in foreign_findings(layer):
+            for place in places:
+                explained.update(place[:length] for length in range(1, len(place) + 1))
+            if _server_at(places[0]) not in unstartable:
+                yield finding
+        yield from _unknown_top_level_keys(layer, explained)
+        yield from _schema_violations(layer, explained, skipped_servers=unstartable)
+
+
+def _server_at(pointer: Pointer) -> str | None:
+    if len(pointer) > 1 and pointer[0] == "mcpServers":
+        return str(pointer[1])
+    return None
 
 
 def _unstartable_servers(context: Context) -> set[str]:
@@ -56,7 +71,19 @@ def _timeouts_in_seconds(context: Context) -> Iterator[Finding]:
                 fix=f"for {timeout:g} seconds, write {timeout * 1000:g}",
                 location=server.configured.locate("timeout"),
                 server=server.name,
+                autofix=_to_milliseconds(server.name, server.configured.entries[0]),
             )
+
+
+def _to_milliseconds(server: str, entry: Entry) -> Autofix | None:
+    seconds = as_object(entry.written).get("timeout")
+    if not isinstance(seconds, int | float) or seconds < 1:
+        return None
+    pointer = (*entry.pointer, "timeout")
+    return Autofix(
+        summary=f"turn the timeout of {server} into milliseconds",
+        edit=partial(Editor.set_value, pointer=pointer, value=round(seconds * 1000)),
+    )
 
 
 def _duplicate_keys(layer: Layer) -> Iterator[Finding]:
@@ -73,11 +100,11 @@ def _duplicate_keys(layer: Layer) -> Iterator[Finding]:
         )
 
 
-def _unknown_top_level_keys(layer: Layer) -> Iterator[Finding]:
+def _unknown_top_level_keys(layer: Layer, explained: set[Pointer]) -> Iterator[Finding]:
     """Report only keys that are about tools. Gemini CLI has many others that we do not know."""
     known_keys = load_schema("gemini-settings")["properties"]
     for key in layer.values:
-        if key in known_keys:
+        if key in known_keys or (key,) in explained:
             continue
         target = _intended_top_level_setting(key, known_keys)
         if target:
@@ -105,16 +132,16 @@ def _intended_top_level_setting(key: str, known_keys: dict[str, Any]) -> Pointer
     return None
 
 
-def _schema_violations(layer: Layer, skipped_servers: set[str]) -> Iterator[Finding]:
+def _schema_violations(
+    layer: Layer, explained: set[Pointer], skipped_servers: set[str]
+) -> Iterator[Finding]:
     found = violations(layer.values, "gemini-settings")
     # jsonschema goes through the servers in an order that changes from run to run.
     found.sort(key=lambda violation: layer.document.locate(violation.pointer).start)
     for violation in found:
         pointer = violation.pointer
-        server = None
-        if len(pointer) > 1 and pointer[0] == "mcpServers":
-            server = str(pointer[1])
-        if server in skipped_servers:
+        server = _server_at(pointer)
+        if server in skipped_servers or pointer in explained:
             continue
         if violation.known_keys:
             finding = _unknown_key(layer, violation, server)
@@ -144,6 +171,8 @@ def _key_without_equivalent(pointer: Pointer, value: Any, server: str) -> Findin
     if key in foreign_keys.SWITCH_KEYS:
         if value is foreign_keys.SWITCH_KEYS[key]:
             return _ineffective_off_switch(pointer, server)
+        return _useless_key(pointer, can_autofix=True)
+    if key in foreign_keys.BOOKKEEPING_KEYS:
         return _useless_key(pointer, can_autofix=True)
     if key in foreign_keys.APPROVAL_KEYS:
         fix = "remove it; to approve calls in advance, write a policy"
@@ -260,8 +289,9 @@ IGNORED_SETTING = Rule(
     explanation=(
         "Gemini CLI still starts when its settings have another client's key, a misspelt or "
         "legacy key, a value of the wrong type or a duplicate key, so these mistakes are easy to "
-        "miss. It also never reads servers from files such as .gemini/mcp.json. Only settings "
-        "that affect tools are checked."
+        "miss. It also never reads servers that are nested at another depth or are in files such "
+        "as .gemini/mcp.json, extensions in a project's folder, or an extension's setting "
+        "without envVar. Only settings that affect tools are checked."
     ),
     before='"docs": {"command": "docs-mcp", "disabledTools": ["delete"]}',
     after='"docs": {"command": "docs-mcp", "excludeTools": ["delete"]}',

@@ -1,26 +1,32 @@
 """Rules for server entries that cannot start, or that replace an entry in another file."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
+from mcpbudget.core.schema import Pointer
 from mcpbudget.core.source import display_place
-from mcpbudget.core.values import strings
+from mcpbudget.core.values import as_object, strings
 from mcpbudget.core.words import close_matches, listing
 from mcpbudget.gemini import foreign_keys
 from mcpbudget.gemini.filters import Filters
 from mcpbudget.gemini.servers import Entry, Server
 from mcpbudget.jsonc.edit import Editor
 from mcpbudget.rules.finding import Autofix, Context, Finding, Rule
+from mcpbudget.rules.foreign import foreign_findings
 
 _TRANSPORT_KEYS = ("command", "url", "httpUrl")
 
 
 def _no_transport(context: Context) -> Iterator[Finding]:
+    in_foreign_form = _entries_in_foreign_form(context)
     for server in context.setup.servers:
         if not server.off:
             continue
+        entry = server.entries[0]
         if server.off.code == "no-transport":
-            yield _missing_transport(server)
+            explained = in_foreign_form.get((entry.layer.origin, entry.pointer))
+            yield explained or _missing_transport(server)
         elif server.off.code == "unusable":
             yield Finding(
                 message=f"{server.name} cannot start, because its {server.off.text}",
@@ -28,6 +34,20 @@ def _no_transport(context: Context) -> Iterator[Finding]:
                 location=server.off.location,
                 server=server.name,
             )
+
+
+def _entries_in_foreign_form(context: Context) -> dict[tuple[str, Pointer], Finding]:
+    """The findings for entries whose command or URL lies deeper, by their layer and place."""
+    findings = {}
+    if all(server.connection for server in context.setup.servers):
+        return {}
+    for layer in context.setup.settings.layers:
+        for finding, places in foreign_findings(layer):
+            place = places[0]
+            is_deeper = as_object(layer.get(place)).keys() & foreign_keys.TRANSPORT_KEYS
+            if place[0] == "mcpServers" and is_deeper:
+                findings[layer.origin, place[:2]] = replace(finding, server=str(place[1]))
+    return findings
 
 
 def _missing_transport(server: Server) -> Finding:

@@ -36,9 +36,43 @@ def _unset_variable(context: Context) -> Iterator[Finding]:
         if context.setup.places.isolated and _is_counted_from_lock(server):
             continue  # A check in CI starts no server, so it does not need the variables.
         for entry in server.configured.entries:
-            pointers = dict(_unset_variables_in(entry))
-            if pointers:
-                yield _unset_variables_finding(server.name, entry, pointers)
+            yield from _variable_findings(context, server.name, entry)
+
+
+def _variable_findings(context: Context, server: str, entry: Entry) -> Iterator[Finding]:
+    """Each value is reported for one cause only."""
+    strings = _strings_left_with_signs(entry)
+    if not strings:
+        return
+    from mcpbudget.rules import variable_forms
+
+    foreign, foreign_places = variable_forms.foreign_variables(
+        context.setup, server, entry, strings
+    )
+    if foreign:
+        yield foreign
+    for pointer in foreign_places:
+        del strings[pointer]
+
+    unset = list(_unset_variables_in(entry, strings))
+    if unset:
+        yield _unset_variables_finding(server, entry, dict(unset))
+    for _, pointer in unset:
+        strings.pop(pointer, None)
+    yield from variable_forms.values_cut_short(context.setup, server, entry, strings)
+
+
+def _strings_left_with_signs(entry: Entry) -> dict[Pointer, str]:
+    """The strings, as written, that still have a sign of a variable once they are expanded."""
+    node = entry.layer.document.find(entry.pointer)
+    if node is None:
+        return {}
+    strings = {}
+    for pointer, written in _strings_in(node):
+        expanded = str(entry.layer.get((*entry.pointer, *pointer)))
+        if any(sign in expanded for sign in "${%"):
+            strings[pointer] = written
+    return strings
 
 
 def _is_counted_from_lock(server: ServerOutcome) -> bool:
@@ -61,28 +95,24 @@ def _unset_variables_finding(server: str, entry: Entry, pointers: dict[str, Poin
     else:
         fix = "export it, or add it to the .env file in use (only the first that is found is read)"
 
-    place = entry.layer.document.locate(pointers[variables[0]])
+    place = entry.locate(*pointers[variables[0]])
     plural = f"have no value for {names}"
     return Finding(message=message, plural=plural, fix=fix, location=place, server=server)
 
 
-def _unset_variables_in(entry: Entry) -> Iterator[tuple[str, Pointer]]:
+def _unset_variables_in(entry: Entry, strings: dict[Pointer, str]) -> Iterator[tuple[str, Pointer]]:
     """Each variable that Gemini CLI leaves unexpanded, with the value that it is in."""
-    entry_node = entry.layer.document.find(entry.pointer)
-    if entry_node is None:
-        return
     own_env = as_object(entry.values.get("env"))
-    for pointer, written in _strings_in(entry_node):
-        if "$" not in written:
-            continue
-        full_pointer = (*entry.pointer, *pointer)
-        expanded = str(entry.layer.get(full_pointer))
+    for pointer, written in strings.items():
+        expanded = str(entry.layer.get((*entry.pointer, *pointer)))
+        if _is_under(pointer, "env") or _is_under(pointer, "headers"):
+            expanded = expanded.replace("\\$", "")  # There, a backslash keeps a dollar sign.
         for variable in _MEANT_AS_VARIABLE.findall(written):
             # A program such as mcp-remote fills in its arguments from the entry's own env.
             if _is_under(pointer, "args") and variable.strip("${}") in own_env:
                 continue
             if variable in expanded:
-                yield variable, full_pointer
+                yield variable, pointer
 
 
 def _strings_in(entry: Node) -> Iterator[tuple[Pointer, str]]:
@@ -153,7 +183,9 @@ UNSET_VARIABLE = Rule(
     explanation=(
         "In env and headers the server gets an empty value, and elsewhere it gets the text "
         "$VARIABLE itself. Values come from the shell, and from the first .env file that is found "
-        "in the project's folder or above it."
+        "in the project's folder or above it. Other clients' forms, such as ${env:NAME} and "
+        "@{NAME}, are not filled in. In env and headers, a $ that belongs to the value cuts it "
+        r"short, unless it is written `\\$`."
     ),
 )
 LITERAL_SECRET = Rule(
