@@ -278,3 +278,10 @@ def test_a_headless_run_gets_only_the_tools_that_the_advice_names(box):
     box.write(POLICY, policy("allow", toolName=["mcp_repo_a"], interactive=False))
     done = box.check("--headless")
     assert (done.rules, done.loaded) == ([], ["mcp_repo_a"])
+
+
+def test_an_author_is_told_about_a_relative_script(box):
+    servers = {"kit": bounded(command="node", args=["serve.js"])}
+    box.write("gemini-extension.json", {"name": "kit", "version": "1", "mcpServers": servers})
+    box.write("serve.js", "")
+    assert box.check("gemini-extension.json", status=1).rules == ["broken-command"]

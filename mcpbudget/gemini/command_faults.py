@@ -100,7 +100,7 @@ def _extension_paths(
 ) -> Iterator[CommandFault]:
     """The paths that lead nowhere, although they are meant for the extension's own files."""
     cwd = Path(connection.cwd)
-    if not files.exists(cwd):
+    if server.config.get("cwd") and not files.exists(cwd):
         kind = _wrong_path(str(server.config.get("cwd")), cwd, extension, files)
         if kind:
             yield CommandFault(server.name, kind, ("cwd",), is_fatal=True)
