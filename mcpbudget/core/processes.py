@@ -1,5 +1,6 @@
 """Child processes that do not outlive us, however we end."""
 
+import math
 import os
 import re
 import shutil
@@ -27,9 +28,18 @@ _PR_SET_CHILD_SUBREAPER = 36
 
 
 class Child:
-    """A process in a group of its own. The end of its error output is kept."""
+    """A process in a group of its own. The end of its error output is kept.
 
-    def __init__(self, command: Sequence[str], cwd: str | Path, env: Mapping[str, str]) -> None:
+    After `stderr_limit` bytes, the rest of that output is read only once the process is to end.
+    """
+
+    def __init__(
+        self,
+        command: Sequence[str],
+        cwd: str | Path,
+        env: Mapping[str, str],
+        stderr_limit: float = math.inf,
+    ) -> None:
         program, *args = command
         if sys.platform == "win32":
             # Windows finds `npx.cmd` only by its full name.
@@ -45,7 +55,10 @@ class Child:
             start_new_session=True,
         )
         self._writing = threading.Lock()
+        self.is_stderr_full = False
         self._stderr = b""
+        self._stderr_room = stderr_limit
+        self._is_ending = threading.Event()
         self._stderr_reader = threading.Thread(target=self._read_stderr, daemon=True)
         self._stderr_reader.start()
 
@@ -63,6 +76,7 @@ class Child:
     def close_input(self) -> None:
         """Leaves it open during a write, which could otherwise reach the next child's pipe."""
         assert self.process.stdin
+        self._is_ending.set()
         if self._writing.acquire(blocking=False):
             self.process.stdin.close()
             self._writing.release()
@@ -78,6 +92,7 @@ class Child:
             status = self.process.wait(patience)
         except subprocess.TimeoutExpired:
             return None
+        self._is_ending.set()
         self._stderr_reader.join(patience)
         if status < 0:
             return f"was killed by signal {-status}"
@@ -89,6 +104,8 @@ class Child:
         if len(kept) == _STDERR_BYTES_KEPT:
             # The first line is cut, and a part of a secret would not be recognised and masked.
             _, _, kept = kept.partition(b"\n")
+        if self.is_stderr_full and not self._is_ending.is_set():
+            kept, _, _ = kept.rpartition(b"\n")  # and so is the last
         return _TERMINAL_CODE.sub("", kept.decode("utf-8", "replace"))
 
     def signal_group(self, number: int) -> None:
@@ -104,6 +121,10 @@ class Child:
                 self.process.stderr.close()
                 return
             self._stderr = (self._stderr + chunk)[-_STDERR_BYTES_KEPT:]
+            self._stderr_room -= len(chunk)
+            if self._stderr_room <= 0:
+                self.is_stderr_full = True
+                self._is_ending.wait()
 
 
 class Supervisor:
@@ -131,9 +152,15 @@ class Supervisor:
             self.end(self._children)
         self.exit_if_signalled()
 
-    def start(self, command: Sequence[str], cwd: str | Path, env: Mapping[str, str]) -> Child:
+    def start(
+        self,
+        command: Sequence[str],
+        cwd: str | Path,
+        env: Mapping[str, str],
+        stderr_limit: float = math.inf,
+    ) -> Child:
         self.exit_if_signalled()
-        child = Child(command, cwd, env)
+        child = Child(command, cwd, env, stderr_limit)
         self._children.append(child)
         return child
 

@@ -64,7 +64,10 @@ def dotted(pointer: Pointer) -> str:
 
 def violations(value: object, schema_name: str) -> list[Violation]:
     """Everything in `value` that does not fit the schema, with one violation for each place."""
-    schema = load_schema(schema_name)
+    return violations_of(value, load_schema(schema_name))
+
+
+def violations_of(value: object, schema: dict[str, Any]) -> list[Violation]:
     if plainly_valid(value, schema):
         return []
     from jsonschema import Draft202012Validator

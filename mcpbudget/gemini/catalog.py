@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from mcpbudget.core.values import as_object, strings
+from mcpbudget.core.values import as_object
 from mcpbudget.gemini.javascript import stringified_length
 from mcpbudget.gemini.schema_risks import risks_in
 
@@ -17,17 +17,7 @@ API_CAUTION = 128
 ADDED_ARGUMENT = "wait_for_previous"
 _ADDED_SCHEMA = {"type": "boolean", "description": "." * 204}
 
-# The optional fields of a tool and of its annotations, each with the type that it must have.
-_TOOL_FIELDS: dict[str, type] = {
-    "description": str,
-    "title": str,
-    "annotations": dict,
-    "execution": dict,
-    "_meta": dict,
-    "icons": list,
-}
-_ANNOTATION_FIELDS: dict[str, type] = {**dict.fromkeys(HINTS, bool), "title": str}
-_TYPE_NAMES = {str: "text", dict: "an object", bool: "true or false", list: "a list"}
+_KEPT_ANNOTATIONS = (*HINTS, "title")
 
 
 @dataclass(frozen=True)
@@ -106,56 +96,10 @@ def tool_from(definition: dict[str, Any], scrub: Callable[[Any], Any] = _unchang
     return Tool(
         name=definition["name"],
         size=stringified_length(declaration),
-        annotations={key: annotations[key] for key in _ANNOTATION_FIELDS if key in annotations},
+        annotations={key: annotations[key] for key in _KEPT_ANNOTATIONS if key in annotations},
         risks=tuple(scrub(risks_in(schema))),
         definition=scrubbed,
     )
-
-
-def malformation(tool: Any) -> str | None:
-    """Why Gemini CLI rejects this entry of `tools/list`, and with it the whole server."""
-    if not isinstance(tool, dict) or not isinstance(tool.get("name"), str):
-        return "has no name"
-    annotations = as_object(tool.get("annotations"))
-    wrong_type = _wrong_type(tool, _TOOL_FIELDS) or _wrong_type(annotations, _ANNOTATION_FIELDS)
-    if wrong_type:
-        return wrong_type
-    task_support = as_object(tool.get("execution")).get("taskSupport", "optional")
-    if task_support not in ("required", "optional", "forbidden"):
-        return "has an unknown taskSupport"
-    schema_keys = ["inputSchema"]
-    if "outputSchema" in tool:
-        schema_keys.append("outputSchema")
-    for key in schema_keys:
-        flaw = _schema_flaw(as_object(tool.get(key)))
-        if flaw:
-            return f"has an {key} {flaw}"
-    return None
-
-
-def _wrong_type(values: dict[str, Any], expected_types: dict[str, type]) -> str | None:
-    for key, expected in expected_types.items():
-        if key in values and not isinstance(values[key], expected):
-            return f"has a {key} that is not {_TYPE_NAMES[expected]}"
-    return None
-
-
-def _schema_flaw(schema: dict[str, Any]) -> str | None:
-    if schema.get("type") != "object":
-        return 'without "type": "object"'
-    if not _is_object_of_schemas(schema.get("properties", {})):
-        return "with a property that is not an object"
-    required = schema.get("required", [])
-    if not isinstance(required, list) or strings(required) != required:
-        return "whose required is not a list of names"
-    return None
-
-
-def _is_object_of_schemas(properties: Any) -> bool:
-    if not isinstance(properties, dict):
-        return False
-    # JavaScript counts a list as an object.
-    return all(isinstance(schema, dict | list) for schema in properties.values())
 
 
 def _with_nullable(value: Any) -> Any:

@@ -1,4 +1,4 @@
-"""What Gemini CLI tells a server about itself, and which answers to `initialize` it accepts."""
+"""What Gemini CLI tells a server about itself, and the limits that it keeps with one."""
 
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,13 @@ from mcpbudget.gemini.connection import CLIENT_NAME
 # Gemini CLI offers the first, and accepts any of them in return.
 PROTOCOL_VERSIONS = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05", "2024-10-07")
 
-_CAPABILITIES = ("tools", "prompts", "resources", "logging", "completions", "experimental", "tasks")
+# A server's `timeout` applies to these. Prompts and resources get a minute whatever it says.
+REQUESTS_WITH_OWN_TIMEOUT = ("initialize", "tools/list")
+# If a server announces a change and lists the same tools, Gemini CLI asks once more this late.
+REFRESH_RETRY_SECONDS = 0.5
+LONGEST_LINE_BYTES = 10 * 2**20
+# Gemini CLI never reads a server's stderr. Its buffers take about this much more than a pipe does.
+STDERR_BYTES_BUFFERED = 256 * 2**10
 
 
 def initialize_params() -> dict[str, Any]:
@@ -23,28 +29,3 @@ def initialize_params() -> dict[str, Any]:
 def roots_result(folder: Path) -> dict[str, Any]:
     """The answer to a server's `roots/list`."""
     return {"roots": [{"uri": folder.as_uri(), "name": folder.name}]}
-
-
-def is_initialize_result(result: dict[str, Any]) -> bool:
-    """Whether the fields of a server's answer to `initialize` have the types that MCP requires."""
-    capabilities = result.get("capabilities")
-    server_info = result.get("serverInfo")
-    if not isinstance(capabilities, dict) or not isinstance(server_info, dict):
-        return False
-    for text in (
-        result.get("protocolVersion"),
-        server_info.get("name"),
-        server_info.get("version"),
-    ):
-        if not isinstance(text, str):
-            return False
-    for name in _CAPABILITIES:
-        if not _is_capability(capabilities.get(name)):
-            return False
-    return isinstance(result.get("instructions"), str | None)
-
-
-def _is_capability(value: Any) -> bool:
-    if not isinstance(value, dict):
-        return value is None
-    return all(isinstance(value.get(flag), bool | None) for flag in ("listChanged", "subscribe"))

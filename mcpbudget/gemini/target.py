@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -42,6 +42,8 @@ class Target:
     secrets: tuple[str, ...]
     credentials: tuple[str, ...] = ()  # the secrets that are known to be more than settings
     timeout_ms: float | None = None
+    config: Mapping[str, Any] = field(default_factory=dict)  # the server's merged entry
+    client_env: Mapping[str, str] = field(default_factory=dict)  # Gemini CLI's own variables
 
     @classmethod
     def of(cls, server: Server, setup: Setup) -> "Target":
@@ -77,6 +79,8 @@ class Target:
             secrets=tuple(secrets),
             credentials=tuple(credentials),
             timeout_ms=server.timeout_ms,
+            config=server.config,
+            client_env=setup.env,
         )
 
     @classmethod

@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from mcpbudget.core.words import about, count, listing
-from mcpbudget.gemini.catalog import CHARS_PER_TOKEN, malformation
+from mcpbudget.gemini.catalog import CHARS_PER_TOKEN
 from mcpbudget.gemini.javascript import stringified_length
+from mcpbudget.gemini.replies import malformation
 from mcpbudget.lint.repetition import repeated_definitions
 from mcpbudget.lint.scoring import Score
 from mcpbudget.lint.similarity import Pair
@@ -55,7 +56,7 @@ def _malformed_tools(server: str, tools: Sequence[Subject]) -> Iterator[Finding]
     for tool in tools:
         flaw = malformation(tool.definition)
         if flaw:
-            flaws.append(f"{tool.name} {flaw}")
+            flaws.append(f"{tool.name} ({flaw})")
     if flaws:
         yield Finding(
             rule="malformed-tool",

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
+from dataclasses import replace
 
 from mcpbudget.core.processes import Child
 from mcpbudget.gemini.catalog import Catalog, Failure
@@ -15,29 +16,34 @@ Answer = Catalog | Failure
 
 
 def ask(
-    target: Target, child: Child | None, seconds: float, deliver: Callable[[Answer], None]
+    target: Target,
+    child: Child | None,
+    seconds: float,
+    deliver: Callable[[Answer], None],
+    keep_listening: Callable[[], bool] = lambda: False,
 ) -> None:
-    """Calls `deliver` once, as soon as the answer is known. Closing the channel may take longer.
+    """Calls `deliver` as soon as the answer is known, and again whenever the tools change.
 
     `child` is the running process of a stdio server, and None for a remote server.
     """
     deadline = time.monotonic() + seconds
     with ExitStack() as channels:
-        answer: Answer
         try:
             if child is None:
-                answer = _ask_remote(target, deadline, channels)
+                conversation, answer = _ask_remote(target, seconds, deadline, channels)
             else:
                 channel = channels.enter_context(closing(StdioChannel(child)))
-                answer = Conversation(target, channel, deadline).discover()
+                conversation = Conversation(target, channel, deadline)
+                answer = _discover(conversation, seconds, child)
+            deliver(answer)
+            if isinstance(answer, Catalog):
+                for catalog in conversation.updates(answer, keep_listening):
+                    deliver(catalog)
         except ProbeError as error:
-            answer = error.failure
-        except TimeoutError:
-            answer = timed_out(seconds)
+            deliver(error.failure)
         except Exception as error:  # one server's reply must not end the probe of the others
             cause = f"sent a reply that mcpbudget could not handle: {type(error).__name__}"
-            answer = Failure("gave-up", cause, "report this to mcpbudget's maintainers")
-        deliver(answer)
+            deliver(Failure("gave-up", cause, "report this to mcpbudget's maintainers"))
 
 
 def timed_out(seconds: float) -> Failure:
@@ -45,20 +51,43 @@ def timed_out(seconds: float) -> Failure:
     return Failure("gave-up", f"timed out: no tool list within {seconds:g} s", fix)
 
 
-def _ask_remote(target: Target, deadline: float, channels: ExitStack) -> Answer:
+def _discover(conversation: Conversation, seconds: float, child: Child | None = None) -> Answer:
+    """A time-out is explained by what the server did in place of replying."""
+    try:
+        return conversation.discover()
+    except TimeoutError:
+        failure = timed_out(seconds)
+    except ProbeError as error:
+        failure = error.failure
+        if failure.timeout_ms is None:
+            return failure
+    if child is not None and child.is_stderr_full:
+        cause = "timed out after it filled stderr, which Gemini CLI never reads"
+        fix = "lower its log level, or have it log to a file"
+        return replace(failure, cause=cause, fix=fix)
+    skipped = conversation.exchange.skipped
+    if skipped is None:
+        return failure
+    return replace(failure, cause=f"{failure.cause}; before that, it {skipped.cause}")
+
+
+def _ask_remote(
+    target: Target, seconds: float, deadline: float, channels: ExitStack
+) -> tuple[Conversation, Answer]:
     """Tries the next transport, if the settings leave a choice, when the handshake fails."""
+    from mcpbudget.gemini.network import attempts
     from mcpbudget.probe.remote import RemoteChannel
 
     failures = []
-    for transport in target.connection.transport.split("-or-"):
-        channel = channels.enter_context(closing(RemoteChannel(target, transport)))
+    for attempt in attempts(target):
+        channel = channels.enter_context(closing(RemoteChannel(target, attempt)))
         conversation = Conversation(target, channel, deadline)
-        try:
-            channel.connect(deadline)
-            return conversation.discover()
-        except ProbeError as error:
-            failure = channel.http_failure or error.failure
-        if failure.kind != "lost" or conversation.is_initialized:
-            return failure
-        failures.append(failure)
-    return failures[0]
+        answer = _discover(conversation, seconds)
+        if isinstance(answer, Catalog) or answer.kind == "gave-up":
+            return conversation, answer
+        if channel.wants_login:
+            return conversation, channel.with_login_advice(answer)
+        if conversation.exchange.is_connected:
+            return conversation, answer
+        failures.append(answer)
+    return conversation, failures[0]

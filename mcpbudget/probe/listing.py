@@ -3,12 +3,15 @@
 import time
 from typing import Any
 
+from mcpbudget.core.secrets import Redactor
 from mcpbudget.core.values import as_object
-from mcpbudget.gemini.catalog import Catalog, Failure, malformation, tool_from
+from mcpbudget.gemini.catalog import Catalog, Failure, tool_from
+from mcpbudget.gemini.replies import malformation
 from mcpbudget.gemini.target import Target
 
 MAX_REPLY_BYTES = 16 * 2**20
 MAX_REPLY_DEPTH = 180
+_LONGEST_MASKED = 100_000
 
 
 class ProbeError(Exception):
@@ -40,13 +43,19 @@ def catalog_from(tools: Any, target: Target) -> Catalog:
         if flaw:
             name = str(as_object(tool).get("name", f"number {number}"))
             name = target.redactor().text(name)[:80]
-            cause = f"lists a malformed tool, which loses all its tools: {name} {flaw}"
+            cause = f"lists a malformed tool, which loses all its tools: {name} ({flaw})"
             raise ProbeError(Failure("lost", cause, fix))
     redactor = target.redactor(for_catalog=True)
     measured = []
     for tool in tools:
         measured.append(tool_from({**tool, "name": target.tool_name(tool["name"])}, redactor.json))
     return Catalog(tools=tuple(measured), taken_at=time.time())
+
+
+def excerpt(text: str, redactor: Redactor, length: int) -> str:
+    """The start of a text on one line. It is masked first, so that no half of a secret is left."""
+    masked = redactor.text(text[:_LONGEST_MASKED])
+    return " ".join(masked.split())[:length]
 
 
 def is_too_deep(value: Any) -> bool:

@@ -1,161 +1,252 @@
-"""Streamable HTTP and SSE, through the transports of the MCP SDK. This module is slow to import."""
+"""Streamable HTTP and SSE, as Gemini CLI speaks them. This module is slow to import."""
 
 import asyncio
-import logging
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from typing import Any
+import json
+from collections import deque
+from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, TypeVar
 
-import anyio
 import httpx2
-from mcp.client.sse import sse_client
-from mcp.client.streamable_http import streamable_http_client
-from mcp.shared.message import ClientMessageMetadata, SessionMessage
-from mcp.types import jsonrpc_message_adapter
 
 from mcpbudget.gemini.catalog import Failure
+from mcpbudget.gemini.network import Attempt
 from mcpbudget.gemini.target import Target
-from mcpbudget.probe.channel import Message, seconds_until
-from mcpbudget.probe.http_client import HttpMonitor
-from mcpbudget.probe.listing import ProbeError, too_deep
+from mcpbudget.probe import http_failures
+from mcpbudget.probe.channel import (
+    Message,
+    Noise,
+    checked_message,
+    initialized_notification,
+    message_in,
+    parse_json,
+    seconds_until,
+)
+from mcpbudget.probe.http_client import HttpClient, events_in, is_same_origin, text_of
+from mcpbudget.probe.listing import ProbeError
 
+T = TypeVar("T")
+
+_EVENT_STREAM = "text/event-stream"
 _CLOSING_SECONDS = 1
-# The SDK's parser stops a little past our own limit on depth, and says so only in these words.
-_TOO_DEEP_FOR_SDK = "Invalid JSON: recursion limit exceeded"
-
-# Without a handler, these libraries would print URLs and server text with their secrets.
-for _library in ("mcp", "httpx2", "httpcore2", "asyncio"):
-    logging.getLogger(_library).addHandler(logging.NullHandler())
+_METADATA_SECONDS = 2
+_RESUME_AFTER_MS = 1000
 
 
 class RemoteChannel:
     """A channel to a remote server.
 
-    The SDK's transports are asynchronous. One task holds the transport open and relays messages
-    through two queues. Its event loop runs in the caller's thread, whenever the caller waits.
+    Each HTTP request is a task. Their event loop runs in the caller's thread, whenever it waits.
     """
 
-    def __init__(self, target: Target, transport: str) -> None:
-        self._url = target.connection.url
-        self._transport = transport
-        self._monitor = HttpMonitor(target, transport, self._give_up)
-        self._headers: dict[str, str] = {}
-        self._outgoing: asyncio.Queue[SessionMessage] = asyncio.Queue()
-        self._incoming: asyncio.Queue[Message | str | Failure] = asyncio.Queue(maxsize=1)
-        self._has_tried_to_connect = asyncio.Event()
-        self._giving_up: asyncio.Task[None] | None = None
+    def __init__(self, target: Target, attempt: Attempt) -> None:
+        """Raises ProbeError if Gemini CLI could make no request at all."""
+        self._target = target
+        self._attempt = attempt
+        self._http = HttpClient(target, attempt)
+        self._session_headers: dict[str, str] = {}
+        self._challenge: str | None = None  # the WWW-Authenticate header of a 401
+        self._incoming: deque[Message | Noise | Failure] = deque()
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._news = asyncio.Event()
+        self._endpoint = self._http.url  # where messages are posted
+        self._has_endpoint = asyncio.Event()
         self._runner = asyncio.Runner()
-        self._relay_task = self._runner.get_loop().create_task(self._relay())
+        if attempt.transport == "sse":
+            self._start(self._read_sse_stream, is_vital=True)
+        else:
+            self._has_endpoint.set()
 
     @property
-    def http_failure(self) -> Failure | None:
-        """A refusal or an oversized response. It explains more than the error that follows it."""
-        return self._monitor.failure
+    def wants_login(self) -> bool:
+        return self._challenge is not None
 
-    def connect(self, deadline: float) -> None:
-        """Waits until the transport is open or has failed. `receive` reports the failure."""
-        seconds = seconds_until(deadline)
-        self._runner.run(asyncio.wait_for(self._has_tried_to_connect.wait(), seconds))
+    def with_login_advice(self, failure: Failure) -> Failure:
+        """Says so if the server's OAuth metadata would make a login fail."""
+        advice = http_failures.login_advice(self._http, self._target, self._challenge or "")
+        with suppress(ProbeError, TimeoutError):
+            fix = self._runner.run(asyncio.wait_for(advice, _METADATA_SECONDS))
+            return replace(failure, fix=fix or failure.fix)
+        return failure
 
     def send(self, message: Message) -> None:
-        model = jsonrpc_message_adapter.validate_python(message)
-        metadata = ClientMessageMetadata(headers=self._headers)
-        self._outgoing.put_nowait(SessionMessage(model, metadata))
+        self._start(lambda: self._post(message), is_vital="method" in message)
 
-    def receive(self, deadline: float) -> Message | str:
-        seconds = seconds_until(deadline)
-        received = self._runner.run(asyncio.wait_for(self._incoming.get(), seconds))
+    def receive(self, deadline: float) -> Message | Noise:
+        seconds_until(deadline)
+        if not self._incoming:
+            self._run(self._wait_for_news, deadline)
+        received = self._incoming.popleft()
         if isinstance(received, Failure):
             raise ProbeError(received)
         return received
 
-    def set_protocol_version(self, version: str) -> None:
-        self._headers = {"mcp-protocol-version": version}
+    def backlog(self) -> list[Message | Noise]:
+        backlog = []
+        while self._incoming:
+            received = self._incoming[0]
+            if isinstance(received, Failure):
+                break
+            backlog.append(received)
+            self._incoming.popleft()
+        return backlog
+
+    def end_handshake(self, version: str, deadline: float) -> list[Message | Noise]:
+        if self._attempt.sends_version:
+            self._session_headers["mcp-protocol-version"] = version
+        status = self._run(lambda: self._post(initialized_notification()), deadline)
+        if status == 202 and self._attempt.transport == "http":
+            self._start(self._read_get_stream, is_vital=False)
+        return self.backlog()
 
     def close(self) -> None:
-        """Gives the transport a moment to end its session on the server."""
-        self._relay_task.cancel()
-        self._runner.run(asyncio.wait([self._relay_task], timeout=_CLOSING_SECONDS))
+        """Takes a moment to end the session on the server."""
+        for task in self._tasks:
+            task.cancel()
+        with suppress(ProbeError, TimeoutError):
+            self._runner.run(asyncio.wait_for(self._end_session(), _CLOSING_SECONDS))
+        self._runner.run(self._http.aclose())
         self._runner.close()
 
-    def _give_up(self, failure: Failure) -> None:
-        """Ends the caller's wait, whatever the SDK is doing."""
-        self._has_tried_to_connect.set()
-        if self._giving_up is None:
-            self._giving_up = asyncio.create_task(self._incoming.put(failure))
+    def _run(self, work: Callable[[], Coroutine[Any, Any, T]], deadline: float) -> T:
+        seconds = seconds_until(deadline)
+        return self._runner.run(asyncio.wait_for(work(), seconds))
 
-    async def _relay(self) -> None:
-        """Relays messages until the connection ends, and then reports why it ended."""
-        cause = "closed the connection before it listed its tools"
-        failure = Failure("lost", cause, "check the server's settings and logs")
+    def _start(self, work: Callable[[], Awaitable[object]], *, is_vital: bool) -> None:
+        """If work that is not vital fails, that is only noise."""
+        task = self._runner.get_loop().create_task(self._reporting(work, is_vital))
+        self._tasks.add(task)
+        task.add_done_callback(self._forget)
+
+    def _forget(self, task: asyncio.Task[None]) -> None:
+        self._tasks.discard(task)
+        self._news.set()
+
+    async def _reporting(self, work: Callable[[], Awaitable[object]], is_vital: bool) -> None:
         try:
-            async with self._open_streams() as (reader, writer), anyio.create_task_group() as tasks:
-                self._has_tried_to_connect.set()
-                tasks.start_soon(self._relay_outgoing, writer, tasks.cancel_scope)
-                async for item in reader:
-                    await self._incoming.put(_plain(item))
-                tasks.cancel_scope.cancel()
-        except Exception as error:  # whatever a server provokes in the SDK is that server's failure
-            failure = _explain(error)
-        self._has_tried_to_connect.set()
-        await self._incoming.put(failure)
+            await work()
+        except ProbeError as error:
+            if is_vital or error.failure.kind == "gave-up":
+                self._deliver(error.failure)
+            else:
+                self._deliver(Noise(error.failure))
 
-    async def _relay_outgoing(self, writer: Any, relaying: anyio.CancelScope) -> None:
-        try:
-            while True:
-                message = await self._outgoing.get()
-                await writer.send(message)
-        except (anyio.BrokenResourceError, anyio.ClosedResourceError):
-            relaying.cancel()
+    def _deliver(self, received: Message | Noise | Failure) -> None:
+        self._incoming.append(received)
+        self._news.set()
 
-    @asynccontextmanager
-    async def _open_streams(self) -> AsyncIterator[tuple[Any, Any]]:
-        # The SDK's limit on an event is lifted, since our HTTP client limits the whole response.
-        new_client = self._monitor.new_client
-        if self._transport == "sse":
-            sse = sse_client(self._url, httpx_client_factory=new_client, max_sse_event_size=None)
-            async with sse as streams:
-                yield streams
+    async def _wait_for_news(self) -> None:
+        while not self._incoming:
+            if not self._tasks:
+                raise _closed()
+            self._news.clear()
+            await self._news.wait()
+
+    async def _post(self, message: Message) -> int:
+        """Posts a message, passes on what comes back, and returns the status."""
+        await self._has_endpoint.wait()
+        headers = {**self._session_headers, "content-type": "application/json"}
+        is_streamable = self._attempt.transport == "http"
+        if is_streamable:
+            headers["accept"] = f"application/json, {_EVENT_STREAM}"
+        body = json.dumps(message).encode()
+        async with self._http.fetch("POST", self._endpoint, headers, body) as response:
+            if is_streamable and response.headers.get("mcp-session-id"):
+                self._session_headers["mcp-session-id"] = response.headers["mcp-session-id"]
+            if not response.is_success:
+                raise ProbeError(await self._refusal(response))
+            is_request = "method" in message and "id" in message
+            if is_streamable and is_request and response.status_code != 202:
+                await self._read_reply(response)
+            return response.status_code
+
+    async def _read_reply(self, response: httpx2.Response) -> None:
+        media_type = _media_type(response)
+        if media_type == _EVENT_STREAM:
+            await self._read_resumable_events(response)
             return
-        async with new_client() as client:
-            http = streamable_http_client(self._url, http_client=client, max_sse_event_size=None)
-            async with http as streams:
-                yield streams
+        if media_type != "application/json":
+            raise http_failures.wrong_content(media_type)
+        text = await text_of(response)
+        value, flaw = parse_json(text)
+        batch = value if isinstance(value, list) else [value]
+        messages = [checked_message(item, flaw, text) for item in batch]
+        for message in messages:
+            if isinstance(message, Noise):
+                raise ProbeError(message.failure)
+        for message in messages:
+            self._deliver(message)
+
+    async def _read_resumable_events(self, response: httpx2.Response) -> None:
+        """A server may end a stream before its reply, and send the rest to a GET."""
+        last_event = await self._read_events(response)
+        while last_event is not None and last_event.id:
+            delay_ms = _RESUME_AFTER_MS if last_event.retry is None else last_event.retry
+            await asyncio.sleep(delay_ms / 1000)
+            last_event = await self._read_get_stream({"last-event-id": last_event.id})
+
+    async def _read_events(self, response: httpx2.Response) -> httpx2.ServerSentEvent | None:
+        """Passes on the messages of a stream. Returns its last event, unless it had a reply."""
+        last_event = None
+        has_reply = False
+        async for event in events_in(response):
+            last_event = event
+            if event.event == "message" and event.data:
+                message = message_in(event.data)
+                self._deliver(message)
+                if isinstance(message, dict) and "method" not in message:
+                    has_reply = True
+        return None if has_reply else last_event
+
+    async def _read_get_stream(
+        self, more_headers: dict[str, str] | None = None
+    ) -> httpx2.ServerSentEvent | None:
+        """The stream on which a Streamable HTTP server may send messages of its own accord."""
+        headers = {**self._session_headers, **(more_headers or {}), "accept": _EVENT_STREAM}
+        async with self._http.fetch("GET", self._http.url, headers) as response:
+            if response.status_code in (404, 405):
+                return None
+            if not response.is_success:
+                raise http_failures.refused_get_stream(await self._refusal(response))
+            return await self._read_events(response)
+
+    async def _read_sse_stream(self) -> None:
+        """The one stream of the older transport. Its first event says where to post."""
+        async with self._http.fetch("GET", self._http.url, {"accept": _EVENT_STREAM}) as response:
+            if response.status_code != 200:
+                raise ProbeError(await self._refusal(response))
+            if _media_type(response) != _EVENT_STREAM:
+                raise http_failures.wrong_content(_media_type(response))
+            async for event in events_in(response):
+                if event.event == "endpoint":
+                    self._set_endpoint(event.data)
+                elif event.event == "message" and event.data:
+                    self._deliver(message_in(event.data))
+        raise _closed()
+
+    def _set_endpoint(self, address: str) -> None:
+        self._endpoint = self._http.url.join(address)
+        if not is_same_origin(self._endpoint, self._http.url):
+            raise http_failures.foreign_endpoint(self._endpoint)
+        self._has_endpoint.set()
+
+    async def _refusal(self, response: httpx2.Response) -> Failure:
+        if response.status_code == 401:
+            self._challenge = response.headers.get("www-authenticate", "")
+        return await http_failures.refusal(response, self._target)
+
+    async def _end_session(self) -> None:
+        if "mcp-session-id" in self._session_headers:
+            async with self._http.fetch("DELETE", self._http.url, self._session_headers):
+                pass
 
 
-def _plain(item: SessionMessage | Exception) -> Message | str | Failure:
-    """The SDK delivers an exception or an error reply in place of what it could not read."""
-    received: Message | str
-    if isinstance(item, Exception):
-        received = str(item)
-        complaint = received
-    else:
-        received = item.message.model_dump(by_alias=True, exclude_unset=True)
-        complaint = received.get("error", {}).get("message", "")
-    if _TOO_DEEP_FOR_SDK in complaint:
-        return too_deep().failure
-    return received
+def _media_type(response: httpx2.Response) -> str:
+    media_type, _, _ = response.headers.get("content-type", "").partition(";")
+    return str(media_type).strip().lower()
 
 
-def _explain(error: BaseException) -> Failure:
-    """The failure for an exception that ended the SDK's transport."""
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
-    if isinstance(error, ProbeError):
-        return error.failure
-    if isinstance(error, httpx2.LocalProtocolError):  # its text quotes the header's value
-        return Failure("lost", "has a header that is empty or not valid", "check its headers")
-    origin = _first_cause(error)
-    if isinstance(origin, ConnectionRefusedError):
-        detail = "connection refused"
-    else:
-        detail = str(origin) or type(origin).__name__
-    return Failure("lost", f"could not be reached: {detail}", "check its URL, and that it is up")
-
-
-def _first_cause(error: BaseException) -> BaseException:
-    while True:
-        earlier = error.__cause__ or error.__context__
-        if earlier is None:
-            return error
-        error = earlier
+def _closed() -> ProbeError:
+    cause = "closed the connection before it listed its tools"
+    return ProbeError(Failure("lost", cause, "check the server's settings and logs"))

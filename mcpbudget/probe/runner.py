@@ -12,8 +12,11 @@ from importlib import import_module
 from mcpbudget.core.arguments import masked_arguments
 from mcpbudget.core.processes import Child, Supervisor
 from mcpbudget.gemini.catalog import Failure
+from mcpbudget.gemini.handshake import STDERR_BYTES_BUFFERED
 from mcpbudget.gemini.target import Target
 from mcpbudget.probe.client import Answer, ask, timed_out
+from mcpbudget.probe.conversation import REFRESH_SECONDS
+from mcpbudget.probe.listing import excerpt
 
 Answers = dict[str, Answer]
 
@@ -30,8 +33,8 @@ def probe_all(
     targets: Sequence[Target], seconds: float, progress: Callable[[Answers], None]
 ) -> Answers:
     """Every server's answer by its name. `progress` is called often with the answers so far."""
-    waiting = deque(sorted(targets, key=lambda target: _waits_for_sdk(target, seconds)))
-    needs_sdk = any(target.connection.transport != "stdio" for target in targets)
+    waiting = deque(sorted(targets, key=lambda target: _waits_for_http(target, seconds)))
+    needs_http = any(target.connection.transport != "stdio" for target in targets)
     answers: Answers = {}
     running: list[_Probe] = []
     news = threading.Event()
@@ -40,7 +43,7 @@ def probe_all(
             progress(answers)
             while waiting and len(running) < MAX_AT_ONCE:
                 target = waiting.popleft()
-                if needs_sdk and _waits_for_sdk(target, seconds):
+                if needs_http and _waits_for_http(target, seconds):
                     import_module("mcpbudget.probe.remote")
                 supervisor.exit_if_signalled()
                 probe = _Probe(target, seconds, news)
@@ -49,6 +52,7 @@ def probe_all(
             news.wait(_PROGRESS_SECONDS)
             news.clear()
             supervisor.exit_if_signalled()
+            _release_answered(running, answers, is_room_needed=bool(waiting))
             finished = [probe for probe in running if probe.is_over()]
             for probe in finished:
                 answers[probe.target.name] = probe.answer
@@ -59,8 +63,17 @@ def probe_all(
     return answers
 
 
-def _waits_for_sdk(target: Target, seconds: float) -> bool:
-    """Whether a server is started only once the SDK is imported, if any server needs the SDK.
+def _release_answered(running: Sequence["_Probe"], answers: Answers, is_room_needed: bool) -> None:
+    """Gemini CLI takes in changes until its slowest server has answered, and so do we."""
+    answered = [probe for probe in running if probe.has_answer]
+    for probe in answered:
+        answers[probe.target.name] = probe.answer
+        if is_room_needed or len(answered) == len(running):
+            probe.release()
+
+
+def _waits_for_http(target: Target, seconds: float) -> bool:
+    """Whether a server is started only once the HTTP client is imported, if any server needs it.
 
     The import keeps a processor busy, which must not count against a server's own short timeout.
     """
@@ -70,12 +83,15 @@ def _waits_for_sdk(target: Target, seconds: float) -> bool:
 
 
 class _Probe:
-    """One server, asked by a thread of its own. `news` is set when that is done."""
+    """One server, asked by a thread of its own. `news` is set when it answers or is done."""
 
     def __init__(self, target: Target, seconds: float, news: threading.Event) -> None:
         self.target = target
         self.child: Child | None = None
         self.answer: Answer = timed_out(seconds)
+        self.has_answer = False
+        self._is_released = False
+        self._is_finished = False
         self._seconds = seconds
         self._news = news
         self._over_at = 0.0
@@ -85,7 +101,9 @@ class _Probe:
         if connection.transport == "stdio":
             command = [connection.command, *connection.args]
             try:
-                self.child = supervisor.start(command, connection.cwd, self.target.env)
+                self.child = supervisor.start(
+                    command, connection.cwd, self.target.env, STDERR_BYTES_BUFFERED
+                )
             except (OSError, ValueError) as error:
                 self._deliver(_not_started(self.target, error))
                 self._finish()
@@ -94,21 +112,31 @@ class _Probe:
         self._over_at = time.monotonic() + self._seconds + _CLOSING_SECONDS
         threading.Thread(target=self._ask, daemon=True).start()
 
+    def release(self) -> None:
+        """Stops listening for changes. One that has been announced is still fetched."""
+        if not self._is_released:
+            self._is_released = True
+            self._over_at = time.monotonic() + REFRESH_SECONDS + _CLOSING_SECONDS
+
     def is_over(self) -> bool:
-        return time.monotonic() >= self._over_at
+        if self._is_finished:
+            return True
+        is_listening = self.has_answer and not self._is_released
+        return not is_listening and time.monotonic() >= self._over_at
 
     def _ask(self) -> None:
-        ask(self.target, self.child, self._seconds, self._deliver)
+        ask(self.target, self.child, self._seconds, self._deliver, lambda: not self._is_released)
         self._finish()
 
     def _deliver(self, answer: Answer) -> None:
         if isinstance(answer, Failure):
             answer = _fit_to_show(answer, self.target, self.child)
         self.answer = answer
-        self._over_at = time.monotonic() + _CLOSING_SECONDS
+        self.has_answer = True
+        self._news.set()
 
     def _finish(self) -> None:
-        self._over_at = time.monotonic()
+        self._is_finished = True
         self._news.set()
 
 
@@ -139,5 +167,5 @@ def _fit_to_show(failure: Failure, target: Target, child: Child | None) -> Failu
             line = raw_line.strip()
             if line and not re.match(_STACK_TRACE_LINE, line):
                 lines.append(line[:_LONGEST_TEXT])
-    cause = redactor.text(failure.cause)[:_LONGEST_TEXT]
+    cause = excerpt(failure.cause, redactor, _LONGEST_TEXT)
     return replace(failure, cause=cause, stderr=tuple(lines[-_STDERR_LINES:]))

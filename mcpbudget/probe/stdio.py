@@ -3,13 +3,24 @@
 import json
 import queue
 import threading
+import time
 from collections import deque
 from contextlib import suppress
 
 from mcpbudget.core.processes import Child
 from mcpbudget.gemini.catalog import Failure
-from mcpbudget.probe.channel import Message, is_message, seconds_until
-from mcpbudget.probe.listing import MAX_REPLY_BYTES, ProbeError, too_deep, too_large
+from mcpbudget.gemini.handshake import LONGEST_LINE_BYTES
+from mcpbudget.probe.channel import (
+    Message,
+    Noise,
+    initialized_notification,
+    message_in,
+    seconds_until,
+)
+from mcpbudget.probe.listing import ProbeError
+
+# Gemini CLI is busy as it starts, so it reads lines that follow each other this closely as one.
+_SAME_READ_SECONDS = 0.005
 
 
 class StdioChannel:
@@ -18,6 +29,7 @@ class StdioChannel:
     def __init__(self, child: Child) -> None:
         self._child = child
         self._is_closed = False
+        self._has_ended = False
         self._lines: deque[bytearray] = deque()
         self._unfinished_line = bytearray()
         # One chunk waits at a time, so a server that floods its output cannot fill our memory.
@@ -30,13 +42,28 @@ class StdioChannel:
         line = json.dumps(message, separators=(",", ":")) + "\n"
         self._outgoing.put(line.encode())
 
-    def receive(self, deadline: float) -> Message | str:
+    def receive(self, deadline: float) -> Message | Noise:
         while not self._lines:
-            self._collect_lines(self._next_chunk(deadline))
-        return _parse_line(self._lines.popleft().decode("utf-8", "replace"))
+            if self._has_ended:
+                ending = self._child.ending() or "closed its output"
+                cause = f"{ending} before it listed its tools"
+                raise ProbeError(Failure("lost", cause, "run its command yourself to see why"))
+            self._collect_lines(deadline)
+        return _parse_line(self._lines.popleft())
 
-    def set_protocol_version(self, version: str) -> None:
-        """Messages on stdio do not carry the version."""
+    def backlog(self) -> list[Message | Noise]:
+        deadline = time.monotonic() + _SAME_READ_SECONDS
+        with suppress(TimeoutError):
+            while not self._has_ended:
+                self._collect_lines(deadline)
+        backlog = [_parse_line(line) for line in self._lines]
+        self._lines.clear()
+        return backlog
+
+    def end_handshake(self, version: str, deadline: float) -> list[Message | Noise]:
+        backlog = self.backlog()
+        self.send(initialized_notification())
+        return backlog
 
     def close(self) -> None:
         """Lets both threads end. Ending the process is the supervisor's job."""
@@ -45,21 +72,18 @@ class StdioChannel:
         with suppress(queue.Empty):
             self._chunks.get_nowait()  # the reading thread may be waiting for room
 
-    def _next_chunk(self, deadline: float) -> bytes:
+    def _collect_lines(self, deadline: float) -> None:
         try:
             chunk = self._chunks.get(timeout=seconds_until(deadline))
         except queue.Empty:
             raise TimeoutError from None
-        if not chunk:
-            ending = self._child.ending() or "closed its output"
-            cause = f"{ending} before it listed its tools"
-            raise ProbeError(Failure("lost", cause, "run its command yourself to see why"))
-        return chunk
-
-    def _collect_lines(self, chunk: bytes) -> None:
+        self._has_ended = not chunk
         self._unfinished_line += chunk
-        if len(self._unfinished_line) > MAX_REPLY_BYTES:
-            raise too_large()
+        if len(self._unfinished_line) > LONGEST_LINE_BYTES:
+            megabytes = LONGEST_LINE_BYTES // 2**20
+            cause = f"wrote a line larger than {megabytes} MB, the most that Gemini CLI reads"
+            fix = "check that it speaks MCP, one message per line"
+            raise ProbeError(Failure("lost", cause, fix))
         if b"\n" in chunk:
             *lines, self._unfinished_line = self._unfinished_line.split(b"\n")
             self._lines.extend(lines)
@@ -80,16 +104,11 @@ class StdioChannel:
             self._child.write(line)
 
 
-def _parse_line(line: str) -> Message | str:
-    """The message on a line, or the line itself if it holds none."""
-    if '"jsonrpc"' not in line:
-        return line
-    try:
-        message: Message = json.loads(line)
-    except RecursionError:
-        raise too_deep() from None
-    except ValueError:
-        return line
-    if not is_message(message):
-        return line
-    return message
+def _parse_line(raw_line: bytearray) -> Message | Noise:
+    line = raw_line.decode("utf-8", "replace")
+    if line.lstrip().startswith("{") and ("jsonrpc" in line or '"result"' in line):
+        return message_in(line)
+    shown = line.strip() or "(an empty line)"
+    cause = f"wrote a line to stdout that is not MCP, which Gemini CLI counts as an error: {shown}"
+    fix = "its author should send logs to stderr; until then, look for an option that silences it"
+    return Noise(Failure("lost", cause, fix))
