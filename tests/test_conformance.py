@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 from forked import run_in_fork
-from record import RECORDED, case_named
+from record import case_named, read_recordings
 from stub_server import describe
 from support import IS_ROOT, posix
 from workspace import laid_out
@@ -17,7 +17,7 @@ from mcpbudget.jobs.limits import Limits
 from mcpbudget.project import Project
 from mcpbudget.report import json as json_report
 
-RECORDINGS = json.loads(RECORDED.read_bytes())
+RECORDINGS = read_recordings()
 
 
 def plain_stub_tools(server, space):

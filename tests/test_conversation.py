@@ -1,5 +1,6 @@
 """The conversation with a server, over a scripted channel."""
 
+import json
 import time
 from dataclasses import replace
 
@@ -7,7 +8,7 @@ import pytest
 
 from mcpbudget.gemini.catalog import Failure
 from mcpbudget.gemini.target import Target
-from mcpbudget.probe.channel import is_message
+from mcpbudget.probe.channel import Noise, initialized_notification, message_in
 from mcpbudget.probe.conversation import Conversation
 from mcpbudget.probe.listing import ProbeError
 
@@ -27,7 +28,7 @@ class ScriptedChannel:
         self.last_id = None
 
     def send(self, message):
-        assert is_message(message)
+        assert message_in(json.dumps(message)) == message
         self.sent.append(message)
         if "method" in message and "id" in message:
             self.last_id = message["id"]
@@ -38,12 +39,19 @@ class ScriptedChannel:
         step = self.script.pop(0)
         if isinstance(step, Exception):
             raise step
-        if isinstance(step, str) or "method" in step:
-            return step
-        return {"id": self.last_id, **step}
+        if isinstance(step, str):
+            return message_in(step)
+        if "method" not in step:
+            step = {"id": self.last_id, **step}
+        return message_in(json.dumps({"jsonrpc": "2.0", **step}))
 
-    def set_protocol_version(self, version):
+    def backlog(self):
+        return []
+
+    def end_handshake(self, version, deadline):
         self.version = version
+        self.send(initialized_notification())
+        return []
 
 
 def greeting(*offers, **fields):
@@ -99,8 +107,8 @@ def test_the_requests_are_those_of_gemini_cli():
         ([greeting("tools", "resources"), page("a"), UNKNOWN_METHOD], ["a"]),
         (["starting", greeting("tools"), page("a")], ["a"]),
         ([greeting("tools"), {"method": "notifications/message"}, page("a")], ["a"]),
-        ([greeting("tools"), {"id": 99, **page("stray")}, page("a")], ["a"]),
-        ([greeting("tools"), {"id": "2", **page("a")}], ["a"]),
+        ([{"id": 99, **page("stray")}, greeting("tools"), page("a")], ["a"]),
+        ([greeting("tools"), {"id": "1", **page("a")}], ["a"]),
         ([greeting("tools", protocolVersion="2024-10-07"), page("a")], ["a"]),
     ],
 )
@@ -116,17 +124,27 @@ def test_the_tools_that_are_found(script, names):
     [
         ([BROKEN], "answered initialize with an error: broken"),
         ([UNKNOWN_METHOD], "answered initialize with an error: Method not found"),
-        ([{"result": {}}], "not MCP"),
-        ([greeting(serverInfo={"name": "no version"})], "not MCP"),
-        ([greeting(capabilities={"tools": True})], "not MCP"),
-        ([greeting(capabilities={"tools": {"listChanged": []}})], "not MCP"),
-        ([greeting(instructions=1)], "not MCP"),
+        ([{"result": {}}], "the result has no protocolVersion"),
+        ([greeting(serverInfo={"name": "no version"})], "serverInfo has no version"),
+        ([greeting(capabilities={"tools": True})], "capabilities.tools must be an object"),
+        ([greeting(capabilities={"tools": {"listChanged": []}})], "listChanged must be true or"),
+        ([greeting(instructions=None)], "instructions must be text"),
+        ([{**greeting(), "took": 1}], 'unknown key "took"'),
+        ([greeting(limit=float("nan"))], "NaN is not allowed in JSON"),
+        ([greeting("tools"), "Listing", page("a")], "(it is not JSON): Listing"),
+        ([greeting("tools"), {"id": 99, **page()}, page("a")], "no open request has its id"),
+        ([greeting("tools"), {"method": "notifications/progress"}], "has no params"),
+        ([greeting("tools"), page(nextCursor=None)], "nextCursor must be text"),
+        (
+            [greeting("prompts"), {"result": {"prompts": [{"name": "p", "description": None}]}}],
+            "prompts[0].description must be text",
+        ),
         ([greeting(protocolVersion="1999")], "unsupported protocol version: 1999"),
         ([greeting("tools", "prompts"), BROKEN], "answered prompts/list with an error"),
         ([greeting("tools"), BROKEN], "answered tools/list with an error"),
         ([greeting("tools", "resources"), page(), BROKEN], "answered resources/list with an error"),
-        ([greeting("tools"), {"result": {}}], "without a list of tools"),
-        ([greeting("tools"), page(tools=[{"name": "bare"}])], "malformed tool"),
+        ([greeting("tools"), {"result": {}}], "the result has no tools"),
+        ([greeting("tools"), page(tools=[{"name": "bare"}])], "bare (the tool has no inputSchema)"),
         ([greeting("tools"), EXITED], "exited"),
     ],
 )
@@ -194,7 +212,8 @@ def test_silence_is_no_verdict_when_our_deadline_comes_first(timeout_ms):
     ("fields", "expected"),
     [
         ({"id": 1, "result": {}}, True),
-        ({"id": None, **BROKEN}, True),
+        ({"id": None, **BROKEN}, False),
+        (BROKEN, True),
         ({"method": "ping", "id": "a"}, True),
         ({"jsonrpc": "1.0", "id": 1, "result": {}}, False),
         ({"id": 1, "result": None}, False),
@@ -206,9 +225,30 @@ def test_silence_is_no_verdict_when_our_deadline_comes_first(timeout_ms):
     ],
 )
 def test_what_counts_as_a_message(fields, expected):
-    assert is_message({"jsonrpc": "2.0", **fields}) == expected
+    received = message_in(json.dumps({"jsonrpc": "2.0", **fields}))
+    assert isinstance(received, Noise) != expected
 
 
 @pytest.mark.parametrize(("fields", "length"), [({}, 0), ({"instructions": "Go \U0001f680"}, 5)])
 def test_instructions_are_measured_in_utf16_units(fields, length):
     assert discover(ScriptedChannel(greeting(**fields))).instructions == length
+
+
+CHANGED = {"method": "notifications/tools/list_changed"}
+
+
+@pytest.mark.parametrize(
+    ("script", "updates"),
+    [
+        ([page("a")], []),
+        ([CHANGED, page("a"), page("a", "b")], [["a", "b"]]),
+        ([CHANGED, page("a"), BROKEN], []),
+        ([CHANGED, page("a"), UNKNOWN_METHOD], [[]]),
+        ([CHANGED, page("a"), *[CHANGED, page("b")] * 20], [["b"]] * 10),
+    ],
+)
+def test_an_announced_change_is_fetched_without_waiting_for_more(script, updates):
+    channel = ScriptedChannel(greeting("tools"), *script)
+    conversation = Conversation(TARGET, channel, time.monotonic() + 60)
+    catalogs = conversation.updates(conversation.discover(), lambda: False)
+    assert [names_in(catalog) for catalog in catalogs] == updates

@@ -130,17 +130,18 @@ def test_each_fault_has_its_cause_and_the_rest_are_counted(box):
     causes = {
         "hang": "timed out",
         "die": "status 3",
-        "endless": "larger than 16 MB",
+        "endless": "larger than 10 MB",
+        "flood": "filled stderr",
         "pages": "lists its tools in pages",
     }
-    box.servers({name: faulty(name) for name in (*causes, "flood")} | {"gone": {"command": "gone"}})
+    box.servers({name: faulty(name) for name in causes} | {"gone": {"command": "gone"}})
     done = box.check("--probe", "--timeout", "4", status=1)
     messages = {
         finding["server"]: finding["message"] for finding in reversed(done.json["findings"])
     }
     for name, cause in {**causes, "gone": "not found"}.items():
         assert cause in messages[name]
-    assert done.loaded == ["mcp_flood_only", "mcp_pages_tool2"]
+    assert done.loaded == ["mcp_pages_tool2"]
     assert statuses(done)["hang"] == ("unknown", None)
     assert statuses(done)["die"] == ("failed", 0)
 
@@ -173,7 +174,7 @@ class Finalised:
         signal.raise_signal(signal.SIGINT)
 
 def press(event, arguments):
-    if event == "import" and arguments[0] == "mcp_types":
+    if event == "import" and arguments[0] == "httpx2":
         {moment}
 
 signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -12,6 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from mcpbudget.gemini.connection import Connection
+from mcpbudget.gemini.network import proxy_for
 from mcpbudget.gemini.target import Target
 from mcpbudget.probe.client import ask
 from mcpbudget.probe.listing import MAX_REPLY_BYTES
@@ -88,8 +89,7 @@ class Handler(BaseHTTPRequestHandler):
 
 
 @pytest.fixture
-def server(monkeypatch):
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
+def server():
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.log = []
         server.events = queue.SimpleQueue()
@@ -110,10 +110,10 @@ def answer_of(url, transport="http", seconds=30, **fields):
 
 
 @pytest.mark.parametrize("path", ["/good", "/events", "/moved"])
-def test_a_session_carries_the_agreed_version_and_is_ended(server, path):
+def test_a_session_is_ended(server, path):
     assert answer_of(server.url + path).tools[0].name == "only"
     assert server.log[0] == ("initialize", None)
-    assert server.log[-2:] == [("tools/list", "2025-06-18"), ("DELETE", "s")]
+    assert server.log[-2:] == [("tools/list", None), ("DELETE", "s")]
 
 
 @pytest.mark.parametrize(
@@ -129,7 +129,7 @@ def test_a_session_carries_the_agreed_version_and_is_ended(server, path):
         ("/flood-sse", {"transport": "sse"}, "gave-up", "larger than 16 MB"),
         ("/silent", {"seconds": 0.2}, "gave-up", "no tool list within 0.2 s"),
         ("/silent", {"timeout_ms": 100}, "lost", "its own timeout of 100 ms"),
-        ("/good", {"headers": {"X-Key": "a\nb"}}, "lost", "header that is empty or not valid"),
+        ("/good", {"headers": {"X-Key": "a\nb"}}, "lost", "header that is not valid"),
     ],
 )
 def test_each_failure_has_its_cause(server, path, options, kind, cause):
@@ -156,3 +156,23 @@ def test_a_server_that_is_down(transport):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
     assert answer_of(url, transport).cause == "could not be reached: connection refused"
+
+
+@pytest.mark.parametrize(
+    ("env", "transport", "variable"),
+    [
+        ({}, "http", None),
+        ({"HTTP_PROXY": "http://a", "https_proxy": "http://b"}, "http", "https_proxy"),
+        ({"HTTPS_PROXY": "http://a", "NO_PROXY": "other"}, "http", None),
+        ({"HTTPS_PROXY": "http://a", "NO_PROXY": "other"}, "sse", "HTTPS_PROXY"),
+        ({"HTTP_PROXY": "http://a", "no_proxy": "*"}, "http", None),
+        ({"HTTP_PROXY": "http://a", "NO_PROXY": "x *.Example.test:80"}, "sse", None),
+        ({"HTTP_PROXY": "http://a", "NO_PROXY": "example.test:81,ample.test"}, "sse", "HTTP_PROXY"),
+        ({"ALL_PROXY": "no-scheme:3128"}, "http", None),
+    ],
+)
+def test_the_proxy_that_is_chosen(env, transport, variable):
+    connection = Connection(transport=transport, url="http://mcp.example.test/mcp")
+    target = replace(Target.of_command(["unused"]), connection=connection, client_env=env)
+    proxy = proxy_for(target, transport)
+    assert getattr(proxy, "variable", None) == variable

@@ -41,6 +41,8 @@ _REQUEST = _envelope({"method": _TEXT}, id=_ID, params=_BODY)  # without an id, 
 _RESULT = _envelope({"id": _ID, "result": _BODY})
 _ERROR = _envelope({"error": _object({"code": {"type": "integer"}, "message": _TEXT})}, id=_ID)
 _CANCELLATION = _object({"params": _object(requestId=_ID, reason=_TEXT)})
+_STEP = _object({"progressToken": _ID, "progress": _NUMBER}, total=_NUMBER, message=_TEXT)
+_PROGRESS = _object({"params": _STEP})
 
 _ICON = _object(
     {"src": _TEXT}, mimeType=_TEXT, sizes=_list_of(_TEXT), theme={"enum": ["light", "dark"]}
@@ -113,7 +115,7 @@ def message_flaw(message: dict[str, Any]) -> str | None:
 def notification_flaw(notification: dict[str, Any]) -> str | None:
     """Why Gemini CLI counts a well-formed notification as an error."""
     if notification["method"] == "notifications/progress":
-        return "no request asked for progress"
+        return _first_flaw(notification, _PROGRESS, "the message")
     if notification["method"] == "notifications/cancelled":
         return _first_flaw(notification, _CANCELLATION, "the message")
     return None

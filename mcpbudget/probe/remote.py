@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import logging
 from collections import deque
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
@@ -32,6 +33,9 @@ _EVENT_STREAM = "text/event-stream"
 _CLOSING_SECONDS = 1
 _METADATA_SECONDS = 2
 _RESUME_AFTER_MS = 1000
+
+# Without a handler, asyncio would print the errors of cancelled requests, with their secrets.
+logging.getLogger("asyncio").addHandler(logging.NullHandler())
 
 
 class RemoteChannel:

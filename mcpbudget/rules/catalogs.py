@@ -177,9 +177,10 @@ PROBE_FAILED = Rule(
     summary="A server did not list its tools",
     explanation=(
         "The finding gives the cause: an exit status and the last lines of stderr, a time-out, "
-        "an HTTP status or a malformed tool. If Gemini CLI would fail in the same way, the "
-        "server counts as 0 tools; otherwise its number of tools is unknown. A later check only "
-        "warns if it can count the server from the catalog of an earlier probe."
+        "a log line on stdout, a field of a reply, a proxy, a certificate, or an HTTP status with "
+        "the server's reply. If Gemini CLI would fail in the same way, the server counts as 0 "
+        "tools; otherwise its number of tools is unknown. A later check only warns if it can "
+        "count the server from the catalog of an earlier probe."
     ),
 )
 STALE_LOCK = Rule(
