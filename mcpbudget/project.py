@@ -197,7 +197,8 @@ class Project:
 
     def trust_in_source(self, setup: Setup) -> set[str]:
         """How far Gemini CLI trusts the folder, and the place that the settings come from."""
-        if self.launch.skip_trust:
+        # With the flag, Gemini CLI starts the user's servers, but none from a stranger's settings.
+        if self.launch.skip_trust and self.has_own_settings and not self.places.isolated:
             return {"trusted"}
         settings = Settings(())
         if not self.places.isolated:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 from forked import run_in_fork
 from record import case_named, read_recordings
+from startup_cases import REFUSED_CASES
 from stub_server import describe
 from support import IS_ROOT, posix
 from workspace import laid_out
@@ -60,7 +61,8 @@ def test_prediction_agrees_with_the_recording(name):
         report = report_in_process(case, space) or report_with_processes(case, space)
     rules = {finding["rule"] for finding in report["findings"]}
     if "failure" in expected:
-        assert (report["ok"], rules) == (False, {"invalid-settings"})
+        rule = "untrusted-folder" if case in REFUSED_CASES else "invalid-settings"
+        assert (report["ok"], rules) == (False, {rule})
         return
     loaded = [tool["gemini_name"] for tool in report["tools"] if tool["loaded"]]
     assert sorted(loaded) == expected["mcp"]

@@ -82,7 +82,8 @@ def predicted(tmp_path):
     """Writes the files below a scratch folder, and predicts a launch in its `work` folder."""
 
     def run(files, knowledge=None, **flags):
-        for name, content in files.items():
+        trust = {"home/.gemini/trustedFolders.json": {str(tmp_path / "work"): "TRUST_FOLDER"}}
+        for name, content in (trust | files).items():
             path = tmp_path / name
             path.parent.mkdir(parents=True, exist_ok=True)
             if not isinstance(content, str):

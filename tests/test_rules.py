@@ -197,6 +197,10 @@ CASES = {
         bad={**project(ONE_SERVER), "~/.gemini/trustedFolders.json": {"..": "DO_NOT_TRUST"}},
         good=project(ONE_SERVER),
     ),
+    "discovered-tools": Case(
+        bad=project(ONE_SERVER, tools={"discoveryCommand": "list-tools"}),
+        good=project(ONE_SERVER),
+    ),
     "stale-lock": Case(
         bad={
             **project(ONE_SERVER),

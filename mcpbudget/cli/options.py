@@ -58,6 +58,9 @@ class Scope:
         Option(metavar="MODE", help="As for gemini: default, auto_edit, yolo or plan."),
     ] = None
     headless: Annotated[bool, Option("--headless", help="As `gemini -p` would run.")] = False
+    skip_trust: Annotated[
+        bool, Option("--skip-trust", help="As for gemini: your own servers may start here.")
+    ] = False
 
     def project(self, path: Path | None = None, writes: WriteConsent | None = None) -> Project:
         consent = writes or WriteConsent()
@@ -70,4 +73,5 @@ class Scope:
             policies=split_commas(self.policy),
             approval_mode=self.approval_mode,
             headless=self.headless,
+            skip_trust=self.skip_trust,
         )

@@ -60,11 +60,15 @@ def _switched_off(settings: Settings, model: str) -> set[str]:
     if not has_tracker:
         names.update(TRACKER_TOOLS)
     wants_todos = settings.flag("useWriteTodos", default=True)
-    if has_tracker or not wants_todos or not re.match(r"gemini-2\b", model):
+    if has_tracker or not wants_todos or not _is_gemini_2(model):
         names.add("write_todos")
     if not settings.flag("general", "plan", "enabled", default=True):
         names.update(("enter_plan_mode", "exit_plan_mode"))
     return names
+
+
+def _is_gemini_2(model: str) -> bool:
+    return model == "auto-gemini-2.5" or re.match(r"gemini-2(?:[.-]|$)", model) is not None
 
 
 def is_usable(name: str, settings: Settings, mode: str, *, resources: bool) -> bool:

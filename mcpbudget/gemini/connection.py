@@ -2,7 +2,6 @@
 
 import os
 import re
-import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,7 +10,6 @@ from typing import Any, Literal
 from mcpbudget.core.values import as_object
 from mcpbudget.gemini.javascript import to_string
 from mcpbudget.gemini.layers import Settings
-from mcpbudget.gemini.variables import expand
 
 CLIENT_NAME = "gemini-cli-mcp-client"
 
@@ -109,17 +107,13 @@ def _redaction_list(settings: Settings, key: str) -> set[str]:
     return {name.upper() for name in names}
 
 
-def passed_values(values: Mapping[str, Any], inherited: Mapping[str, str]) -> dict[str, str]:
-    """An entry's `env` or `headers` as the server receives them.
+def settable(variables: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of the variables that an entry or an extension may set for a server."""
+    return {name: value for name, value in variables.items() if name.upper() not in NOT_SETTABLE}
 
-    Gemini CLI expands variables in them a second time, and an unset one now becomes empty.
-    """
-    passed = {}
-    for name, value in values.items():
-        if name.upper() in NOT_SETTABLE:
-            continue
-        text = to_string(value)
-        if sys.platform == "win32":
-            text = re.sub(r"%(\w+)%", r"${\1}", text)
-        passed[name] = expand(text, inherited, blank_unset=True)
-    return passed
+
+def passed_values(values: Mapping[str, Any], inherited: Mapping[str, str]) -> dict[str, str]:
+    """An entry's `env` or `headers` as the server receives them, expanded a second time."""
+    from mcpbudget.gemini.second_expansion import expand_again
+
+    return {name: expand_again(to_string(value), inherited) for name, value in values.items()}

@@ -12,7 +12,7 @@ from typing import Any
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.files import Files
 from mcpbudget.core.source import whole_file
-from mcpbudget.core.values import as_list, as_object
+from mcpbudget.core.values import as_list, as_object, strings
 from mcpbudget.core.words import did_you_mean
 from mcpbudget.gemini.launch import Launch
 from mcpbudget.gemini.layers import Layer, Settings, read_object
@@ -45,25 +45,34 @@ def read_extensions(
 ) -> tuple[Extension, ...]:
     """The user's extensions, whether on or off. What is wrong with them is added to `problems`."""
     root = places.user_folder / "extensions"
-    enablement = _read_if_valid(files, root / "extension-enablement.json")
+    enablement = _read_enablement(files, root, problems)
     extensions: dict[str, Extension] = {}
+    allowed_names = set()
     for installed in files.children(root):
-        if not os.path.isdir(installed):
+        if installed.name.endswith(".lock") or not os.path.isdir(installed):
             continue
         install_record = _read_if_valid(files, installed / ".gemini-extension-install.json")
         folder = _link_target(install_record) or installed
-        variables = read_dotenv(files, installed / ".env")
-        variables |= read_dotenv(files, places.folder / ".env")
         try:
-            manifest = _read_manifest(files, folder, places, {**env, **variables})
+            written = _read_manifest(files, folder)
         except UserError as error:
             problems.append(Problem.of("ignored", error, f"extension {installed.name} is skipped"))
             continue
-        name = manifest.values["name"]
-        if name in extensions:
+        name = written.values["name"]
+        variables: dict[str, str] = {}
+        if settings.flag("experimental", "extensionConfig", default=True):
+            # The values are kept under the extension's name, whatever its folder is called.
+            variables = read_dotenv(files, root / name / ".env")
+            variables |= read_dotenv(files, places.folder / ".env")
+        manifest = _expanded(written, folder, places, {**env, **variables})
+        forbidden = _forbidden(install_record, settings, places)
+        if forbidden and name in extensions:
+            continue
+        if name in allowed_names:
             place = manifest.document.locate(("name",))
             problems.append(fatal(f"two extensions are named {name}", "uninstall one", place))
-        forbidden = _forbidden(install_record, settings)
+        if not forbidden:
+            allowed_names.add(name)
         extensions[name] = Extension(
             name=name,
             folder=folder,
@@ -112,6 +121,21 @@ def _read_if_valid(files: Files, path: Path) -> Layer | None:
     return Layer("extension", document, document.root.value)
 
 
+def _read_enablement(files: Files, root: Path, problems: list[Problem]) -> Layer | None:
+    """One faulty entry makes Gemini CLI ignore the whole file."""
+    enablement = _read_if_valid(files, root / "extension-enablement.json")
+    if enablement is None:
+        return None
+    for name in enablement.values:
+        overrides = enablement.get((name, "overrides"))
+        if not isinstance(overrides, list) or overrides != strings(overrides):
+            message = "this entry has no list of overrides, so the file disables no extension"
+            place = enablement.document.locate((name,))
+            problems.append(Problem("ignored", message, "remove the entry", place))
+            return None
+    return enablement
+
+
 def _link_target(install_record: Layer | None) -> Path | None:
     """The folder of an extension that was linked instead of copied."""
     if install_record is None or install_record.get(("type",)) != "link":
@@ -122,7 +146,7 @@ def _link_target(install_record: Layer | None) -> Path | None:
     return Path(source)
 
 
-def _read_manifest(files: Files, folder: Path, places: Places, env: dict[str, str]) -> Layer:
+def _read_manifest(files: Files, folder: Path) -> Layer:
     path = folder / "gemini-extension.json"
     document = read_object(files, path, comments=False)
     if document is None:
@@ -132,13 +156,17 @@ def _read_manifest(files: Files, folder: Path, places: Places, env: dict[str, st
     if not values.get("version") or not isinstance(name, str) or not re.fullmatch(_NAME, name):
         fix = "give it a version, and a name of letters, digits and dashes"
         raise UserError("its name or version is not valid", fix, document.locate(("name",)))
-    path_variables = {
+    return Layer("extension", document, values)
+
+
+def _expanded(manifest: Layer, folder: Path, places: Places, env: dict[str, str]) -> Layer:
+    paths = {
         "extensionPath": str(folder),
         "workspacePath": str(places.folder),
         "/": os.sep,
         "pathSeparator": os.sep,
     }
-    return Layer("extension", document, expand(values, env | path_variables))
+    return Layer("extension", manifest.document, expand(manifest.values, env, braced=paths))
 
 
 def _declared_variables(manifest: Layer, variables: dict[str, str]) -> dict[str, str]:
@@ -155,16 +183,19 @@ def _not_installed(wanted: Iterable[str], installed: Collection[str]) -> Iterato
             yield Problem("ignored", f'--extensions names "{name}", which is not installed', fix)
 
 
-def _forbidden(install_record: Layer | None, settings: Settings) -> Reason | None:
+def _forbidden(install_record: Layer | None, settings: Settings, places: Places) -> Reason | None:
     """The security setting, if any, that forbids the place the extension was installed from."""
     record: dict[str, Any] = {}
     if install_record is not None:
         record = install_record.values
     allowed_patterns = settings.items("security", "allowedExtensions")
     if allowed_patterns:
-        source = str(record.get("source", ""))
-        if source and _matches_any(allowed_patterns, source):
-            return None
+        source = record.get("source")
+        if source and isinstance(source, str):
+            # Even a URL is read as a path from the project's folder.
+            path = os.path.realpath(places.folder / source.replace("\0", ""))
+            if _matches_any(allowed_patterns, path):
+                return None
         return _security_reason("allowedExtensions", settings)
     is_from_git = record.get("type") in ("git", "github-release")
     if is_from_git and settings.flag("security", "blockGitExtensions"):

@@ -85,6 +85,8 @@ class Launch:
             for value in values:
                 if value:
                     arguments.append(f"{flag}={value}")
+        if self.skip_trust:
+            arguments.append("--skip-trust")
         return arguments
 
 

@@ -18,10 +18,18 @@ from mcpbudget.gemini.variables import expand
 SYSTEM_ORIGINS = ("system", "system-defaults")
 _MISSING: Any = object()
 
+# In a file that lacks one of these settings, its older key stands in for it.
+_OLDER_KEYS: dict[Pointer, Pointer] = {
+    ("general", "defaultApprovalMode"): ("tools", "approvalMode"),
+    ("general", "plan", "enabled"): ("experimental", "plan"),
+}
+
 # Each row is a setting, the types that make Gemini CLI crash as it starts, and the right type.
 # Other wrong types only cause a warning.
 _CRASHES: tuple[tuple[tuple[str, ...], tuple[type, ...], str], ...] = (
     (("tools",), (type(None), list), "an object"),
+    (("security",), (type(None),), "an object"),
+    (("advanced",), (type(None),), "an object"),
     (("tools", "core"), (str, dict, int, float, bool), "a list"),
     (("tools", "allowed"), (dict, int, float, bool), "a list"),
     (("tools", "exclude"), (dict, int, float, bool), "a list"),
@@ -45,6 +53,19 @@ class Layer:
                 return default
             value = value[key]
         return value
+
+    def key_for(self, pointer: Pointer) -> Pointer:
+        """Where this file would have the setting: under its own key, or else its older one."""
+        if self.get(pointer, _MISSING) is _MISSING:
+            return _OLDER_KEYS.get(pointer, pointer)
+        return pointer
+
+    def clears(self, pointer: Pointer) -> bool:
+        """Whether a section above the setting is not an object, and so replaces weaker files'."""
+        for length in range(1, len(pointer)):
+            if not isinstance(self.get(pointer[:length], {}), dict):
+                return True
+        return False
 
     def items(self, pointer: Pointer) -> Iterator[tuple[str, Location]]:
         """The strings of a list, each with its place."""
@@ -85,15 +106,17 @@ class Settings:
     def strongest(self, *pointer: str) -> Layer | None:
         """The strongest layer that has the setting, even if its value is null."""
         for layer in reversed(self.layers):
-            if layer.get(pointer, _MISSING) is not _MISSING:
+            if layer.get(layer.key_for(pointer), _MISSING) is not _MISSING:
                 return layer
+            if layer.clears(pointer):
+                break
         return None
 
     def get(self, *pointer: str) -> Any:
         layer = self.strongest(*pointer)
         if layer is None:
             return None
-        return layer.get(pointer)
+        return layer.get(layer.key_for(pointer))
 
     def flag(self, *pointer: str, default: bool = False) -> bool:
         return as_flag(self.get(*pointer), default)
@@ -103,7 +126,7 @@ class Settings:
         layer = self.strongest(*pointer)
         if layer is None:
             return None
-        return layer.document.locate(pointer)
+        return layer.document.locate(layer.key_for(pointer))
 
     def items(self, *pointer: str) -> dict[str, Location]:
         """The strings of a list in the strongest layer that has it, each with its place."""
@@ -117,6 +140,22 @@ class Settings:
         locations: dict[str, Location] = {}
         for layer in self.layers:
             locations.update(layer.items(pointer))
+        return locations
+
+    def joined(self, *pointer: str) -> dict[str, Location]:
+        """Like `union`, for a list that is merged: a single string joins a weaker file's list."""
+        locations: dict[str, Location] = {}
+        has_list = False
+        for layer in self.layers:
+            value = layer.get(pointer)
+            if layer.clears(pointer):
+                locations = {}
+                has_list = False
+            elif isinstance(value, list):
+                locations.update(layer.items(pointer))
+                has_list = True
+            elif isinstance(value, str) and has_list:
+                locations[value] = layer.document.locate(pointer)
         return locations
 
 

@@ -13,6 +13,8 @@ from mcpbudget.gemini.setup import Setup
 if TYPE_CHECKING:
     from mcpbudget.gemini.agents import AgentOutcome
 
+_INSTRUCTIONS_FRAME = 135  # the characters that Gemini CLI puts around a server's instructions
+
 # loaded: the server's tools are known.
 # bounded: there is no catalog, but only the tools that a filter or a policy names can load.
 # unknown: there is no catalog, and any tool could load.
@@ -75,6 +77,14 @@ class ServerOutcome:
     def tokens(self) -> int:
         return sum(tool.tokens for tool in self.loaded)
 
+    @property
+    def instruction_tokens(self) -> int:
+        """What its instructions add to the request, even if none of its tools is sent."""
+        catalog = self.knowledge.catalog
+        if self.status != "loaded" or catalog is None or not catalog.instructions:
+            return 0
+        return (catalog.instructions + len(self.name) + _INSTRUCTIONS_FRAME) // CHARS_PER_TOKEN
+
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
@@ -104,8 +114,12 @@ class Prediction:
         return sum(tool.tokens for tool in self.loaded)
 
     @property
+    def instruction_tokens(self) -> int:
+        return sum(server.instruction_tokens for server in self.servers)
+
+    @property
     def exact(self) -> bool:
-        """Whether nothing that decides which tools are sent is unknown."""
+        """Whether nothing that decides which MCP tools are sent is unknown."""
         return not self.having("bounded", "unknown")
 
     def having(self, *statuses: Status) -> list[ServerOutcome]:

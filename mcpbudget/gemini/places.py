@@ -5,7 +5,7 @@ import re
 import stat
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mcpbudget.core.storage import home_folder
@@ -60,6 +60,16 @@ class Places:
             trusted_folders=path_from("GEMINI_CLI_TRUSTED_FOLDERS_PATH", usual_trusted_folders),
             isolated=isolated,
         )
+
+    def after_dotenv(self, added: Mapping[str, str]) -> "Places":
+        """The places of extensions, policies and switches, once `.env` has added its variables.
+
+        The settings and the trusted folders have been read by then, so do not look for them here.
+        """
+        home = added.get("GEMINI_CLI_HOME", "").replace("\0", "")
+        if self.isolated or not home:
+            return self
+        return replace(self, home=self.folder / home)
 
     @property
     def user_folder(self) -> Path:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.files import Files
@@ -187,6 +188,13 @@ class _Reader:
     def _read_table(self, file: TomlFile, index: int, tier: int) -> Iterator[PolicyRule]:
         """A rule for each tool that one `[[rule]]` table names."""
         table = file.values["rule"][index]
+        fault = _fault_in_arguments(table)
+        if fault:
+            key, cause = fault
+            fix = f"correct {key} so that the rule takes effect, or remove the rule"
+            message = f"this {table['decision']} rule is not loaded: its {key} {cause}"
+            self._warn(message, fix, file.locate(("rule", index, key)))
+            return
         place = file.locate(("rule", index, "toolName"))
         server = table.get("mcpName")
         names = table["toolName"]
@@ -217,6 +225,29 @@ class _Reader:
 
     def _warn(self, message: str, fix: str, place: Location | None) -> None:
         self.problems.append(Problem("policy-not-loaded", message, fix, place))
+
+
+def _fault_in_arguments(table: dict[str, Any]) -> tuple[str, str] | None:
+    """The key for which Gemini CLI drops a rule, and why. Only the first key present counts."""
+    if table.get("commandPrefix") == []:
+        return "commandPrefix", "is an empty list"
+    if table.get("commandPrefix"):
+        return None
+    if table.get("commandRegex"):
+        key = "commandRegex"
+        pattern = rf'\x00"command":"(?:{table[key]})'
+    elif table.get("argsPattern"):
+        key = "argsPattern"
+        pattern = table[key]
+    else:
+        return None
+
+    from mcpbudget.gemini.patterns import why_rejected
+
+    cause = why_rejected(pattern, table.get("commandRegex", pattern))
+    if cause is None:
+        return None
+    return key, cause
 
 
 def _admin_rules(reader: _Reader, settings: Settings, launch: Launch) -> list[PolicyRule]:

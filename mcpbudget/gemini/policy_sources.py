@@ -1,5 +1,6 @@
 """The policy rules that Gemini CLI ships, and those it derives from settings."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache
@@ -43,6 +44,10 @@ _STRENGTHS = {
     "mcp.autoAllowInHeadless": 4.1,
 }
 _NOT_IN_CORE_STRENGTH = 4.24
+_OTHER_COMMANDS_STRENGTH = 4.29
+
+# These approve no command, and like any entry with a command, they deny all the others.
+_SHELL_WITHOUT_COMMAND = ("run_shell_command()", "ShellTool()")
 
 
 @cache
@@ -103,17 +108,22 @@ def settings_rules(
 
 
 def _tool_list_rules(settings: Settings, launch: Launch) -> Iterator[PolicyRule]:
-    for name, place in settings.union("tools", "exclude").items():
+    for name, place in settings.joined("tools", "exclude").items():
         yield _tool_rule("tools.exclude", name, "deny", place)
     for name, place in settings.items("tools", "confirmationRequired").items():
-        yield _tool_rule("tools.confirmationRequired", name, "ask_user", place)
+        yield _tool_rule("tools.confirmationRequired", _tool_name(name), "ask_user", place)
 
     allowed = _flag_or_setting(launch.allowed_tools, settings, "tools", "allowed")
     for entry, allowed_at in allowed.items():
-        yield _tool_rule("tools.allowed", _tool_named_by(entry), "allow", allowed_at)
+        rule = _tool_rule("tools.allowed", _tool_named_by(entry), "allow", allowed_at)
+        if entry in _SHELL_WITHOUT_COMMAND:
+            rule = replace(rule, decision="deny", strength=_OTHER_COMMANDS_STRENGTH)
+        yield rule
 
     if isinstance(settings.get("tools", "core"), list):
         for entry, place in settings.items("tools", "core").items():
+            if entry in _SHELL_WITHOUT_COMMAND:
+                continue
             approval = _tool_rule("tools.core", _tool_named_by(entry), "allow", place)
             yield replace(approval, modes=_NOT_PLAN)
         denial = _tool_rule("tools.core", "*", "deny", settings.where("tools", "core"))
@@ -133,7 +143,8 @@ def _server_approvals(
 
     if settings.flag("mcp", "autoAllowInHeadless"):
         for server in servers:
-            if server.entries[0].layer.origin != "extension":
+            entry = server.entries[0]
+            if entry.layer.origin != "extension" and entry.pointer[0] == "mcpServers":
                 approval = _server_approval("mcp.autoAllowInHeadless", server.name, None)
                 yield replace(approval, interactive=False)
 
@@ -149,9 +160,12 @@ def _flag_or_setting(
 
 def _tool_named_by(entry: str) -> str:
     """The tool in an entry such as `ShellTool(git status)`."""
-    name = entry
-    if entry.endswith(")"):
-        name = part_of(entry, entry.partition("(")[0])
+    if entry.endswith(")") and re.fullmatch(r"[A-Za-z0-9_-]+\(.*\)", entry):
+        return _tool_name(part_of(entry, entry.partition("(")[0]))
+    return _tool_name(entry)
+
+
+def _tool_name(name: str) -> str:
     if name == "ShellTool":
         return "run_shell_command"
     return name

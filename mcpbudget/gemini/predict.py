@@ -172,7 +172,7 @@ def _names_the_policy_admits(policy: Policy, server: str) -> list[str] | None:
 def _hidden_names(setup: Setup, policy: Policy, registered: list[str]) -> dict[str, Reason]:
     """The names that hide a tool, whether it is built in or comes from any of the servers."""
     hidden = {}
-    for name, place in setup.settings.union("tools", "exclude").items():
+    for name, place in setup.settings.joined("tools", "exclude").items():
         hidden[name] = Reason("tools.exclude", "tools.exclude", place)
     for extension in setup.extensions:
         text = f"excludeTools of extension {extension.name}"

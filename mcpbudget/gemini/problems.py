@@ -6,8 +6,9 @@ from typing import Literal
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.source import Location
 
-# Gemini CLI does not start, starts without the faulty part, without a policy or a sub-agent.
-Effect = Literal["fatal", "ignored", "policy-not-loaded", "agent"]
+# Gemini CLI does not start because of a fault, or for lack of trust; or it starts without the
+# faulty part, without a policy, or without a sub-agent.
+Effect = Literal["fatal", "untrusted", "ignored", "policy-not-loaded", "agent"]
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from mcpbudget.core.files import Files
 from mcpbudget.core.words import did_you_mean, listing
 from mcpbudget.gemini.extensions import Extension, read_extensions, read_own_extension
 from mcpbudget.gemini.launch import APPROVAL_MODES, Launch
-from mcpbudget.gemini.layers import Settings, crashes, read_settings
+from mcpbudget.gemini.layers import Layer, Settings, crashes, read_settings
 from mcpbudget.gemini.places import Places
 from mcpbudget.gemini.policy import PolicyRule
 from mcpbudget.gemini.policy_files import read_policies
@@ -20,7 +20,7 @@ from mcpbudget.gemini.server_merging import merge_servers
 from mcpbudget.gemini.server_switches import switch_off
 from mcpbudget.gemini.servers import Server
 from mcpbudget.gemini.stray_servers import stray_servers
-from mcpbudget.gemini.trust import Trust, folder_trust
+from mcpbudget.gemini.trust import Trust, folder_trust, headless_refusal, session_trust
 from mcpbudget.gemini.variables import from_dotenv
 
 if TYPE_CHECKING:
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from mcpbudget.gemini.command_faults import CommandFault
 
 _MOST_SERVERS_LISTED = 9
+_STOPPING_EFFECTS = ("fatal", "untrusted")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,8 +40,9 @@ class Setup:
     places: Places
     launch: Launch
     env: Mapping[str, str]  # the shell's, and what `.env` adds
-    settings: Settings  # without the project's layer, if the folder is not trusted
+    settings: Settings  # without the project's layer, if Gemini CLI ignores that
     trust: Trust
+    skipped_project: Layer | None = None  # the layer that `--skip-trust` comes too late for
     mode: str  # the approval mode in force
     extensions: tuple[Extension, ...]  # the active ones
     servers: tuple[Server, ...]  # those that are off too
@@ -52,7 +54,7 @@ class Setup:
     @property
     def starts(self) -> bool:
         """Whether Gemini CLI starts at all."""
-        return not any(problem.effect == "fatal" for problem in self.problems)
+        return not any(problem.effect in _STOPPING_EFFECTS for problem in self.problems)
 
     @property
     def active(self) -> list[Server]:
@@ -65,19 +67,27 @@ class Setup:
     def model(self) -> str:
         """The name of the chosen model, or "" for Gemini CLI's default."""
         chosen = self.launch.model or self.env.get("GEMINI_MODEL")
-        return str(chosen or self.settings.get("model", "name") or "")
+        name = chosen or self.settings.get("model", "name")
+        if isinstance(name, list) and name:
+            name = name[-1]
+        return str(name or "").strip()
+
+    @property
+    def discovers_tools(self) -> bool:
+        """Whether Gemini CLI runs `tools.discoveryCommand` for more tools. We never run it."""
+        return bool(self.settings.get("tools", "discoveryCommand"))
 
     def require_start(self) -> None:
         """Refuses to go on if Gemini CLI would not start."""
         for problem in self.problems:
-            if problem.effect == "fatal":
+            if problem.effect in _STOPPING_EFFECTS:
                 raise Refusal(problem.message, problem.fix, problem.location)
 
     def require_trust(self) -> None:
         """Refuses to go on in a folder that is marked as untrusted."""
         if self.trust.state == "untrusted":
             message = "this folder is not trusted, so no server starts here"
-            raise Refusal(message, "trust it with /permissions in Gemini CLI", self.trust.location)
+            raise Refusal(message, self.trust.remedy, self.trust.location)
 
     def server(self, name: str) -> Server:
         """The server that the user named. Raises UserError if there is none."""
@@ -96,42 +106,61 @@ def load(files: Files, places: Places, shell: Mapping[str, str], launch: Launch)
     """The setup for a launch from the environment `shell`. A faulty file becomes a problem."""
     problems: list[Problem] = []
     all_settings = read_settings(files, places, problems).expanded(shell)
-    if places.isolated or launch.skip_trust:
-        trust = Trust("trusted")
-    else:
+    trust = Trust("trusted")
+    if not places.isolated:
         trust = folder_trust(files, places, shell, all_settings, problems)
-    is_untrusted = trust.state == "untrusted"
 
-    if is_untrusted:
-        env = dict(shell)
-        settings = all_settings.without_project()
-    else:
-        env = _dotenv(files, places, launch, all_settings) | dict(shell)
+    reads_project = _reads_project(trust, launch)
+    env = dict(shell)
+    settings = all_settings.without_project()
+    if reads_project:
+        env = _dotenv(files, places, launch, all_settings) | env
         all_settings = all_settings.expanded(env)
         settings = all_settings
     problems += crashes(settings)
+
+    if not places.isolated:
+        trust = session_trust(
+            files, places, env, settings, launch, shell=shell, first=trust, problems=problems
+        )
+    is_untrusted = trust.state == "untrusted"
+    skipped_project = None
+    if trust.state == "trusted" and not reads_project:
+        skipped_project = all_settings.layer("project")
+        # `.env` is loaded after all: too late for the settings, but in time for the servers.
+        env = _dotenv(files, places, launch, settings) | env
+    added = {name: value for name, value in env.items() if name not in shell}
+    later_places = places.after_dotenv(added)
 
     installed: tuple[Extension, ...] = ()
     if places.own_extension:
         installed = read_own_extension(files, places.own_extension, places, env, problems)
     elif not places.isolated:
-        installed = read_extensions(files, places, env, launch, settings, problems)
+        installed = read_extensions(files, later_places, env, launch, settings, problems)
     extensions = tuple(extension for extension in installed if not extension.off)
 
     # An untrusted project's servers are merged too, so that they can be reported as off.
-    merged = merge_servers(all_settings, installed, places.folder, problems)
-    servers = switch_off(merged, files, places, launch, settings, problems)
+    defining = settings if skipped_project else all_settings
+    merged = merge_servers(defining, installed, places.folder, problems)
+    switch_places = later_places if reads_project else places
+    servers = switch_off(merged, files, switch_places, launch, settings, problems)
     if is_untrusted:
         off = Reason("untrusted-folder", "untrusted folder", trust.location)
         servers = tuple(replace(server, off=off) for server in servers)
 
     rules_from_settings = list(settings_rules(settings, launch, servers))
     problems += _empty_names(rules_from_settings)
-    rules_from_files = read_policies(files, places, launch, settings, extensions, problems)
+    rules_from_files = read_policies(files, later_places, launch, settings, extensions, problems)
 
     mode = _approval_mode(settings, launch, problems)
     if is_untrusted:
         mode = "default"
+    if skipped_project:
+        servers += _skipped_servers(skipped_project, servers, places)
+    if launch.headless and not any(problem.effect == "fatal" for problem in problems):
+        refusal = headless_refusal(trust, settings)
+        if refusal:
+            problems.append(refusal)
 
     problems += _extension_mistakes(files, places, installed)
     # Other clients' files are mentioned only when nothing else explains why there is no server.
@@ -142,6 +171,7 @@ def load(files: Files, places: Places, shell: Mapping[str, str], launch: Launch)
         env=env,
         settings=settings,
         trust=trust,
+        skipped_project=skipped_project,
         mode=mode,
         extensions=extensions,
         servers=servers,
@@ -219,6 +249,23 @@ def _agent_paths(files: Files, setup: Setup) -> dict[Path, str]:
     return paths
 
 
+def _reads_project(trust: Trust, launch: Launch) -> bool:
+    """Whether the project's settings count. Where the user would be asked, we assume a yes."""
+    if trust.state == "undecided":
+        return not launch.skip_trust and not launch.headless
+    return trust.state == "trusted"
+
+
+def _skipped_servers(
+    project: Layer, others: tuple[Server, ...], places: Places
+) -> tuple[Server, ...]:
+    """The servers that only the ignored project defines, so that they can be reported as off."""
+    off = Reason("untrusted-folder", "ignored with --skip-trust")
+    taken = {server.name for server in others}
+    servers = merge_servers(Settings((project,)), (), places.folder, [])
+    return tuple(replace(server, off=off) for server in servers if server.name not in taken)
+
+
 def _dotenv(files: Files, places: Places, launch: Launch, settings: Settings) -> dict[str, str]:
     ignore_local = launch.ignore_env or settings.flag("advanced", "ignoreLocalEnv")
     excluded = list(settings.union("advanced", "excludedEnvVars"))
@@ -251,7 +298,7 @@ def _approval_mode(settings: Settings, launch: Launch, problems: list[Problem]) 
 
 
 def _mode_in_settings(settings: Settings) -> str:
-    mode = settings.get("general", "defaultApprovalMode") or settings.get("tools", "approvalMode")
+    mode = settings.get("general", "defaultApprovalMode")
     if not mode or mode == "yolo":  # only a flag can choose yolo mode
         return "default"
     return str(mode)

@@ -18,7 +18,7 @@ from mcpbudget.core.secrets import (
     passwords_in,
 )
 from mcpbudget.core.values import as_object, strings
-from mcpbudget.gemini.connection import Connection, inherited_environment, passed_values
+from mcpbudget.gemini.connection import Connection, inherited_environment, passed_values, settable
 from mcpbudget.gemini.servers import Server
 from mcpbudget.gemini.setup import Setup
 from mcpbudget.gemini.variables import expanded_in
@@ -50,13 +50,12 @@ class Target:
         """A configured server, with the environment and headers that Gemini CLI would give it."""
         connection = server.connection
         assert connection
-        inherited = inherited_environment(setup.env, setup.settings)
         extension_env: dict[str, str] = {}
         if server.extension:
-            extension_env.update(server.extension.server_env)
-        variables = inherited | extension_env
-        declared_env = passed_values(connection.env, variables)
-        headers = passed_values(connection.headers, variables)
+            extension_env.update(settable(server.extension.server_env))
+        inherited = inherited_environment({**setup.env, **extension_env}, setup.settings)
+        declared_env = passed_values(settable(connection.env), inherited)
+        headers = passed_values(connection.headers, inherited)
 
         secrets = [*declared_env.values(), *headers.values(), *extension_env.values()]
         arguments = [connection.command, *connection.args, connection.url]
@@ -74,7 +73,7 @@ class Target:
             name=server.name,
             connection=connection,
             root=setup.places.folder,
-            env={**inherited, "GEMINI_CLI": "1", **extension_env, **declared_env},
+            env={"GEMINI_CLI": "1", **extension_env, **inherited, **declared_env},
             headers=headers,
             secrets=tuple(secrets),
             credentials=tuple(credentials),

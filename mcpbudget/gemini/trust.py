@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -11,6 +11,7 @@ from mcpbudget import jsonc
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.files import Files
 from mcpbudget.core.source import Location
+from mcpbudget.gemini.launch import Launch
 from mcpbudget.gemini.layers import Settings, read_object
 from mcpbudget.gemini.places import Places
 from mcpbudget.gemini.problems import Problem, fatal
@@ -26,6 +27,18 @@ class Trust:
     state: Literal["trusted", "untrusted", "undecided"]
     location: Location | None = None  # the rule in trustedFolders.json that decided
     variable: str | None = None  # the environment variable that decided
+    from_dotenv: bool = False  # a `.env` file set that variable
+
+    @property
+    def remedy(self) -> str:
+        """How to make the folder trusted."""
+        if self.from_dotenv:
+            return f"remove {self.variable} from the .env file that sets it"
+        if self.variable:
+            return f"unset {self.variable}"
+        if self.state == "undecided":
+            return "start Gemini CLI here and trust the folder"
+        return "trust it with /permissions in Gemini CLI"
 
 
 def folder_trust(
@@ -35,18 +48,71 @@ def folder_trust(
     settings: Settings,
     problems: list[Problem],
 ) -> Trust:
-    """The folder's trust. What is wrong with trustedFolders.json is added to `problems`.
+    """The folder's trust as the settings are read. Faults are added to `problems`.
 
     `env` must be the shell's environment without any `.env` file, since a project must not be
     able to declare itself trusted.
     """
+    return _trust(files, places, env, settings.without_project(), problems)
+
+
+def session_trust(
+    files: Files,
+    places: Places,
+    env: Mapping[str, str],
+    settings: Settings,
+    launch: Launch,
+    *,
+    shell: Mapping[str, str],
+    first: Trust,
+    problems: list[Problem],
+) -> Trust:
+    """Gemini CLI asks again once it has read its settings, `.env` and flags.
+
+    The flag can grant trust now. The project's files can only take it away, since they are not
+    read before the folder is trusted.
+    """
+    if launch.skip_trust:
+        env = {**env, _TRUST_VARIABLE: "true"}
+    faults: list[Problem] = []
+    second = _trust(files, places, env, settings, faults)
+    problems += [fault for fault in faults if fault not in problems]
+    if second.state == "trusted" and not launch.skip_trust:
+        return first
+    if second.variable and second.variable not in shell and second.state == "untrusted":
+        return replace(second, from_dotenv=True)
+    return second
+
+
+def headless_refusal(trust: Trust, settings: Settings) -> Problem | None:
+    """A headless run cannot ask whether to trust the folder, so it stops."""
+    if trust.state == "trusted" or not _checks_trust(settings):
+        return None
+    fix = trust.remedy
+    if not trust.variable:
+        fix += f", or set {_TRUST_VARIABLE}=true for the run if you trust the folder's files"
+    message = "Gemini CLI will not start: a headless run needs a trusted folder"
+    return Problem("untrusted", message, fix, trust.location)
+
+
+def _checks_trust(settings: Settings) -> bool:
+    return settings.flag("security", "folderTrust", "enabled", default=True)
+
+
+def _trust(
+    files: Files,
+    places: Places,
+    env: Mapping[str, str],
+    settings: Settings,
+    problems: list[Problem],
+) -> Trust:
     if env.get("GEMINI_RESTRICTED_MODE") == "true":
         return Trust("untrusted", variable="GEMINI_RESTRICTED_MODE")
     if env.get(_TRUST_VARIABLE) == "true":
         return Trust("trusted", variable=_TRUST_VARIABLE)
     if env.get(_TRUST_VARIABLE) == "false":
         return Trust("untrusted", variable=_TRUST_VARIABLE)
-    if not settings.without_project().flag("security", "folderTrust", "enabled", default=True):
+    if not _checks_trust(settings):
         return Trust("trusted")
     try:
         document = read_object(files, places.trusted_folders)

@@ -68,44 +68,38 @@ def _expanded(text: str, typed: str, variables: dict[str, str]) -> Expanded:
     return expanded
 
 
-def expand(value: Any, env: Mapping[str, str], *, blank_unset: bool = False) -> Any:
-    """Expands the variables in every string of a JSON value.
+def expand(value: Any, env: Mapping[str, str], *, braced: Mapping[str, str] | None = None) -> Any:
+    """Expands the variables in every string of a JSON value. An unset one stays as written.
 
-    An unset variable stays as written, or becomes empty with `blank_unset`. That is the second
-    expansion, of env and headers, in which a backslash also keeps a dollar sign as it is.
+    The variables of `braced` count only in the form `${NAME}`.
     """
     if isinstance(value, dict):
-        return {key: expand(item, env, blank_unset=blank_unset) for key, item in value.items()}
+        return {key: expand(item, env, braced=braced) for key, item in value.items()}
     if isinstance(value, list):
-        return [expand(item, env, blank_unset=blank_unset) for item in value]
+        return [expand(item, env, braced=braced) for item in value]
     if isinstance(value, str) and "$" in value:
-        return _expand_text(value, env, blank_unset)
+        return _expand_text(value, env, braced or {})
     return value
 
 
-def _expand_text(text: str, env: Mapping[str, str], blank_unset: bool) -> str:
+def _expand_text(text: str, env: Mapping[str, str], braced: Mapping[str, str]) -> str:
     used: dict[str, str] = {}
 
     def substitute(match: re.Match[str]) -> str:
         plain_name, braced_name, default = match.groups()
         name = plain_name or braced_name
-        is_escaped = text.endswith("\\", 0, match.start())
-        if blank_unset and (is_escaped or name[0].isdigit()):
-            return match[0]
         value = env.get(name)
+        if braced_name in braced and default is None:
+            value = braced[braced_name]
         if value:
             used[name] = value
         if default is not None:
             return value or default
         if value is not None:
             return value
-        if blank_unset:
-            return ""
         return match[0]
 
     result = VARIABLE.sub(substitute, text)
-    if blank_unset:
-        result = result.replace("\\$", "$")
     if not used:
         return result
     return _expanded(result, as_typed(text), used)
@@ -154,6 +148,8 @@ def from_dotenv(
         plain_dotenv = folder / ".env"
         if files.exists(plain_dotenv):
             variables = read_dotenv(files, plain_dotenv)
+            if ".gemini" in str(plain_dotenv):  # Gemini CLI tells the two kinds apart by this.
+                return variables
             for name in (*_NOT_FROM_PLAIN_DOTENV, *excluded):
                 variables.pop(name, None)
             return variables

@@ -74,11 +74,13 @@ def _agent(outcome: "AgentOutcome") -> dict[str, Any]:
 
 
 def totals(prediction: Prediction) -> dict[str, Any]:
+    setup = prediction.setup
     return {
         "mcp_tools": len(prediction.loaded),
-        "exact": prediction.exact and prediction.setup.starts,
+        "exact": prediction.exact and setup.starts and not setup.discovers_tools,
         "declaration_chars": sum(outcome.chars for outcome in prediction.loaded),
         "estimated_tokens": prediction.tokens,
+        "instruction_tokens": prediction.instruction_tokens,
     }
 
 
@@ -93,6 +95,7 @@ def server(outcome: ServerOutcome) -> dict[str, Any]:
         "tool_count": None,
         "offered": None,
         "estimated_tokens": None,
+        "instruction_tokens": None,
         "reason": None,
         "source": None,
     }
@@ -102,6 +105,8 @@ def server(outcome: ServerOutcome) -> dict[str, Any]:
         fields["tool_count"] = len(outcome.loaded)
     if is_exact:
         fields["estimated_tokens"] = outcome.tokens
+    if outcome.knowledge.catalog or outcome.status in ("off", "failed"):
+        fields["instruction_tokens"] = outcome.instruction_tokens
     if outcome.knowledge.catalog:
         fields["offered"] = len(outcome.tools)
         fields["source"] = outcome.knowledge.catalog.source

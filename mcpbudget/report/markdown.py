@@ -5,9 +5,17 @@ from collections.abc import Iterable, Sequence
 
 from mcpbudget.core.source import display_place
 from mcpbudget.core.words import listing
+from mcpbudget.gemini.outcome import Prediction
 from mcpbudget.report.blocks import paragraphs
 from mcpbudget.report.style import harmless
-from mcpbudget.report.summary import all_findings, as_one, by_cause, server_cells, verdict
+from mcpbudget.report.summary import (
+    all_findings,
+    as_one,
+    by_cause,
+    instructions_cell,
+    server_cells,
+    verdict,
+)
 from mcpbudget.rules.finding import Finding, Result
 
 _MARKUP = re.compile(
@@ -23,15 +31,23 @@ def render(result: Result, profiles: Sequence[Result] = ()) -> str:
     for checked in (*result.parts, *profiles):
         blocks.append(escape(verdict(checked)))
     for part in result.parts:
-        rows = [server_cells(server) for server in part.prediction.heaviest_first()]
-        if part.step and rows:
+        if part.step and part.prediction.servers:
             blocks.append(f"### {escape(part.step)}")
-        blocks.append(table(("Server", "From", "Tools", "Tokens"), rows))
+        blocks.append(_servers(part.prediction))
     found = all_findings(result)
     for profile in profiles:
         found += profile.findings
     blocks.append(findings(found))
     return paragraphs(*blocks)
+
+
+def _servers(prediction: Prediction) -> str:
+    heading = ("Server", "From", "Tools", "Tokens")
+    ordered = prediction.heaviest_first()
+    if not prediction.instruction_tokens:
+        return table(heading, [server_cells(server) for server in ordered])
+    rows = [(*server_cells(server), instructions_cell(server)) for server in ordered]
+    return table((*heading, "Instructions"), rows)
 
 
 def findings(found: Iterable[Finding]) -> str:

@@ -20,6 +20,12 @@ def server_cells(server: ServerOutcome) -> tuple[str, str, str, str]:
     return server.name, server.configured.origin, _tools_cell(server), tokens
 
 
+def instructions_cell(server: ServerOutcome) -> str:
+    if not server.instruction_tokens:
+        return ""
+    return about(server.instruction_tokens)
+
+
 def _tools_cell(server: ServerOutcome) -> str:
     if server.configured.off:
         return f"off: {server.configured.off.text}"
@@ -73,6 +79,10 @@ def _what_is_sent(result: Result) -> str:
     if not prediction.setup.starts:
         return "nothing is counted until this is fixed"
     sent = f"{amount(prediction, result.budget.tools)}, plus {len(prediction.builtins)} built-in"
+    if prediction.setup.discovers_tools:
+        sent += " and an unknown number from tools.discoveryCommand"
+    if prediction.instruction_tokens:
+        sent += f"; servers' instructions add {about(prediction.instruction_tokens)} tokens"
     hidden = [tool for tool in prediction.tools if tool.reason and tool.reason.code == "mode"]
     if not hidden:
         return sent

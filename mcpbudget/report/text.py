@@ -9,7 +9,14 @@ from mcpbudget.gemini.outcome import Prediction
 from mcpbudget.report.blocks import paragraphs
 from mcpbudget.report.quoting import excerpt
 from mcpbudget.report.style import Style
-from mcpbudget.report.summary import as_one, by_cause, new_findings, server_cells, verdict
+from mcpbudget.report.summary import (
+    as_one,
+    by_cause,
+    instructions_cell,
+    new_findings,
+    server_cells,
+    verdict,
+)
 from mcpbudget.rules.finding import Finding, Result
 
 _PLACES_SHOWN = 6
@@ -47,14 +54,22 @@ def servers(prediction: Prediction, style: Style) -> str:
     if not ordered:
         return _no_servers(prediction, style)
     most_tokens = ordered[0].tokens
-    rows = [["SERVER", "FROM", "TOOLS", "TOKENS", ""]]
+    heading = ["SERVER", "FROM", "TOOLS", "TOKENS"]
+    has_instructions = prediction.instruction_tokens > 0
+    if has_instructions:
+        heading.append("INSTRUCTIONS")
+    rows = [[*heading, ""]]
     for server in ordered:
         name, origin, tools, tokens = server_cells(server)
         row = [style.cut(name, _NAME_WIDTH), origin, tools]
+        if has_instructions:
+            row += [tokens, instructions_cell(server)]
+        elif tokens:
+            row.append(tokens)
         if tokens:
-            row += [tokens, style.bar(server.tokens / most_tokens)]
+            row.append(style.bar(server.tokens / most_tokens))
         rows.append(row)
-    return style.table(rows, right=[3])
+    return style.table(rows, right=list(range(3, len(heading))))
 
 
 def _no_servers(prediction: Prediction, style: Style) -> str:

@@ -33,6 +33,7 @@ RULES = {
         budget.OVER_TOKEN_BUDGET,
         budget.OVER_API_LIMIT,
         catalogs.UNKNOWN_TOOL_COUNT,
+        startup.DISCOVERED_TOOLS,
         catalogs.PROBE_FAILED,
         catalogs.STALE_LOCK,
         catalogs.OLD_CATALOG,
@@ -90,7 +91,7 @@ def judge(
         rules = list(only)
     elif not context.setup.starts:
         # Nothing else is worth reporting until Gemini CLI can start.
-        rules = [startup.INVALID_SETTINGS]
+        rules = [startup.INVALID_SETTINGS, startup.UNTRUSTED_FOLDER]
 
     wording = Wording(context.prediction)
     findings = []

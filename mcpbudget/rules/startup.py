@@ -1,8 +1,9 @@
-"""Rules for what keeps Gemini CLI, or all its servers, from starting."""
+"""Rules for how Gemini CLI starts: what stops it or all its servers, and what else it runs."""
 
 from collections.abc import Iterator
 from functools import partial
 
+from mcpbudget.core.source import whole_file
 from mcpbudget.gemini.problems import Problem
 from mcpbudget.jsonc.edit import Editor
 from mcpbudget.rules.finding import Autofix, Context, Finding, Rule
@@ -26,22 +27,43 @@ def _repair(problem: Problem) -> Autofix | None:
 
 
 def _untrusted_folder(context: Context) -> Iterator[Finding]:
-    trust = context.setup.trust
-    if trust.state == "untrusted":
-        if trust.variable:
-            fix = f"unset {trust.variable}"
-        else:
-            fix = "trust it with /permissions in Gemini CLI"
+    setup = context.setup
+    trust = setup.trust
+    if not setup.starts:
+        for problem in setup.problems:
+            if problem.effect == "untrusted":
+                yield Finding(
+                    message=problem.message,
+                    fix=problem.fix,
+                    location=problem.location,
+                    severity="error",
+                )
+    elif trust.state == "untrusted":
         yield Finding(
             message="this folder is not trusted, so no server starts",
-            fix=fix,
+            fix=trust.remedy,
             location=trust.location,
         )
     elif trust.state == "undecided" and any(context.active):
         yield Finding(
             message="Gemini CLI does not trust this folder yet; the counts assume that it will",
-            fix="start Gemini CLI here and trust the folder",
+            fix=trust.remedy,
             severity="note",
+        )
+    elif setup.skipped_project:
+        yield Finding(
+            message="the project's settings are ignored, since --skip-trust takes effect too late",
+            fix="if you trust these settings, set GEMINI_CLI_TRUST_WORKSPACE=true instead",
+            location=whole_file(setup.places.project_settings),
+        )
+
+
+def _discovered_tools(context: Context) -> Iterator[Finding]:
+    if context.setup.discovers_tools:
+        yield Finding(
+            message="the total is not exact, since tools.discoveryCommand adds more tools",
+            fix="see them with /tools in Gemini CLI; mcpbudget never runs this command",
+            location=context.setup.settings.where("tools", "discoveryCommand"),
         )
 
 
@@ -66,6 +88,19 @@ UNTRUSTED_FOLDER = Rule(
     explanation=(
         "In an untrusted folder Gemini CLI starts no server, not even those in your user "
         "settings. If you have not yet chosen whether to trust the folder, mcpbudget counts the "
-        "tools as if you trusted it, and adds a note."
+        "tools as if you trusted it, and adds a note. A headless run does not start in either "
+        "kind of folder, which is an error. With `--skip-trust` it starts your own servers, but "
+        "ignores the project's settings."
+    ),
+)
+DISCOVERED_TOOLS = Rule(
+    id="discovered-tools",
+    severity="note",
+    check=_discovered_tools,
+    summary="`tools.discoveryCommand` adds tools that are not counted",
+    explanation=(
+        "Gemini CLI runs this command as it starts, and sends the tools that it prints beside "
+        "those of your servers. mcpbudget never runs it, so the totals leave those tools out and "
+        "are not exact."
     ),
 )
