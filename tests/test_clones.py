@@ -44,7 +44,7 @@ def has_run(box):
         "use p",
         "use p --via launch",
         "use j --yes",
-        "run p",
+        "run p -- -i hello",
         "init --probe",
         "suggest s --read-only --probe",
         "profiles --probe",

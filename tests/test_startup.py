@@ -136,7 +136,7 @@ def test_patterns(pattern, cause):
 
 
 def test_variables_that_refer_to_each_other_come_to_an_end():
-    assert expand_again("$A", {"A": "x$B", "B": "$A"}).startswith("xxx")
+    assert expand_again("z$A", {"A": "x$B", "B": "y$A"}).startswith("zxyxy")
 
 
 def test_a_discovery_command_makes_the_total_inexact_and_is_not_run(box):
@@ -156,7 +156,7 @@ def test_instructions_count_beside_the_tools_even_if_none_is_sent(box):
     assert report["totals"]["instruction_tokens"] == 250  # (861 + len("repo") + 135) / 4
     assert report["servers"][0]["instruction_tokens"] == 250
     assert "INSTRUCTIONS" in box.run("check").out
-    assert "| ~250 |" in box.run("check", "--format", "markdown").out
+    assert r"| \~250 |" in box.run("check", "--format", "markdown").out
 
     box.servers({"repo": entry}, mcp={"excluded": ["repo"]})
     assert box.check().json["totals"]["instruction_tokens"] == 0

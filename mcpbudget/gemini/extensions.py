@@ -89,7 +89,7 @@ def read_own_extension(
 ) -> tuple[Extension, ...]:
     """An extension as its author checks it. The shell gives the values of its settings."""
     try:
-        manifest = _read_manifest(files, folder, places, dict(env))
+        manifest = _expanded(_read_manifest(files, folder), folder, places, dict(env))
     except UserError as error:
         problems.append(Problem.of("fatal", error, "Gemini CLI will not load this extension"))
         return ()

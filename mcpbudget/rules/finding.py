@@ -118,6 +118,8 @@ class Result:
 
     @property
     def exact(self) -> bool:
+        if any(part.prediction.setup.discovers_tools for part in self.parts):
+            return False
         return self.prediction.exact and self.prediction.setup.starts and not self.partial
 
     @property
