@@ -272,6 +272,12 @@ ADVICE = {
         sends={"read", "push"},
         lets_gemini_start=True,
     ),
+    "a discovery command": Advice(
+        "discovered-tools",
+        project(REPO, tools={"discoveryCommand": "list-tools"}),
+        "remove the setting",
+        [put("tools", value={})],
+    ),
     "too many tools": Advice(
         "over-budget", many_tools(40), "suggest", [its_commands], before=(run("probe"),)
     ),

@@ -62,7 +62,7 @@ def _discovered_tools(context: Context) -> Iterator[Finding]:
     if context.setup.discovers_tools:
         yield Finding(
             message="the total is not exact, since tools.discoveryCommand adds more tools",
-            fix="see them with /tools in Gemini CLI; mcpbudget never runs this command",
+            fix="see them with /tools in Gemini CLI, or remove the setting for an exact total",
             location=context.setup.settings.where("tools", "discoveryCommand"),
         )
 
