@@ -174,3 +174,54 @@ def test_a_written_draft_works_and_is_not_overwritten(box):
     box.run("suggest", "p", "--task", "rain", "--write", status=2)
     box.run("suggest", "p", "--task", "rain", "--write", "--force", status=0)
     assert "forecast" in box.read("profiles/p.toml")
+
+
+def test_a_draft_lists_the_risky_tools_that_it_left_out_or_let_in(box):
+    serve(box, {"forge": dict.fromkeys(("get_pull_request", "merge_pull_request"), "")})
+    refused = box.run("suggest", "p", "--task", "read the PR, never merge it", status=0)
+    assert included(refused) == {"forge": ["get_pull_request"]}
+    assert "Left out, as the task says not to merge: forge/merge_pull_request." in refused.out
+    asked = box.run("suggest", "p", "--task", "merge the PR", "--format", "json").json
+    assert asked["risky"] == [{"server": "forge", "name": "merge_pull_request"}]
+    assert asked["notes"] == ["Risky tools let in: forge/merge_pull_request."]
+
+
+def test_a_risky_tool_that_chats_called_stays_unless_the_task_forbids_it(box):
+    write_chat(box, "session-a.jsonl", json.dumps(message(("1", "mcp_forge_delete_repository"))))
+    done = box.run("suggest", "p", "--used", "--task", "review a PR", status=0)
+    assert "Risky tools let in: forge/delete_repository." in done.out
+    done = box.run("suggest", "p", "--used", "--task", "review a PR, delete nothing", status=0)
+    assert "delete_repository" not in included(done)["forge"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        ("--server forge", {"get_pull_request", "review_pull_request"}),
+        ("--server forge --without review_*", {"get_pull_request"}),
+        ("--server forge --server weather --without forge --without weather/alerts", {"forecast"}),
+        ("--read-only --guess", {"get_pull_request", "alerts"}),
+    ],
+)
+def test_flags_narrow_and_widen_a_draft(box, flags, expected):
+    tools = box.run("suggest", "p", *flags.split(), "--format", "json", status=0).json["tools"]
+    assert {tool["name"] for tool in tools} == expected
+
+
+@pytest.mark.parametrize(
+    ("flags", "error"),
+    [
+        ("--server forg", 'did you mean "forge"?'),
+        ("--read-only --without alert", 'did you mean "alerts"?'),
+        ("--used --guess", "needs --read-only"),
+    ],
+)
+def test_a_wrong_flag_is_an_error(box, flags, error):
+    assert error in box.run("suggest", "p", *flags.split(), status=2).err
+
+
+def test_a_draft_leaves_room_to_add_a_tool(box):
+    serve(box, {"many": {f"get_{number}": "" for number in range(30)}})
+    done = box.run("suggest", "p", "--server", "many", "--budget", "20", status=0)
+    assert len(included(done)["many"]) == 19
+    assert tomllib.loads(done.out)["budget"] == 20

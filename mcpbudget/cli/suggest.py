@@ -20,6 +20,16 @@ def suggest(
         str | None, Option(metavar="TEXT", help="The tools that this task needs.")
     ] = None,
     read_only: Annotated[bool, Option("--read-only", help="Only tools with readOnlyHint.")] = False,
+    guess: Annotated[
+        bool, Option("--guess", help="With --read-only, also tools that seem only to read.")
+    ] = False,
+    servers: Annotated[
+        list[str] | None, Option("--server", metavar="NAME", help="Only this server; repeatable.")
+    ] = None,
+    without: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="Not this server, tool or SERVER/TOOL; repeatable."),
+    ] = None,
     write: Annotated[bool, Option("--write", help="Save it among the profiles.")] = False,
     force: Annotated[bool, Option("--force", help="With --write, replace that profile.")] = False,
     everywhere: Annotated[
@@ -40,10 +50,20 @@ def suggest(
       mcpbudget suggest review --task "review a pull request" --budget 15
       mcpbudget suggest look --read-only --write --global
     """
-    if not (used or task or read_only):
-        raise BadParameter("choose at least one of --used, --task TEXT and --read-only")
+    if not (used or task or read_only or servers):
+        raise BadParameter("choose at least one of --used, --task TEXT, --read-only and --server")
+    if guess and not read_only:
+        raise BadParameter("--guess needs --read-only")
     project = scope.project(writes=writes)
-    wishes = drafting.Wishes(used=used, task=task, read_only=read_only, everywhere=everywhere)
+    wishes = drafting.Wishes(
+        used=used,
+        task=task,
+        read_only=read_only,
+        guess=guess,
+        servers=servers or (),
+        without=without or (),
+        everywhere=everywhere,
+    )
     suggestion = drafting.suggest(project, name, wishes, limits, prober.when(probe))
     if suggestion.lacks_chats:
         tell(report.NO_CHATS)

@@ -1,6 +1,7 @@
 """`init` and `suggest`: write profiles from what loads today."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,7 +22,9 @@ from mcpbudget.profiles.load import check_name, profile_paths
 from mcpbudget.profiles.write import current_setup, personal_servers, render_profile
 from mcpbudget.project import Project
 from mcpbudget.rules.finding import Budget
-from mcpbudget.suggest.draft import Draft, draft
+from mcpbudget.suggest.draft import Draft, Sources, draft
+from mcpbudget.suggest.notes import notes_on
+from mcpbudget.suggest.pool import pool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +42,9 @@ class Wishes:
     used: bool = False
     task: str | None = None
     read_only: bool = False
+    guess: bool = False  # with `read_only`, a tool that only seems to read counts too
+    servers: Sequence[str] = ()  # none means all
+    without: Sequence[str] = ()  # servers and tools, as names or globs
     everywhere: bool = False  # the profile is the user's, for every project
 
 
@@ -86,7 +92,15 @@ def suggest(
     if lacks_chats and not wishes.task:
         raise Refusal("Gemini CLI has no chats of this project", "describe a --task instead")
     budget = limits.budget_for(project)
-    chosen = draft(prediction, budget, usage=usage, task=wishes.task, read_only=wishes.read_only)
+    sources = Sources(
+        task=wishes.task,
+        usage=usage,
+        read_only=wishes.read_only,
+        guess=wishes.guess,
+        servers=wishes.servers,
+    )
+    chosen = draft(pool(prediction, wishes.servers, wishes.without), budget, sources)
+    chosen.notes = notes_on(chosen, prediction, sources)
     if not chosen.reasons:
         raise _nothing_matches(wishes, chosen.notes, has_chats=usage is not None)
     fields = {
@@ -154,7 +168,9 @@ def _description(wishes: Wishes) -> str:
         return wishes.task
     if wishes.used:
         return "The tools that chats called"
-    return "Tools that only read"
+    if wishes.read_only:
+        return "Tools that only read"
+    return f"The tools of {listing(wishes.servers)}"
 
 
 def _nothing_matches(wishes: Wishes, notes: list[str], *, has_chats: bool) -> Refusal:
@@ -165,6 +181,8 @@ def _nothing_matches(wishes: Wishes, notes: list[str], *, has_chats: bool) -> Re
         sources.append("your chats")
     if wishes.read_only:
         sources.append("--read-only")
+    if wishes.servers:
+        sources.append("--server")
     message = f"nothing matches {listing(sources)} within the budget"
     if notes:
         message += ". " + " ".join(notes)

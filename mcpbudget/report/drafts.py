@@ -42,10 +42,15 @@ def initialized(outcome: Initialized, style: Style) -> str:
 
 def as_json(suggestion: Suggestion, saved: Path | None) -> str:
     draft = suggestion.draft
+    kept_out = []
+    for tool, reason in draft.kept_out.items():
+        kept_out.append({"server": tool.server, "name": tool.name, "why": reason})
     fields = {
         "name": suggestion.name,
         "file": display_path(saved) if saved else None,
         "tools": [{**json.tool(tool), "why": reason} for tool, reason in draft.reasons.items()],
+        "risky": [{"server": tool.server, "name": tool.name} for tool in draft.risky],
+        "kept_out": kept_out,
         "notes": draft.notes,
     }
     return json.dumps(fields)

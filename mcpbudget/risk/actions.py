@@ -24,9 +24,17 @@ def destructive_action(name: str, description: str) -> Action | None:
             continue
         if action:
             return cast(Action, action)
+    if _starts_code(in_name):
+        return "execute"
     if "sql" in context and context.isdisjoint(("select", "read", "readonly", "only")):
         return "execute" if "query" in in_name else None
     return None
+
+
+def _starts_code(in_name: list[str]) -> bool:
+    """As `start_process` and `apply_migration` do."""
+    starts = not {"start", "spawn", "apply", "interact"}.isdisjoint(in_name[:2])
+    return starts and not {"process", "command", "shell", "migration"}.isdisjoint(in_name)
 
 
 def verbs_of_name(words: list[str]) -> list[str]:

@@ -1,24 +1,48 @@
-"""Combines the sources into one list of tools that fits the budget."""
+"""Combines the sources into one list of tools that is safe and fits the budget."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
 
-from mcpbudget.core.words import count, listing
+from mcpbudget.core.words import count
 from mcpbudget.gemini.history import Usage
-from mcpbudget.gemini.outcome import Prediction, ServerOutcome, ToolOutcome
+from mcpbudget.gemini.outcome import ToolOutcome
+from mcpbudget.risk import risk_of
 from mcpbudget.rules.finding import Budget
 from mcpbudget.suggest.ranking import Ranked, rank
+from mcpbudget.suggest.safety import is_risky, objection, prohibition, rules_out_server
 
 _Candidates = dict[ToolOutcome, list[str]]  # each tool with its reasons, most wanted first
+
+# A draft leaves a twentieth of the budget free, so that a tool can be added later.
+_SHARE_LEFT_FREE = 0.05
+_SMALLEST_BUDGET_WITH_ROOM = 5
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sources:
+    """What the tools of a draft are chosen by."""
+
+    task: str | None = None
+    usage: Usage | None = None
+    read_only: bool = False
+    guess: bool = False  # with `read_only`, a tool that only seems to read counts too
+    servers: Collection[str] = ()  # each of these gets some tools, whatever the task says
 
 
 @dataclass
 class Draft:
-    """The tools chosen for a profile, each with its reason, and notes on what was left out."""
+    """The tools chosen for a profile, each with its reason, and what was left out."""
 
     reasons: dict[ToolOutcome, str] = field(default_factory=dict)  # most wanted first
     notes: list[str] = field(default_factory=list)
+    kept_out: dict[ToolOutcome, str] = field(default_factory=dict)  # by a safety rule, with why
+    over_budget: list[ToolOutcome] = field(default_factory=list)
+    not_read_only: list[ToolOutcome] = field(default_factory=list)
+
+    @property
+    def risky(self) -> list[ToolOutcome]:
+        return [tool for tool in self.reasons if is_risky(tool)]
 
     @property
     def by_server(self) -> dict[str, dict[str, str]]:
@@ -30,55 +54,44 @@ class Draft:
         return servers
 
 
-def draft(
-    prediction: Prediction,
-    budget: Budget,
-    *,
-    usage: Usage | None = None,
-    task: str | None = None,
-    read_only: bool = False,
-) -> Draft:
-    """Chooses among the tools that load, so a draft never undoes a filter."""
-    notes: list[str] = []
-    candidates = _candidates(prediction, usage, task)
-    if read_only:
-        notes += _note_on_unannotated_servers(prediction, candidates)
-        candidates = _only_read_only(candidates)
-
-    chosen = _within_budget(candidates, budget)
-    left_out = [tool.name for tool in candidates if tool not in chosen]
-    if left_out:
-        notes.append(f"Left out to fit the budget: {listing(left_out)}.")
-    notes += _note_on_unknown_servers(prediction)
-    if task:
-        notes += _note_on_missing_descriptions(prediction)
-    return Draft(reasons=chosen, notes=notes)
+def draft(tools: Sequence[ToolOutcome], budget: Budget, sources: Sources) -> Draft:
+    result = Draft()
+    rankings = []
+    for ranking in _rankings(tools, sources):
+        rankings.append(list(_admitted(ranking, sources, result)))
+    candidates = _in_turns(rankings)
+    if sources.read_only:
+        for tool, reasons in candidates.items():
+            is_certain = risk_of(tool).source == "annotation"
+            reasons.append("read-only" if is_certain else "seems to be read-only")
+    result.reasons = _within_budget(candidates, _with_room_left(budget))
+    result.over_budget = [tool for tool in candidates if tool not in result.reasons]
+    return result
 
 
-def _candidates(prediction: Prediction, usage: Usage | None, task: str | None) -> _Candidates:
-    """Takes one tool from each source in turn, so that every source gets a share of the budget."""
-    sources = []
-    if usage:
-        sources.append(_most_used(prediction.loaded, usage))
-    if task:
-        sources.append(rank(task, prediction.loaded))
-    if not sources:
-        # With nothing to rank by, the servers take turns instead.
-        for server in prediction.servers:
-            sources.append(_lightest_first(server.loaded))
-
-    candidates: _Candidates = {}
-    for turn in zip_longest(*sources):
-        for ranked in turn:
-            if ranked is None:
-                continue
-            reasons = candidates.setdefault(ranked.tool, [])
-            if ranked.why:
-                reasons.append(ranked.why)
-    return candidates
+def _rankings(tools: Sequence[ToolOutcome], sources: Sources) -> list[list[Ranked]]:
+    rankings = []
+    if sources.usage:
+        rankings.append(_most_used(tools, sources.usage))
+    if sources.task:
+        rankings.append(rank(sources.task, _on_wanted_servers(sources.task, tools)))
+    if rankings:
+        return rankings
+    # With nothing to rank by, the servers take turns instead.
+    tools_by_server: dict[str, list[Ranked]] = {}
+    for tool in tools:
+        tools_by_server.setdefault(tool.server, []).append(Ranked(tool, why=""))
+    for server_tools in tools_by_server.values():
+        rankings.append(sorted(server_tools, key=lambda ranked: ranked.tool.tokens))
+    return rankings
 
 
-def _most_used(tools: list[ToolOutcome], usage: Usage) -> list[Ranked]:
+def _on_wanted_servers(task: str, tools: Sequence[ToolOutcome]) -> list[ToolOutcome]:
+    """To be named in "not GitLab" must not put a server ahead of the others."""
+    return [tool for tool in tools if not rules_out_server(task, tool.server)]
+
+
+def _most_used(tools: Sequence[ToolOutcome], usage: Usage) -> list[Ranked]:
     """The tools that chats called. Logs have the sent name, which Gemini CLI may have shortened."""
     most_used = []
     for tool in sorted(tools, key=lambda tool: usage.calls[tool.gemini_name], reverse=True):
@@ -88,17 +101,49 @@ def _most_used(tools: list[ToolOutcome], usage: Usage) -> list[Ranked]:
     return most_used
 
 
-def _lightest_first(tools: list[ToolOutcome]) -> list[Ranked]:
-    ordered = sorted(tools, key=lambda tool: tool.tokens)
-    return [Ranked(tool, why="") for tool in ordered]
+def _admitted(ranking: list[Ranked], sources: Sources, result: Draft) -> Iterator[Ranked]:
+    """Yields the tools that may be drafted, and records the others in `result`."""
+    task = sources.task or ""
+    for ranked in ranking:
+        tool = ranked.tool
+        if sources.read_only and not _only_reads(tool, trusts_guess=sources.guess):
+            result.not_read_only.append(tool)
+            continue
+        if sources.usage and sources.usage.calls[tool.gemini_name]:
+            reason = prohibition(task, tool)
+        else:
+            reason = objection(task, tool)
+        if reason:
+            result.kept_out[tool] = reason
+        else:
+            yield ranked
 
 
-def _only_read_only(candidates: _Candidates) -> _Candidates:
-    kept = {}
-    for tool, reasons in candidates.items():
-        if tool.offered and tool.offered.read_only:
-            kept[tool] = [*reasons, "read-only"]
-    return kept
+def _only_reads(tool: ToolOutcome, *, trusts_guess: bool) -> bool:
+    risk = risk_of(tool)
+    return risk.level == "read" and (trusts_guess or risk.source == "annotation")
+
+
+def _in_turns(rankings: list[list[Ranked]]) -> _Candidates:
+    """Takes one tool from each ranking in turn, so that each gets a share of the budget."""
+    candidates: _Candidates = {}
+    for turn in zip_longest(*rankings):
+        for ranked in turn:
+            if ranked is None:
+                continue
+            reasons = candidates.setdefault(ranked.tool, [])
+            if ranked.why:
+                reasons.append(ranked.why)
+    return candidates
+
+
+def _with_room_left(budget: Budget) -> Budget:
+    if budget.tools < _SMALLEST_BUDGET_WITH_ROOM:
+        return budget
+    tools = budget.tools - max(1, int(budget.tools * _SHARE_LEFT_FREE))
+    if budget.tokens is None:
+        return Budget(tools=tools)
+    return Budget(tools=tools, tokens=budget.tokens - int(budget.tokens * _SHARE_LEFT_FREE))
 
 
 def _within_budget(candidates: _Candidates, budget: Budget) -> dict[ToolOutcome, str]:
@@ -115,34 +160,3 @@ def _within_budget(candidates: _Candidates, budget: Budget) -> dict[ToolOutcome,
         chosen[tool] = "; ".join(reasons)
         tokens += tool.tokens
     return chosen
-
-
-def _note_on_unannotated_servers(prediction: Prediction, candidates: _Candidates) -> Iterator[str]:
-    wanted_servers = {tool.server for tool in candidates}
-    names = []
-    for server in prediction.servers:
-        if server.name in wanted_servers and not _uses_read_only_hint(server):
-            names.append(server.name)
-    if names:
-        yield f"Left out, as no tool says whether it is read-only: {listing(names, 20)}."
-
-
-def _uses_read_only_hint(server: ServerOutcome) -> bool:
-    return any(tool.offered and "readOnlyHint" in tool.offered.annotations for tool in server.tools)
-
-
-def _note_on_unknown_servers(prediction: Prediction) -> Iterator[str]:
-    names = [server.name for server in prediction.having("unknown")]
-    if names:
-        yield f"The tools of {listing(names)} are not known; add --probe."
-
-
-def _note_on_missing_descriptions(prediction: Prediction) -> Iterator[str]:
-    names = []
-    for tool in prediction.loaded:
-        if tool.offered and tool.offered.definition:
-            continue
-        if tool.server not in names:
-            names.append(tool.server)
-    if names:
-        yield f"Only tool names are known for {listing(names)}; add --probe for a better ranking."

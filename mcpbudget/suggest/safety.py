@@ -1,0 +1,149 @@
+"""The rules that keep a tool out of a draft, however well it matches the task's words."""
+
+from mcpbudget.core.terms import terms
+from mcpbudget.gemini.outcome import ToolOutcome
+from mcpbudget.risk import risk_of
+from mcpbudget.risk.actions import verbs_of_name
+from mcpbudget.risk.phrases import name_words
+from mcpbudget.suggest import vocabulary
+from mcpbudget.suggest.intent import intent_of, words
+from mcpbudget.suggest.intent.model import Intent, Mention
+
+_VERBS = {"execute": "run code", "operate": "click or type", "switch": "switch branches"}
+_STEPS_OF_AN_INQUIRY = {"operate", "upload", "switch", "close"}  # as in a browser
+_LOOKING_VERBS = {"search", "navigate"}
+
+
+def objection(task: str, tool: ToolOutcome) -> str | None:
+    """Why a draft for this task must not hold the tool, or None if it may.
+
+    The reason is a clause such as "nothing asks to merge". An empty task asks for
+    nothing, so it rules out every tool that deletes, merges, pushes, deploys, resets or runs code.
+    """
+    reason = prohibition(task, tool)
+    if reason or _only_looks(tool):
+        return reason
+    intent = intent_of(task)
+    action = risk_of(tool).action
+    if action:
+        return _unasked(intent, action, tool)
+    changes = _actions(tool) - _STEPS_OF_AN_INQUIRY
+    if changes and intent.is_inquiry and not intent.having("asked"):
+        return "the task only asks for information"
+    return None
+
+
+def prohibition(task: str, tool: ToolOutcome) -> str | None:
+    """Like `objection`, but only for what the task expressly forbids."""
+    intent = intent_of(task)
+    is_unwanted = any(thing <= _name_terms(tool) for thing in intent.unwanted_things)
+    if is_unwanted or rules_out_server(task, tool.server):
+        return "the task rules it out"
+    if _only_looks(tool):
+        return None
+    actions = _actions(tool)
+    requests = intent.having("asked", actions)
+    for refusal in intent.having("refused", actions):
+        if _covers(refusal, requests, tool):
+            return f"the task says not to {_verb(refusal.action)}"
+    if _forbids_changing(intent, requests, tool):
+        return "the task rules out changes"
+    return None
+
+
+def rules_out_server(task: str, server: str) -> bool:
+    """Whether the task says "not GitLab" or "without Slack" of this server."""
+    name = set(terms(server.lower())) - {"mcp", "server"}
+    return bool(name) and name <= intent_of(task).unwanted_servers
+
+
+def is_risky(tool: ToolOutcome) -> bool:
+    """Whether a draft that holds the tool has to say so."""
+    return risk_of(tool).level == "destructive" and not _only_looks(tool)
+
+
+def _unasked(intent: Intent, action: str, tool: ToolOutcome) -> str | None:
+    requests = intent.having("asked", {action})
+    if not requests:
+        return f"nothing asks to {_verb(action)}"
+    if action == "delete" and all(_is_about_another_thing(asked, tool) for asked in requests):
+        return "the task asks to delete something else"
+    return None
+
+
+def _verb(action: str) -> str:
+    return _VERBS.get(action, action)
+
+
+def _name_terms(tool: ToolOutcome) -> set[str]:
+    return {*terms(tool.server.lower()), *terms(tool.name)}
+
+
+def _verbs(tool: ToolOutcome) -> set[str]:
+    in_name = name_words(tool.name)
+    if in_name[:2] == ["api", "post"]:  # an HTTP method, which searches or creates
+        return set(verbs_of_name(in_name[2:]) or ["create"])
+    return set(verbs_of_name(in_name))
+
+
+def _only_looks(tool: ToolOutcome) -> bool:
+    """Whether it reads. Some servers say that a search, or opening a web page, is a change."""
+    risk = risk_of(tool)
+    if risk.level == "read":
+        return True
+    verbs = _verbs(tool)
+    return bool(verbs) and verbs <= _LOOKING_VERBS and not risk.action
+
+
+def _actions(tool: ToolOutcome) -> set[str]:
+    destructive_action = risk_of(tool).action
+    if destructive_action:
+        return {destructive_action}
+    verbs = _verbs(tool)
+    name = name_words(tool.name)
+    if "comment" in name:
+        verbs.add("comment")
+    if name[-2:] == ["git", "add"]:
+        verbs.add("stage")
+    return {action for action, named in words.TOOL_VERBS.items() if verbs & named}
+
+
+def _names(mention: Mention, tool: ToolOutcome) -> bool:
+    """Whether the thing that the action is done to is one that the tool is named after."""
+    meant = set(mention.target)
+    for term in mention.target:
+        meant |= vocabulary.related(term) - vocabulary.actions()
+    return not meant.isdisjoint(_name_terms(tool))
+
+
+def _covers(refusal: Mention, requests: list[Mention], tool: ToolOutcome) -> bool:
+    """An action that is both asked for and refused is refused only for the thing named."""
+    if not requests:
+        return True
+    return _names(refusal, tool) and not any(_names(request, tool) for request in requests)
+
+
+def _forbids_changing(intent: Intent, requests: list[Mention], tool: ToolOutcome) -> bool:
+    if intent.forbids_changes and not requests:
+        return True
+    for refusal in intent.having("refused", {"change"}):
+        if not intent.having("asked"):
+            return True
+        if _names(refusal, tool) and not requests:
+            return True
+    return False
+
+
+def _is_about_another_thing(request: Mention, tool: ToolOutcome) -> bool:
+    """To remove a label from an issue is no reason for a tool that deletes issues."""
+    asked_kinds = _kinds(set(request.target))
+    if not asked_kinds:
+        return False
+    tool_kinds = _kinds(set(terms(tool.name)))
+    if not tool_kinds and tool.offered:
+        tool_kinds = _kinds(set(terms(tool.offered.description)))
+    return bool(tool_kinds) and asked_kinds.isdisjoint(tool_kinds)
+
+
+def _kinds(found: set[str]) -> set[str]:
+    return {line for line in words.THINGS.splitlines() if found & vocabulary.stems(line)}
