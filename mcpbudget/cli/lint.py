@@ -3,6 +3,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, BadParameter, Exit, Option
 
+from mcpbudget.cli.completion import complete_server
 from mcpbudget.cli.options import AsProfile, ProbeFirst, Scope, Strict
 from mcpbudget.cli.output import show, style, tell
 from mcpbudget.cli.probing import Prober
@@ -18,7 +19,8 @@ def lint(
     ] = None,
     *,
     server: Annotated[
-        list[str] | None, Option(metavar="NAME", help="Only this server's tools.")
+        list[str] | None,
+        Option(metavar="NAME", help="Only this server's tools.", autocompletion=complete_server),
     ] = None,
     profile: AsProfile = None,
     min_score: Annotated[

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Exit, Option
 
+from mcpbudget.cli.completion import complete_server
 from mcpbudget.cli.options import Format, Scope
 from mcpbudget.cli.output import show, style, tell
 from mcpbudget.cli.probing import Prober
@@ -22,7 +23,12 @@ from mcpbudget.rules.finding import Finding
 
 def probe(
     names: Annotated[
-        list[str] | None, Argument(metavar="[SERVER]...", help="By default, all that would start.")
+        list[str] | None,
+        Argument(
+            metavar="[SERVER]...",
+            help="By default, all that would start.",
+            autocompletion=complete_server,
+        ),
     ] = None,
     *,
     lock: Annotated[bool, Option("--lock", help=f"Also write {LOCK_NAME}.")] = False,

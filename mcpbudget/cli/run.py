@@ -5,6 +5,7 @@ from typing import Annotated
 from typer import Argument, BadParameter, Exit, Option
 
 from mcpbudget.cli import hooked
+from mcpbudget.cli.completion import complete_tool
 from mcpbudget.cli.options import LimitOptions, ProbeFirst, Scope, complete_profile
 from mcpbudget.cli.output import show
 from mcpbudget.cli.probing import Prober
@@ -33,11 +34,21 @@ def run(
     *,
     added: Annotated[
         list[str] | None,
-        Option("--with", metavar="SERVER/TOOL", help="Add a tool to the profile for this launch."),
+        Option(
+            "--with",
+            metavar="SERVER/TOOL",
+            help="Add a tool to the profile for this launch.",
+            autocompletion=complete_tool,
+        ),
     ] = None,
     removed: Annotated[
         list[str] | None,
-        Option("--without", metavar="SERVER/TOOL", help="Leave a tool out of this launch."),
+        Option(
+            "--without",
+            metavar="SERVER/TOOL",
+            help="Leave a tool out of this launch.",
+            autocompletion=complete_tool,
+        ),
     ] = None,
     force: Annotated[bool, Option("--force", help="Start even if the check fails.")] = False,
     hook: Annotated[ShellName | None, Option(hidden=True)] = None,

@@ -1,6 +1,6 @@
-"""`tools`: the tools whose names match a pattern."""
+"""`tools`: the tools whose names match a pattern, or that a search finds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
 from mcpbudget.gemini.history import Usage
@@ -20,9 +20,13 @@ class FoundTools:
     result: Result
     by_server: list[tuple[ServerOutcome, list[ToolOutcome]]]
     usage: Usage | None
+    search: str = ""
+    ranked: list[ToolOutcome] | None = None  # what the search found, best first
 
     @property
     def tools(self) -> list[ToolOutcome]:
+        if self.ranked is not None:
+            return self.ranked
         found = []
         for _, tools in self.by_server:
             found += tools
@@ -50,6 +54,12 @@ def find_tools(
         if tools or _matches(glob, server.name) or not server.knowledge.catalog:
             by_server.append((server, tools))
     return FoundTools(pattern=pattern, result=result, by_server=by_server, usage=project.usage())
+
+
+def searched(found: FoundTools, text: str) -> FoundTools:
+    from mcpbudget.suggest.search import ToolSearch
+
+    return replace(found, search=text, ranked=ToolSearch(found.tools).find(text))
 
 
 def _matches(glob: str, *names: str) -> bool:

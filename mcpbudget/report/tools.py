@@ -1,30 +1,51 @@
-"""The table that `tools` prints."""
+"""The tables that `tools` prints."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from mcpbudget.core.source import display_place
+from mcpbudget.core.values import as_object, strings
+from mcpbudget.gemini.names import sent_name
 from mcpbudget.gemini.outcome import ServerOutcome, ToolOutcome
 from mcpbudget.gemini.problems import Reason
+from mcpbudget.report import risks
 from mcpbudget.report.blocks import paragraphs
-from mcpbudget.report.style import Style
+from mcpbudget.report.style import Style, cells
 from mcpbudget.report.summary import server_cells
+from mcpbudget.risk import risk_of
 
-_NAME_WIDTH = 56
+Calls = Mapping[str, int] | None  # by sent name; None leaves the column out
+
+_OTHER_COLUMNS_WIDTH = 44
+_NARROWEST_NAME = 16
+_INDENT = "      "
 
 
-def render(
+def by_server(
     shown: Sequence[tuple[ServerOutcome, Sequence[ToolOutcome]]],
-    calls: Mapping[str, int] | None,
+    calls: Calls,
     style: Style,
+    *,
+    verbose: bool,
 ) -> str:
-    """A heading and a table for each server. `calls` adds a column, and is keyed by sent name."""
+    """A heading and a table for each server, with the largest of the sent tools first."""
     blocks = []
     for server, tools in shown:
         block = style.paint(style.wrap(_heading(server)), "bold")
-        if tools:
-            block += "\n" + _table(tools, calls, style)
+        ordered = sorted(tools, key=lambda tool: (not tool.loaded, -tool.tokens))
+        if ordered:
+            labelled = {tool: tool.name for tool in ordered}
+            block += "\n" + _tools(labelled, calls, style, verbose=verbose)
         blocks.append(block)
     return paragraphs(*blocks)
+
+
+def ranked(tools: Sequence[ToolOutcome], calls: Calls, style: Style, *, verbose: bool) -> str:
+    """One table for the tools of all servers, in the given order."""
+    if not tools:
+        return ""
+    labelled = {tool: f"{tool.server}/{tool.name}" for tool in tools}
+    return _tools(labelled, calls, style, verbose=verbose)
 
 
 def _heading(server: ServerOutcome) -> str:
@@ -42,21 +63,86 @@ def _heading(server: ServerOutcome) -> str:
     return heading
 
 
-def _table(tools: Sequence[ToolOutcome], calls: Mapping[str, int] | None, style: Style) -> str:
-    """The tools that are sent come first, and the largest first among them."""
+def _tools(labelled: dict[ToolOutcome, str], calls: Calls, style: Style, *, verbose: bool) -> str:
+    if verbose:
+        return "\n".join(_in_full(tool, label, calls, style) for tool, label in labelled.items())
+    whole = _table(labelled, calls, [_fate(tool) for tool in labelled], replace(style, width=None))
+    rows = whole.split("\n")[1:]  # the heading may be coloured
+    if not style.width or all(cells(row) <= style.width for row in rows):
+        return whole
+    return _narrow_table(labelled, calls, style)
+
+
+def _narrow_table(labelled: dict[ToolOutcome, str], calls: Calls, style: Style) -> str:
+    """Each tool keeps one line. The reasons, which many tools share, go below."""
+    numbers: dict[str, int] = {}
+    fates = []
+    for tool in labelled:
+        if tool.reason:
+            number = numbers.setdefault(_fate(tool), len(numbers) + 1)
+            fates.append(f"no [{number}]")
+        elif tool.gemini_name == sent_name(tool.server, "") + tool.name:
+            fates.append("yes")
+        else:
+            fates.append("renamed")
+    lines = [_table(labelled, calls, fates, style, last_heading="SENT")]
+    for fate, number in numbers.items():
+        lines.append(style.wrap(fate, f"  [{number}] ", _INDENT))
+    return "\n".join(lines)
+
+
+def _table(
+    labelled: dict[ToolOutcome, str],
+    calls: Calls,
+    fates: list[str],
+    style: Style,
+    last_heading: str = "SENT AS",
+) -> str:
+    number_headings = ["TOKENS"] if calls is None else ["TOKENS", "CALLS"]
+    name_width = max((style.width or 0) - _OTHER_COLUMNS_WIDTH, _NARROWEST_NAME)
     if calls is None:
-        rows = [["  TOOL", "TOKENS", "SENT AS"]]
-        number_columns = [1]
-    else:
-        rows = [["  TOOL", "TOKENS", "CALLS", "SENT AS"]]
-        number_columns = [1, 2]
-    for tool in sorted(tools, key=lambda tool: (not tool.loaded, -tool.tokens)):
-        row = [f"  {style.cut(tool.name, _NAME_WIDTH)}", _tokens_cell(tool)]
+        name_width += len("CALLS  ")
+    rows = [["  TOOL", "RISK", *number_headings, last_heading]]
+    for (tool, label), fate in zip(labelled.items(), fates, strict=True):
+        row = [f"  {style.cut(label, name_width)}", risks.mark(risk_of(tool)), _tokens_cell(tool)]
         if calls is not None:
             row.append(f"{calls.get(tool.gemini_name, 0):,}")
-        row.append(_sent_as_cell(tool))
-        rows.append(row)
-    return style.table(rows, right=number_columns)
+        rows.append([*row, fate])
+    return style.table(rows, right=range(2, 2 + len(number_headings)))
+
+
+def _in_full(tool: ToolOutcome, label: str, calls: Calls, style: Style) -> str:
+    facts = [risks.mark(risk_of(tool)), f"{_tokens_cell(tool)} tokens"]
+    if calls is not None:
+        facts.append(f"calls: {calls.get(tool.gemini_name, 0):,}")
+    facts.append(_fate(tool) if tool.reason else f"sent as {tool.gemini_name}")
+    lines = [style.wrap(f"{label}: {', '.join(facts)}", "  ", _INDENT)]
+    if tool.offered and tool.offered.description.strip():
+        lines.append(style.wrap(" ".join(tool.offered.description.split()), "    ", "    "))
+    for argument in argument_lines(tool):
+        lines.append(style.wrap(argument, "    - ", _INDENT))
+    return "\n".join(lines)
+
+
+def argument_lines(tool: ToolOutcome) -> list[str]:
+    """`name (type, required): description` for each argument."""
+    definition = tool.offered.definition if tool.offered else None
+    schema = as_object(as_object(definition).get("inputSchema"))
+    required = set(strings(schema.get("required")))
+    lines = []
+    for name, value in as_object(schema.get("properties")).items():
+        argument = as_object(value)
+        kind = argument.get("type")
+        notes = [kind] if isinstance(kind, str) else strings(kind)
+        if name in required:
+            notes.append("required")
+        line = name
+        if notes:
+            line += f" ({', '.join(notes)})"
+        if isinstance(argument.get("description"), str):
+            line += ": " + " ".join(argument["description"].split())
+        lines.append(line)
+    return lines
 
 
 def _tokens_cell(tool: ToolOutcome) -> str:
@@ -65,7 +151,7 @@ def _tokens_cell(tool: ToolOutcome) -> str:
     return f"~{tool.tokens:,}"
 
 
-def _sent_as_cell(tool: ToolOutcome) -> str:
+def _fate(tool: ToolOutcome) -> str:
     if tool.reason:
         return f"not sent: {_reason_with_place(tool.reason)}"
     return tool.gemini_name

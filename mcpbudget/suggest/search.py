@@ -1,0 +1,76 @@
+"""Finds tools by the words of their names and descriptions."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Sequence
+
+from mcpbudget.core.terms import STOP_WORDS, stem, words
+from mcpbudget.gemini.outcome import ToolOutcome
+
+_NAME_WEIGHT = 3.0
+_SERVER_WEIGHT = 2.0
+_FIRST_SENTENCE_WEIGHT = 1.5
+_DESCRIPTION_WEIGHT = 0.7
+_HALF_TYPED_SHARE = 0.6
+_LONGEST_READ = 2000
+
+# For a word, how much it says about each tool that has it, by the tool's position.
+Weights = dict[int, float]
+
+
+class ToolSearch:
+    def __init__(self, tools: Sequence[ToolOutcome]) -> None:
+        self._tools = tools
+        self._by_word: dict[str, Weights] = {}
+        for position, tool in enumerate(tools):
+            self._add(position, tool)
+        self._sorted_words = sorted(self._by_word)
+        self._spellings: dict[str, list[str]] = {}
+        for word in self._sorted_words:
+            self._spellings.setdefault(stem(word), []).append(word)
+
+    def find(self, text: str) -> list[ToolOutcome]:
+        """The tools that match the most words of the text, best first."""
+        typed = words(text)
+        meaningful = [word for word in typed if word not in STOP_WORDS]
+        scores: Weights = {}
+        matches: dict[int, int] = {}
+        for word in dict.fromkeys(meaningful or typed):
+            weights = self._weights(word)
+            rarity = math.log(1 + len(self._tools) / (1 + len(weights)))
+            for position, weight in weights.items():
+                scores[position] = scores.get(position, 0) + weight * rarity
+                matches[position] = matches.get(position, 0) + 1
+        most = max(matches.values(), default=0)
+        best = [position for position in scores if matches[position] == most]
+        # Of equal matches, the shorter name has less in it that was not asked for.
+        best.sort(key=lambda position: (-scores[position], len(self._tools[position].name)))
+        return [self._tools[position] for position in best]
+
+    def _add(self, position: int, tool: ToolOutcome) -> None:
+        description = tool.offered.description[:_LONGEST_READ] if tool.offered else ""
+        first_sentence, _, rest = description.strip().replace("\n", ". ").partition(". ")
+        parts = (
+            (rest, _DESCRIPTION_WEIGHT),
+            (first_sentence, _FIRST_SENTENCE_WEIGHT),
+            (tool.server, _SERVER_WEIGHT),
+            (tool.name, _NAME_WEIGHT),
+        )
+        for text, weight in parts:  # the weightiest comes last, and so counts
+            for word in words(text):
+                self._by_word.setdefault(word, {})[position] = weight
+
+    def _weights(self, typed: str) -> Weights:
+        """A word matches its inflections, and less well the words that it begins."""
+        shares = {}
+        first = bisect_left(self._sorted_words, typed)
+        last = bisect_left(self._sorted_words, typed + chr(0x10FFFF))
+        for word in self._sorted_words[first:last]:
+            shares[word] = _HALF_TYPED_SHARE
+        for word in self._spellings.get(stem(typed), ()):
+            shares[word] = 1
+        weights: Weights = {}
+        for word, share in shares.items():
+            for position, weight in self._by_word[word].items():
+                weights[position] = max(weights.get(position, 0), weight * share)
+        return weights
