@@ -192,7 +192,8 @@ class Sandbox:
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
         process = self.spawn([*MCPBUDGET, *args], env={**self.env, **(env or {})}, **streams)
         os.close(terminal)
-        os.write(screen, answer.encode())
+        # Ctrl-D follows, so that a question which the test did not expect cannot block it.
+        os.write(screen, answer.encode() + b"\x04")
         seen = read_to_the_end(screen)
         os.close(screen)
         return Done(process.wait(60), as_text(seen), "")

@@ -18,7 +18,7 @@ _Span = tuple[int, int]
 
 
 def excerpt(location: Location, style: Style, colour: str) -> list[str]:
-    """The location's line, with carets under the location. A blank or hidden line is left out."""
+    """The location's line, with carets under the location. A blank line is not quoted."""
     location = location.in_file
     start, end = _line_span(location.source, location.line - 1)
     if not location.source.text[start:end].strip():
@@ -29,8 +29,6 @@ def excerpt(location: Location, style: Style, colour: str) -> list[str]:
 
     parts = _masked_parts(location, start, end)
     before, marked, after = [_printable(part, style) for part in parts]
-    if (before + marked + after).strip() == MASK:
-        return []
     if cells(before + marked) > room and len(before) > _KEPT_BEFORE_CARETS:
         before = "..." + before[-_KEPT_BEFORE_CARETS:]
     # An excerpt is cut even in a pipe, where the style has no width.
