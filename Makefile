@@ -16,7 +16,7 @@ test: .venv/installed-dev .tools/installed
 
 lowest: .venv/installed-dev
 	"$(BIN)/uv" venv --quiet --clear --python "$(BIN)/python" .venv/lowest
-	"$(BIN)/uv" pip install --quiet --python .venv/lowest --resolution lowest-direct --editable .
+	"$(BIN)/uv" pip install --quiet --python .venv/lowest --resolution lowest-direct --editable '.[all]'
 	"$(BIN)/uv" pip install --quiet --python .venv/lowest pytest pytest-xdist mcp
 	$(OFFLINE) .venv/lowest/bin/pytest -n auto -m "not slow" $(ARGS)
 

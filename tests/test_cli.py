@@ -107,7 +107,7 @@ def test_rules_explains_one(box):
 
 @posix
 def test_colour_is_for_terminals_only(box):
-    box.servers({"repo": {"command": "x", "includeTools": ["a"]}})
+    box.servers({"repo": {"command": "x"}})
     assert "\x1b[" in box.in_terminal("check").out
     with_no_color = box.in_terminal("check", env={"NO_COLOR": "1"}).out
     in_a_pipe = box.run("check").out

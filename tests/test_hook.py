@@ -8,10 +8,10 @@ import subprocess
 import sys
 
 import pytest
-from support import MCPBUDGET, REPO, SETTINGS, TRACKER, USER, as_text, posix, stub
-from test_real_gemini import QUIET, sent
+from support import MCPBUDGET, QUIET, REPO, SETTINGS, TRACKER, USER, as_text, posix, stub
 
 from mcpbudget.gemini.launch import starts_chat
+from mcpbudget.gemini.real.session import first_request
 from mcpbudget.report.hooks import SHELLS
 
 pytestmark = posix
@@ -196,4 +196,6 @@ def test_the_real_gemini_sends_the_choice_in_a_worktrees_subfolder(box, gemini, 
     box.work = box.path("trees/other/profiles")
     box.run("use", "read", "--via", "launch", status=0)
     start = "gemini $argv" if shell == "fish" else 'gemini "$@"'
-    assert sent(box, hooked(box, shell, start)) == {"mcp_repo_read_file"}
+    declarations = first_request(hooked(box, shell, start), box.work, box.env, seconds=120)
+    names = [tool["name"] for tool in declarations if tool["name"].startswith("mcp_")]
+    assert names == ["mcp_repo_read_file"]

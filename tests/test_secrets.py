@@ -94,7 +94,7 @@ def test_a_toml_error_does_not_quote_the_file(text):
     assert "PW" not in caught.value.message + caught.value.fix
 
 
-@pytest.mark.parametrize("name", ["a.json", "a.toml", "a.lock", ".env", "a.yaml"])
+@pytest.mark.parametrize("name", ["a.json", "a.toml", "a.lock", ".env", "a.ini"])
 def test_a_file_that_does_not_parse_is_masked_whatever_its_suffix(box, name):
     for text in ("plain = hunter", "plain: hunter", '{"plain": "hunter" "b"}', "hunter"):
         box.write(name, text)

@@ -263,7 +263,8 @@ def test_an_approval_that_the_user_took_back_is_an_error_until_the_next_switch(b
     box.servers({"tracker": stub(*TRACKER)}, USER)
     assert "still allows calls to tracker" in box.run("check", status=1).out
     box.run("use", "review", status=0)
-    assert box.check("--headless", "--strict", status=0).loaded == []
+    assert box.check("--headless", status=0).loaded == []
+    assert box.check(status=0).rules == []
 
 
 def test_an_approval_saved_later_hides_known_tools_and_is_reported_for_future_ones(box):

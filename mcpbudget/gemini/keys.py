@@ -15,3 +15,7 @@ POLICY_PATHS = "policyPaths"
 
 # The keys of a server's entry that decide what is started or contacted.
 LAUNCH_KEYS = ("command", "args", "env", "cwd", "url", "httpUrl", "headers", "type")
+
+# The variables with which Gemini CLI, and so its users, name the API.
+API_KEY_VARIABLE = "GEMINI_API_KEY"
+BASE_URL_VARIABLE = "GOOGLE_GEMINI_BASE_URL"
