@@ -2,6 +2,7 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
+from mcpbudget.cli.models import ModelOptions
 from mcpbudget.cli.options import Format, LimitOptions, ProbeFirst, Scope
 from mcpbudget.cli.output import show, style, tell
 from mcpbudget.cli.probing import Prober
@@ -19,6 +20,9 @@ def suggest(
     task: Annotated[
         str | None, Option(metavar="TEXT", help="The tools that this task needs.")
     ] = None,
+    ask: Annotated[
+        bool, Option("--ask", help="Let a model choose for the task, in one request.")
+    ] = False,
     read_only: Annotated[bool, Option("--read-only", help="Only tools with readOnlyHint.")] = False,
     guess: Annotated[
         bool, Option("--guess", help="With --read-only, also tools that seem only to read.")
@@ -38,6 +42,7 @@ def suggest(
     probe: ProbeFirst = False,
     format: Format = "text",
     limits: LimitOptions,
+    models: ModelOptions,
     prober: Prober,
     writes: WriteConsent,
     scope: Scope,
@@ -48,10 +53,15 @@ def suggest(
     Examples:
       mcpbudget suggest daily --used --write
       mcpbudget suggest review --task "review a pull request" --budget 15
+      mcpbudget suggest fix --task "fix the bug in issue 7" --ask
       mcpbudget suggest look --read-only --write --global
     """
     if not (used or task or read_only or servers):
         raise BadParameter("choose at least one of --used, --task TEXT, --read-only and --server")
+    if ask and not task:
+        raise BadParameter("--ask needs --task TEXT")
+    if models != ModelOptions() and not ask:
+        raise BadParameter("the options of a model need --ask")
     if guess and not read_only:
         raise BadParameter("--guess needs --read-only")
     project = scope.project(writes=writes)
@@ -62,6 +72,8 @@ def suggest(
         guess=guess,
         servers=servers or (),
         without=without or (),
+        model=models.connect() if ask else None,
+        max_output_tokens=models.max_output_tokens,
         everywhere=everywhere,
     )
     suggestion = drafting.suggest(project, name, wishes, limits, prober.when(probe))

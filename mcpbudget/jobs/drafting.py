@@ -18,10 +18,12 @@ from mcpbudget.jobs.current import own_setup
 from mcpbudget.jobs.limits import Limits
 from mcpbudget.jobs.probing import Probe
 from mcpbudget.jobs.write_gate import require_writable_profile
+from mcpbudget.models import Model
 from mcpbudget.profiles.load import check_name, profile_paths
 from mcpbudget.profiles.write import current_setup, personal_servers, render_profile
 from mcpbudget.project import Project
 from mcpbudget.rules.finding import Budget
+from mcpbudget.suggest.asking import ModelRanker
 from mcpbudget.suggest.draft import Draft, Sources, draft
 from mcpbudget.suggest.notes import notes_on
 from mcpbudget.suggest.pool import pool
@@ -45,6 +47,8 @@ class Wishes:
     guess: bool = False  # with `read_only`, a tool that only seems to read counts too
     servers: Sequence[str] = ()  # none means all
     without: Sequence[str] = ()  # servers and tools, as names or globs
+    model: Model | None = None  # it ranks the tools for the task
+    max_output_tokens: int | None = None
     everywhere: bool = False  # the profile is the user's, for every project
 
 
@@ -92,7 +96,11 @@ def suggest(
     if lacks_chats and not wishes.task:
         raise Refusal("Gemini CLI has no chats of this project", "describe a --task instead")
     budget = limits.budget_for(project)
+    ranker = None
+    if wishes.model:
+        ranker = ModelRanker(wishes.model, budget.tools, wishes.max_output_tokens)
     sources = Sources(
+        ranker=ranker,
         task=wishes.task,
         usage=usage,
         read_only=wishes.read_only,
@@ -101,6 +109,8 @@ def suggest(
     )
     chosen = draft(pool(prediction, wishes.servers, wishes.without), budget, sources)
     chosen.notes = notes_on(chosen, prediction, sources)
+    if ranker:
+        chosen.notes += ranker.notes
     if not chosen.reasons:
         raise _nothing_matches(wishes, chosen.notes, has_chats=usage is not None)
     fields = {

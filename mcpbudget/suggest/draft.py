@@ -1,6 +1,6 @@
 """Combines the sources into one list of tools that is safe and fits the budget."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
 
@@ -12,6 +12,7 @@ from mcpbudget.rules.finding import Budget
 from mcpbudget.suggest.ranking import Ranked, rank
 from mcpbudget.suggest.safety import is_risky, objection, prohibition, rules_out_server
 
+Ranker = Callable[[str, Sequence[ToolOutcome]], list[Ranked]]  # the tools for a task, best first
 _Candidates = dict[ToolOutcome, list[str]]  # each tool with its reasons, most wanted first
 
 # A draft leaves a twentieth of the budget free, so that a tool can be added later.
@@ -28,6 +29,7 @@ class Sources:
     read_only: bool = False
     guess: bool = False  # with `read_only`, a tool that only seems to read counts too
     servers: Collection[str] = ()  # each of these gets some tools, whatever the task says
+    ranker: Ranker | None = None  # in the place of word matching
 
 
 @dataclass
@@ -74,7 +76,8 @@ def _rankings(tools: Sequence[ToolOutcome], sources: Sources) -> list[list[Ranke
     if sources.usage:
         rankings.append(_most_used(tools, sources.usage))
     if sources.task:
-        rankings.append(rank(sources.task, _on_wanted_servers(sources.task, tools)))
+        ranker = sources.ranker or rank
+        rankings.append(ranker(sources.task, _on_wanted_servers(sources.task, tools)))
     if rankings:
         return rankings
     # With nothing to rank by, the servers take turns instead.
