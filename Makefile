@@ -3,7 +3,7 @@ BIN := $(CURDIR)/.venv/bin
 GEMINI := @google/gemini-cli@0.72.0
 OFFLINE := PATH="$(CURDIR)/.tools/node_modules/.bin:$$PATH" "$(BIN)/python" tests/offline.py
 
-.PHONY: demo quick test lowest lint docs record record-closure bench fuzz
+.PHONY: local-trial demo quick test lowest lint docs record record-closure bench fuzz
 
 demo: .venv/installed
 	"$(BIN)/mcpbudget" check examples --isolated --all-profiles
@@ -44,6 +44,18 @@ bench: .venv/installed .tools/installed
 fuzz: .venv/installed-dev
 	"$(BIN)/pip" install --quiet --editable '.[fuzz]'
 	"$(BIN)/python" tests/fuzz_jsonc.py -max_total_time=600 -artifact_prefix=.venv/ $(ARGS)
+
+local-trial: .venv/installed-dev .tools/llama .tools/SmolLM2-360M-Instruct.gguf
+	$(OFFLINE) "$(BIN)/python" benchmarks/local_model/run.py .tools/llama/bin/llama-server \
+		.tools/SmolLM2-360M-Instruct.gguf $(ARGS)
+
+.tools/llama:
+	micromamba create --quiet --yes --prefix "$(CURDIR)/$@" --channel conda-forge llama.cpp
+
+.tools/SmolLM2-360M-Instruct.gguf: | .venv/installed
+	"$(BIN)/pip" install --quiet --editable '.[local-model]'
+	mkdir -p .tools
+	"$(BIN)/python" benchmarks/local_model/convert.py $@
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

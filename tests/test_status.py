@@ -224,7 +224,10 @@ def test_the_prompt_shows_no_switch_that_was_replaced(box):
 @pytest.mark.parametrize("via", ["launch", "settings"])
 def test_the_prompt_loads_nothing_heavy(box, via):
     box.run("use", "read", "--via", via, status=0)
-    program = "import sys, mcpbudget.cli; mcpbudget.cli.main(); print(*sys.modules)"
+    program = (
+        "import sys; at_start = set(sys.modules); import mcpbudget.cli; mcpbudget.cli.main(); "
+        "print(*sys.modules.keys() - at_start)"
+    )
     command = [sys.executable, "-c", program, "status", "--prompt"]
     name, *modules = os.fsdecode(
         subprocess.check_output(command, cwd=box.work, env=box.env)

@@ -20,6 +20,8 @@ _Span = tuple[int, int]
 def excerpt(location: Location, style: Style, colour: str) -> list[str]:
     """The location's line, with carets under the location. A blank line is not quoted."""
     location = location.in_file
+    if location.path.suffix == ".md":
+        return []  # a sub-agent's front matter would be masked whole
     start, end = _line_span(location.source, location.line - 1)
     if not location.source.text[start:end].strip():
         return []
