@@ -4,9 +4,9 @@ import sys
 
 from mcpbudget.cli import streams
 
-COMMANDS = (
-    "check tools probe use status run shell-init watch profiles init suggest lint verify rules"
-).split()
+COMMANDS = """
+    check tools probe use status run shell-init watch profiles init suggest edit lint verify rules
+""".split()
 
 
 def main() -> None:

@@ -177,6 +177,11 @@ def is_mode_or_collision(reason: Reason) -> bool:
     return reason.code in ("mode", "collision")
 
 
+def can_widen(server: ServerOutcome, reason: Reason) -> bool:
+    """Whether only the project's own includeTools hides the tool, which a switch replaces."""
+    return reason.code == "includeTools" and server.configured.origin == "project"
+
+
 def has_allow_rule(tool: ToolOutcome) -> bool:
     return tool.rule is not None and tool.rule.decision == "allow"
 

@@ -138,6 +138,10 @@ def _load(folders: ProfileFolders, name: str) -> Profile:
     raise UserError(message, did_you_mean(name, paths.keys() - {name}, fix))
 
 
+def parse_toml_profile(files: Files, folders: Sequence[Path], source: Source) -> Profile:
+    return _merged_profile(_with_parents(ProfileFolders(files, folders), source))
+
+
 def _source(files: Files, paths: dict[str, Path], name: str) -> Source | None:
     if name not in paths:
         return None

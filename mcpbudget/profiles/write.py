@@ -67,7 +67,7 @@ def _tool_lines(tools: Mapping[str, str]) -> list[str]:
     comments_by_item = {}
     longest = 0
     for name, comment in tools.items():
-        item = toml_value(_escape_glob(name)) + ","
+        item = toml_value(escape_glob(name)) + ","
         comments_by_item[item] = comment
         longest = max(longest, len(item))
     width = min(longest, _LONGEST_ALIGNED)
@@ -80,6 +80,6 @@ def _tool_lines(tools: Mapping[str, str]) -> list[str]:
     return lines
 
 
-def _escape_glob(name: str) -> str:
+def escape_glob(name: str) -> str:
     """Unescaped, a name such as `get*` would match other tools once the server dropped it."""
     return re.sub(r"[*?[]", r"[\g<0>]", name)

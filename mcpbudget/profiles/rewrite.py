@@ -1,0 +1,129 @@
+"""Changes a server's table in a profile's text, and keeps the comments and the order."""
+
+import tomllib
+from typing import Any
+
+import tomlkit
+from tomlkit.items import Array, Comment, InlineTable, Item, Table, Whitespace
+
+from mcpbudget.core.tomlfile import toml_key, toml_value
+from mcpbudget.profiles.load import Selection
+
+
+def with_table(text: str, server: str, selection: Selection | None) -> str:
+    """The text with this table for the server, or without one."""
+    uses_crlf = "\r\n" in text and text.count("\r\n") == text.count("\n")
+    if uses_crlf:
+        return with_table(text.replace("\r\n", "\n"), server, selection).replace("\n", "\r\n")
+    if selection is None:
+        return _without_table(text, server)
+    document = tomlkit.parse(text)
+    servers = document.get("servers", {})
+    values = _values(selection)
+    if server in servers:
+        _update(servers[server], values)
+    elif isinstance(servers, InlineTable):
+        servers[server] = values
+    text = document.as_string()
+    # A table of dotted keys also ceases to exist with its last key.
+    if server in tomllib.loads(text).get("servers", {}):
+        return text
+    return _with_new_table(text, server, values)
+
+
+def _values(selection: Selection) -> dict[str, Any]:
+    """The keys that have to be written."""
+    values: dict[str, Any] = {}
+    if selection.optional:
+        values["optional"] = True
+    if selection.read_only:
+        values["read_only"] = True
+    if selection.include is not None:
+        values["include"] = selection.include
+    if selection.exclude:
+        values["exclude"] = selection.exclude
+    return values
+
+
+def _with_new_table(text: str, server: str, values: dict[str, Any]) -> str:
+    if text and not text.endswith("\n"):
+        text += "\n"
+    if text and not text.endswith("\n\n"):
+        text += "\n"
+    text += f"[servers.{toml_key(server)}]\n"
+    for key, value in values.items():
+        text += f"{key} = {_written(value)}\n"
+    return text
+
+
+def _written(value: Any) -> str:
+    """A list has a line for each name, so that a later change is one line in a diff."""
+    if not isinstance(value, list) or not value:
+        return toml_value(value)
+    lines = [f"    {toml_value(name)},\n" for name in value]
+    return f"[\n{''.join(lines)}]"
+
+
+def _update(table: Any, values: dict[str, Any]) -> None:
+    tail = _take_tail(table)
+    for key, value in values.items():
+        if isinstance(table.get(key), Array):
+            _update_list(table[key], value)
+        elif key not in table and isinstance(table, InlineTable):
+            table[key] = tomlkit.value(toml_value(value))
+        elif table.get(key) != value:
+            table[key] = tomlkit.value(_written(value))
+    for key in list(table):
+        says_something = bool(table[key]) or key == "include"
+        if key not in values and says_something:
+            del table[key]
+    for item in tail:
+        table.add(item)
+
+
+def _update_list(written: Array, names: list[str]) -> None:
+    wanted = set(names)
+    for index in reversed(range(len(written))):
+        if written[index] not in wanted:
+            del written[index]
+    present = set(written)
+    for name in names:
+        if name not in present:
+            written.append(tomlkit.value(toml_value(name)))
+
+
+def _without_table(text: str, server: str) -> str:
+    document = tomlkit.parse(text)
+    servers = document.get("servers", {})
+    if server not in servers:
+        return text
+    tail = _take_tail(servers.pop(server))
+    comments = "".join(item.as_string() for item in tail).lstrip("\n")
+    rest = document.as_string()
+    start = _start_of_first_changed_line(text, rest)
+    if comments:
+        return rest[:start] + comments + rest[start:]
+    if start == len(rest) and rest.endswith("\n\n"):
+        return rest.removesuffix("\n")
+    return rest
+
+
+def _start_of_first_changed_line(old: str, new: str) -> int:
+    start = 0
+    for line in new.splitlines(keepends=True):
+        if not old.startswith(line, start):
+            break
+        start += len(line)
+    return start
+
+
+def _take_tail(table: Any) -> list[Item]:
+    """Removes the comments and blank lines that end a table. They lead up to the next one."""
+    tail: list[Item] = []
+    if not isinstance(table, Table):
+        return tail
+    body = table.value.body
+    while body and isinstance(body[-1][1], Comment | Whitespace):
+        _, item = body.pop()
+        tail.insert(0, item)
+    return tail
