@@ -62,8 +62,14 @@ def _project_slugs(places: Places) -> set[str]:
 
 
 def read_usage(paths: list[Path]) -> Usage:
-    """Counts each call once, although it is written again whenever its status changes."""
-    calls: Counter[str] = Counter()
+    return Usage(Counter(str(call["name"]) for call in distinct_calls(paths)))
+
+
+def distinct_calls(paths: list[Path], status: str | None = None) -> Iterator[dict[str, Any]]:
+    """Each call of an MCP tool once, although it is written again whenever its status changes.
+
+    With `status`, only the calls that have reached it.
+    """
     # A call is written again soon after, so only the latest ones need to be remembered.
     recent: set[int] = set()
     older: set[int] = set()
@@ -72,16 +78,17 @@ def read_usage(paths: list[Path]) -> Usage:
             name = str(call.get("name"))
             if not name.startswith("mcp_"):
                 continue
+            if status and call.get("status") != status:
+                continue
             call_id = str(call.get("id", ""))
             fingerprint = _fingerprint(name, call_id, path)
             if call_id and (fingerprint in recent or fingerprint in older):
                 continue
-            calls[name] += 1
+            yield call
             recent.add(fingerprint)
             if len(recent) > _REMEMBERED_CALLS:
                 older = recent
                 recent = set()
-    return Usage(calls)
 
 
 def _fingerprint(name: str, call_id: str, chat: Path) -> int:
@@ -142,7 +149,7 @@ def _chunks(file: BinaryIO, *, until_newline: bool) -> Iterator[str]:
 
 
 def _streamed_calls(chunks: Iterable[str]) -> Iterator[dict[str, str]]:
-    """The id and name of each call in JSON of any size, up to the first damage in it."""
+    """The id, name and status of each call in JSON of any size, up to the first damage in it."""
     import ijson  # type: ignore[import-untyped, unused-ignore]
 
     source = ijson.from_iter(_with_short_strings(chunks))
@@ -158,7 +165,7 @@ def _streamed_calls(chunks: Iterable[str]) -> Iterator[dict[str, str]]:
             elif event == "map_key":
                 keys[-1] = value
             elif event == "string" and keys[:-1] in _PATHS_TO_CALLS:
-                if keys[-1] in ("id", "name"):
+                if keys[-1] in ("id", "name", "status"):
                     call[keys[-1]] = value
             elif event == "end_map":
                 keys.pop()
