@@ -62,10 +62,7 @@ FORMS = [str, escaped_twice, boxed, boxed_json, quoted]
 @pytest.mark.parametrize("error", KNOWN_ERRORS, ids=lambda error: error.id)
 def test_each_error_is_recognised_however_it_is_pasted(error, form):
     found = [known.id for known in errors_in(form(SAMPLES[error.id]))]
-    if error.id == "malformed-tool-list":  # Gemini CLI then calls the server empty too.
-        assert found == [error.id, "empty-server"]
-    else:
-        assert found == [error.id]
+    assert found == [error.id]
 
 
 @pytest.mark.parametrize("error", KNOWN_ERRORS, ids=lambda error: error.id)

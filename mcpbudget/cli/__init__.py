@@ -6,6 +6,7 @@ from mcpbudget.cli import streams
 
 COMMANDS = """
     check tools probe use status run shell-init watch profiles init suggest edit lint verify rules
+    explain
 """.split()
 
 

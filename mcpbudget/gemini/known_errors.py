@@ -190,7 +190,7 @@ KNOWN_ERRORS = (
     KnownError(
         id="server-failed",
         signs=("MCP issues detected", "error during discovery for"),
-        cause="Gemini CLI had trouble with a server. This text does not tell us why.",
+        cause="Gemini CLI had trouble with a server. The cause is unknown.",
         remedy=f"{_PROBE}, which names the server and the cause.",
         source="Gemini CLI, tools/mcp-client-manager.js",
         reproduced=True,

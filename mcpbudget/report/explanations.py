@@ -21,7 +21,7 @@ _TWO_ORDERS = (
     "for servers that take a few seconds. For an error from `gemini -p`, add --headless."
 )
 _NO_MAPPING = (
-    "`mcpbudget probe` learns the tools of unknown servers, and `mcpbudget bisect` finds the tool "
+    "Check the folder and the flags, and run `mcpbudget probe`. `mcpbudget bisect` finds the tool "
     "without its number."
 )
 
