@@ -12,4 +12,9 @@ def paragraphs(*blocks: str) -> str:
 
 def wrapped(lines: Iterable[str], style: Style) -> str:
     """Lines that may hold users' text, made harmless and fitted to the terminal."""
-    return "\n".join(style.wrap(line) for line in lines)
+    blocks = []
+    for line in lines:
+        text = line.lstrip(" ")
+        margin = line.removesuffix(text)
+        blocks.append(style.wrap(text, lead=margin, indent=f"{margin}  "))
+    return "\n".join(blocks)
