@@ -5,8 +5,8 @@ import sys
 from mcpbudget.cli import streams
 
 COMMANDS = """
-    check tools probe use status run shell-init watch profiles init suggest edit lint verify rules
-    explain
+    check tools probe use status run shell-init watch profiles init suggest edit lint trial verify
+    rules explain
 """.split()
 
 

@@ -91,15 +91,15 @@ class Prober:
         def show_progress(answered: Collection[str]) -> None:
             waiting = listing(target.name for target in targets if target.name not in answered)
             progress = f"{len(answered)} of {len(targets)}, waiting for {waiting}"
-            _replace_status_line(f"{next(_SPINNER)} {progress}")
+            replace_status_line(f"{next(_SPINNER)} {progress}")
 
         try:
             return probe_all(targets, self.timeout, show_progress)
         finally:
-            _replace_status_line("")
+            replace_status_line("")
 
 
-def _replace_status_line(line: str) -> None:
+def replace_status_line(line: str) -> None:
     if not sys.stderr.isatty():
         return
     style = Style.of(sys.stderr)

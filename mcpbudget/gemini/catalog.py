@@ -13,9 +13,9 @@ CHARS_PER_TOKEN = 4
 API_LIMIT = 512  # declarations in one request
 API_CAUTION = 128
 
-# Gemini CLI adds this argument to every tool. Only the length of its description matters here.
+# Gemini CLI adds this argument to every tool. For a size, only its description's length matters.
 ADDED_ARGUMENT = "wait_for_previous"
-_ADDED_SCHEMA = {"type": "boolean", "description": "." * 204}
+ADDED_DESCRIPTION_LENGTH = 204
 
 _KEPT_ANNOTATIONS = (*HINTS, "title")
 
@@ -82,15 +82,27 @@ def _unchanged(value: Any) -> Any:
     return value
 
 
-def tool_from(definition: dict[str, Any], scrub: Callable[[Any], Any] = _unchanged) -> Tool:
-    """Measures a well-formed tool; `scrub` then takes secrets out of the text that is kept."""
-    schema = _with_nullable(definition["inputSchema"])
-    properties = {**as_object(schema.get("properties")), ADDED_ARGUMENT: _ADDED_SCHEMA}
-    declaration = {
-        "name": "",
+def declaration_of(
+    sent_name: str, definition: dict[str, Any], added_description: str
+) -> dict[str, Any]:
+    """A well-formed tool as Gemini CLI declares it to the model."""
+    listed = _with_nullable(definition["inputSchema"])
+    # Gemini CLI's MCP client moves the keys that it validates to the front.
+    first = {key: listed[key] for key in ("type", "properties", "required") if key in listed}
+    schema = {**first, **listed}
+    added = {"type": "boolean", "description": added_description}
+    properties = {**as_object(schema.get("properties")), ADDED_ARGUMENT: added}
+    return {
+        "name": sent_name,
         "description": definition.get("description", ""),
         "parametersJsonSchema": {**schema, "properties": properties},
     }
+
+
+def tool_from(definition: dict[str, Any], scrub: Callable[[Any], Any] = _unchanged) -> Tool:
+    """Measures a well-formed tool; `scrub` then takes secrets out of the text that is kept."""
+    schema = _with_nullable(definition["inputSchema"])
+    declaration = declaration_of("", definition, "." * ADDED_DESCRIPTION_LENGTH)
     scrubbed = {**scrub(definition), "name": definition["name"]}
     annotations = as_object(scrubbed.get("annotations"))
     return Tool(

@@ -25,6 +25,15 @@ def find_gemini(env: Mapping[str, str]) -> str:
 
 def installed_release(gemini: str) -> str | None:
     """The release that the command's npm package states. None for a wrapper, such as a shim."""
+    package = installed_package(gemini)
+    if package is None:
+        return None
+    _, release = package
+    return release
+
+
+def installed_package(gemini: str) -> tuple[Path, str] | None:
+    """The folder and the release of the npm package that the command belongs to."""
     program = Path(os.path.realpath(gemini))
     # On Windows, npm puts a batch file beside node_modules instead of a link into it.
     for folder in (program.parent.parent, program.parent / "node_modules" / _PACKAGE):
@@ -33,7 +42,7 @@ def installed_release(gemini: str) -> str | None:
         except (OSError, ValueError):
             continue
         if package.get("name") == _PACKAGE:
-            return str(package.get("version"))
+            return folder, str(package.get("version"))
     return None
 
 

@@ -43,7 +43,7 @@ def from_project(
 ) -> Gathered:
     """The tools that load from the named servers, or from all."""
     if profile:
-        prediction = _under_profile(project, profile, probe)
+        prediction = under_profile(project, profile, probe)
     else:
         prediction = _as_configured(project, names, probe)
     setup = prediction.setup
@@ -68,7 +68,7 @@ def from_project(
     return Gathered(tools=subjects_by_server, locations=locations, undescribed=undescribed)
 
 
-def _under_profile(project: Project, profile: str, probe: Probe | None) -> Prediction:
+def under_profile(project: Project, profile: str, probe: Probe | None) -> Prediction:
     result = check_profile(project, profile, Limits(), probe)
     for finding in result.findings:
         if finding.rule == MISMATCH:

@@ -84,7 +84,7 @@ def _closest_pairs(vector: _Vector, candidates: set[_Vector]) -> list[Pair]:
 
 
 def _vectors(tools: Sequence[Subject]) -> list[_Vector]:
-    features_by_tool = [_features(tool) for tool in tools]
+    features_by_tool = [features_of(tool) for tool in tools]
     frequency: Counter[str] = Counter()
     for features in features_by_tool:
         frequency.update(features)
@@ -113,7 +113,7 @@ def _vectors(tools: Sequence[Subject]) -> list[_Vector]:
     return vectors
 
 
-def _features(tool: Subject) -> set[str]:
+def features_of(tool: Subject) -> set[str]:
     """The terms of a tool's name and description.
 
     The server's name is left out, so that the same tool on two servers still reads the same.

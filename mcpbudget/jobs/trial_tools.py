@@ -1,0 +1,102 @@
+"""Gathers the tools of a trial, and builds its menus."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from mcpbudget.core.errors import UserError
+from mcpbudget.core.words import did_you_mean, listing
+from mcpbudget.gemini.added_argument import STAND_IN, installed_description
+from mcpbudget.gemini.outcome import Prediction
+from mcpbudget.jobs.current import own_setup
+from mcpbudget.jobs.gathering import under_profile
+from mcpbudget.jobs.probing import Probe
+from mcpbudget.project import Project
+from mcpbudget.trial.cases import Case
+from mcpbudget.trial.menus import Menu, MenuTool, fixed_menu, menu_tools, sized_menus
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrialTools:
+    prediction: Prediction  # without any profile
+    everything: list[MenuTool]
+    by_profile: dict[str, list[MenuTool]]
+    undescribed: list[str]  # the servers that are left out, since their tools are not known
+    uses_stand_in: bool  # for the description of the argument that Gemini CLI adds
+
+
+def gather_tools(project: Project, profiles: Sequence[str], probe: Probe | None) -> TrialTools:
+    setup = own_setup(project)
+    if probe:
+        probe(project, setup, setup.active)
+    installed = installed_description(project.env)
+    added_description = installed or STAND_IN
+    prediction = project.predict(setup)
+    undescribed = _undescribed(prediction)
+    everything = menu_tools(prediction.loaded, added_description)
+    _require_tools(everything, undescribed, "this project")
+    by_profile = {}
+    for name in profiles:
+        narrowed = under_profile(project, name, probe)
+        undescribed += _undescribed(narrowed)
+        by_profile[name] = menu_tools(narrowed.loaded, added_description)
+        _require_tools(by_profile[name], _undescribed(narrowed), f"the profile {name}")
+    return TrialTools(
+        prediction=prediction,
+        everything=everything,
+        by_profile=by_profile,
+        undescribed=sorted(set(undescribed)),
+        uses_stand_in=installed is None,
+    )
+
+
+def build_menus(
+    tools: TrialTools, cases: Sequence[Case], sizes: Sequence[int], seed: int
+) -> list[Menu]:
+    """Smallest first: the profiles and everything, or without profiles one menu for each size."""
+    _require_known_tools(tools, cases)
+    if not tools.by_profile:
+        return sized_menus(cases, tools.everything, sizes, seed)
+    menus = []
+    for name, kept in tools.by_profile.items():
+        menus.append(fixed_menu(name, "profile", cases, kept))
+    menus.append(fixed_menu("everything", "everything", cases, tools.everything))
+    return sorted(menus, key=lambda menu: menu.size)
+
+
+def _undescribed(prediction: Prediction) -> list[str]:
+    names = [server.name for server in prediction.having("unknown", "failed")]
+    for tool in prediction.loaded:
+        if tool.offered is None or tool.offered.definition is None:
+            names.append(tool.server)
+    return sorted(set(names))
+
+
+def _require_tools(tools: list[MenuTool], undescribed: list[str], owner: str) -> None:
+    if tools:
+        return
+    if undescribed:
+        raise UserError(f"the descriptions of {listing(undescribed)} are not known", "add --probe")
+    raise UserError(f"{owner} has no MCP tool to try", "`mcpbudget check` says why none loads")
+
+
+def _require_known_tools(tools: TrialTools, cases: Sequence[Case]) -> None:
+    labels = {tool.label for tool in tools.everything}
+    for kept in tools.by_profile.values():
+        labels.update(tool.label for tool in kept)
+    for case in cases:
+        if case.tool is not None and case.tool not in labels:
+            message, fix = _why_missing(case.tool, tools, sorted(labels))
+            raise UserError(message, fix, case.location)
+
+
+def _why_missing(label: str, tools: TrialTools, labels: list[str]) -> tuple[str, str]:
+    for server in tools.undescribed:
+        if label.startswith(f"{server}/"):
+            return f"the descriptions of {server} are not known", "add --probe"
+    for tool in tools.prediction.tools:
+        if label == f"{tool.server}/{tool.name}":
+            return f"Gemini CLI does not send {label}", "`mcpbudget tools` says why"
+        if label in (tool.name, tool.gemini_name):
+            return "a tool is written as SERVER/TOOL", f'write "{tool.server}/{tool.name}"'
+    otherwise = "write SERVER/TOOL as `mcpbudget tools` lists them, or leave it out for no call"
+    return f'there is no tool "{label}"', did_you_mean(label, labels, otherwise)

@@ -1,0 +1,1 @@
+"""Measures how well a model picks from menus of tools. No tool is ever called."""
