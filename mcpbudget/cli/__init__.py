@@ -1,5 +1,6 @@
 """The command line: a thin module per command."""
 
+import gc
 import sys
 
 from mcpbudget.cli import streams
@@ -10,12 +11,18 @@ COMMANDS = """
 """.split()
 
 
+# Imports and parsing make many objects and little garbage, so Python's default of 700 is wasteful.
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+
+
 def main() -> None:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     streams.replace_closed()
     try:
         _dispatch()
     finally:
         streams.drop_unwritable()
+        gc.freeze()  # the process is ending, so a last collection would only delay that
 
 
 def _dispatch() -> None:
