@@ -2,12 +2,14 @@
 
 import json
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from http.server import BaseHTTPRequestHandler
 from socketserver import TCPServer, ThreadingMixIn
 from typing import Any
 
-_REFUSAL = b'{"error": {"code": 400, "message": "mcpbudget only records this request"}}'
+# Given the declarations of a chat request: the status and message to refuse it with, or None.
+Objection = Callable[[list[dict[str, Any]]], tuple[int, str] | None]
+
 _POLL_SECONDS = 0.02  # how soon the server notices that it is shut down
 
 
@@ -19,10 +21,13 @@ class FakeApi(ThreadingMixIn, TCPServer):
 
     daemon_threads = True
 
-    def __init__(self, turns: Iterable[dict[str, Any]] = ()) -> None:
+    def __init__(
+        self, turns: Iterable[dict[str, Any]] = (), objection: Objection | None = None
+    ) -> None:
         """`turns` are what the model answers, in order. Every other request is refused."""
         super().__init__(("127.0.0.1", 0), _Handler)
         self.turns = iter(turns)
+        self.objection = objection
         self.declarations: list[dict[str, Any]] = []
         self.heard = threading.Event()
         threading.Thread(target=self.serve_forever, args=(_POLL_SECONDS,), daemon=True).start()
@@ -61,9 +66,15 @@ class _Handler(BaseHTTPRequestHandler):
         if "streamGenerateContent" not in self.path:
             self._refuse()
             return
+        declarations = _declarations_in(json.loads(body))
         if not self.server.heard.is_set():
-            self.server.declarations = _declarations_in(json.loads(body))
+            self.server.declarations = declarations
             self.server.heard.set()
+        if self.server.objection:
+            refusal = self.server.objection(declarations)
+            if refusal:
+                self._refuse(*refusal)
+                return
         turn = next(self.server.turns, None)
         if turn:
             self._answer_as_model(turn)
@@ -75,8 +86,11 @@ class _Handler(BaseHTTPRequestHandler):
         event = f"data: {json.dumps({'candidates': [candidate]})}\n\n"
         self._respond(200, "text/event-stream", event.encode())
 
-    def _refuse(self) -> None:
-        self._respond(400, "application/json", _REFUSAL)
+    def _refuse(
+        self, status: int = 400, message: str = "mcpbudget only records this request"
+    ) -> None:
+        body = json.dumps({"error": {"code": status, "message": message}})
+        self._respond(status, "application/json", body.encode())
 
     def _respond(self, status: int, content_type: str, body: bytes) -> None:
         self.send_response(status)
