@@ -91,7 +91,7 @@ def _drive_session(child: Child, cwd: Path, errors: list[str]) -> None:
     The input of a headless run is closed, so there this only drains the output.
     """
     _send(child, _INITIALIZE_ID, "initialize", protocolVersion=1, clientCapabilities={})
-    for reply in _replies(child):
+    for reply in json_lines(child):
         if "error" in reply:
             errors.append(str(as_object(reply["error"]).get("message")))
         elif "result" in reply and reply.get("id") == _INITIALIZE_ID:
@@ -107,7 +107,7 @@ def _send(child: Child, request_id: int, method: str, **params: Any) -> None:
     child.write(json.dumps(request).encode() + b"\n")
 
 
-def _replies(child: Child) -> Iterator[dict[str, Any]]:
+def json_lines(child: Child) -> Iterator[dict[str, Any]]:
     """The lines of JSON that the child prints, until its output ends. Others are skipped."""
     unfinished_line = b""
     while True:

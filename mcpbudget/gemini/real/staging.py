@@ -31,6 +31,13 @@ _QUIET_SETTINGS: dict[tuple[str, ...], Any] = {
     ("general", "enableAutoUpdateNotification"): False,
     ("security", "auth", "selectedType"): _API_KEY_AUTH,
 }
+# Set in both copies when the real API is called, so that nothing more is asked of it.
+_ONE_TURN_SETTINGS: dict[tuple[str, ...], Any] = {
+    ("model", "maxSessionTurns"): 1,
+    ("experimental", "autoMemory"): False,
+}
+_AUTH = ("security", "auth")
+_LOGIN_FILES = ("oauth_creds.json", "google_accounts.json", "gemini-credentials.json")
 # Left out of both copies.
 _DROPPED_SECTIONS = ("hooks", "hooksConfig", "telemetry", "privacy", "ide", "agents")
 _DROPPED_SETTINGS = (
@@ -59,9 +66,12 @@ class Stage:
     secrets: list[str] = field(default_factory=list)  # the values that were moved into `env`
 
 
-def stage(setup: Setup, root: Path) -> Stage:
-    """Writes a scratch home below `root`, and a scratch project if the real one is not safe."""
-    _require_quiet_system_settings(setup)
+def stage(setup: Setup, root: Path, *, keeps_login: bool = False) -> Stage:
+    """Writes a scratch home below `root`, and a scratch project if the real one is not safe.
+
+    With `keeps_login`, Gemini CLI logs in as the user does, and ends after one turn.
+    """
+    _require_quiet_system_settings(setup, keeps_login)
     home = root / "home"
     user_folder = home / keys.FOLDER
     trusted_folders = user_folder / "trustedFolders.json"
@@ -82,12 +92,38 @@ def stage(setup: Setup, root: Path) -> Stage:
     user_settings = _safe_copy(setup.settings.layer("user"), setup, staged)
     for pointer, value in _QUIET_SETTINGS.items():
         _set(user_settings, pointer, value)
+    project_settings = {}
+    if not in_place:
+        project_settings = _safe_copy(project_layer, setup, staged)
+    if keeps_login:
+        _keep_login(setup, staged, user_settings, user_folder)
+        for pointer, value in _ONE_TURN_SETTINGS.items():
+            _set(user_settings, pointer, value)
+            _set(project_settings, pointer, value)
     _write_json(user_folder / keys.SETTINGS_FILE, user_settings)
     if not in_place:
-        _write_json(staged.cwd / keys.PROJECT_SETTINGS, _safe_copy(project_layer, setup, staged))
+        _write_json(staged.cwd / keys.PROJECT_SETTINGS, project_settings)
     for name in _LINKED:
         _link(setup.places.user_folder / name, user_folder / name)
     return staged
+
+
+def _keep_login(setup: Setup, staged: Stage, settings: dict[str, Any], user_folder: Path) -> None:
+    """Puts back the user's way of logging in, and links to the files that hold the login."""
+    auth: dict[str, Any] = {}
+    for layer in setup.settings.layers:
+        auth.update(as_object(layer.get(_AUTH)))
+    _set(settings, _AUTH, _move_secrets_to_env(auth, staged, is_private=False))
+    for name in _LOGIN_FILES:
+        target = setup.places.user_folder / name
+        if not target.exists():
+            continue
+        try:
+            (user_folder / name).symlink_to(target)
+        except OSError as error:
+            message = f"cannot link to your login in {name}, and a login is never copied"
+            fix = "allow symbolic links; on Windows, turn on developer mode"
+            raise UserError(message, fix) from error
 
 
 def _may_start_in_place(setup: Setup, project_layer: Layer | None) -> bool:
@@ -184,13 +220,15 @@ def _set(settings: dict[str, Any], pointer: tuple[str, ...], value: Any) -> None
     section[key] = value
 
 
-def _require_quiet_system_settings(setup: Setup) -> None:
+def _require_quiet_system_settings(setup: Setup, keeps_login: bool) -> None:
     """The system's files cannot be swapped for copies, so they must not turn anything back on."""
     for layer in setup.settings.layers:
         for pointer in _settings_forced_by(layer):
+            if keeps_login and pointer[:2] == _AUTH:
+                continue
             value = layer.get(pointer)
             if as_flag(value) and value != _API_KEY_AUTH:
-                message = f"the system settings force {'.'.join(pointer)}, so verify cannot run"
+                message = f"the system settings force {'.'.join(pointer)}, so nothing was started"
                 fix = "`mcpbudget check --probe` gives the prediction without starting Gemini CLI"
                 raise UserError(message, fix, layer.document.locate(pointer))
 

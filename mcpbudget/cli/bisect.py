@@ -1,0 +1,78 @@
+from dataclasses import replace
+from typing import Annotated
+
+from typer import BadParameter, Exit, Option
+
+from mcpbudget.cli.asking import can_ask, confirm
+from mcpbudget.cli.options import AsProfile, Format, Scope
+from mcpbudget.cli.output import show, style, tell
+from mcpbudget.cli.probing import Prober, Trust
+from mcpbudget.core.errors import UserError
+from mcpbudget.gemini.program import find_gemini
+from mcpbudget.project import Project
+
+_EXIT_STATUSES = {"no_failure": 0, "stopped": 2}  # any other verdict gives 1
+
+
+def bisect(
+    *,
+    yes: Annotated[bool, Option("--yes", help="Send the requests without asking.")] = False,
+    model: Annotated[str | None, Option(metavar="NAME", help="As for gemini.")] = None,
+    profile: AsProfile = None,
+    max_menus: Annotated[int, Option(min=1, metavar="N", help="The most menus to send.")] = 50,
+    format: Format = "text",
+    trust: Trust = False,
+    timeout: Annotated[
+        float, Option(min=0.01, max=3600, metavar="SECONDS", help="How long to wait for each step.")
+    ] = 120,
+    scope: Scope,
+) -> None:
+    """Find the tool that makes requests fail with a 400.
+
+    It starts your gemini, with your login, with smaller and smaller menus of tools. That
+    spends quota, so it asks first. No tool and no hook runs, and no settings change.
+
+    \b
+    Examples:
+      mcpbudget bisect
+      mcpbudget bisect --model gemini-2.5-pro --yes
+    """
+    from mcpbudget.gemini.real.menus import require_control
+    from mcpbudget.jobs import bisecting
+    from mcpbudget.jobs.remembering import chosen_name
+    from mcpbudget.report import bisection as report
+
+    if scope.isolated:
+        raise BadParameter("Gemini CLI reads every layer, so bisect cannot be --isolated")
+    project = Project(launch=replace(scope.launch(), model=model))
+    gemini = find_gemini(project.env)
+    setup = project.load()
+    setup.require_start()
+    setup.require_trust()
+    require_control(setup)
+    Prober(trust=trust, timeout=timeout).ask_consent(project, setup, setup.active, gemini)
+    agreed_prober = Prober(trust=True, timeout=timeout)
+    prediction = bisecting.failing_session(project, profile or chosen_name(project), agreed_prober)
+
+    tell(*report.announcement(prediction, max_menus))
+    if not yes:
+        _ask_to_send()
+    bisected = bisecting.bisect(
+        prediction,
+        gemini,
+        lambda menu, rejection: tell(report.progress(menu, rejection)),
+        seconds=timeout,
+        most_menus=max_menus,
+    )
+    if format == "json":
+        show(report.as_json(bisected))
+    else:
+        show(report.as_text(bisected, style()))
+    raise Exit(_EXIT_STATUSES.get(bisected.diagnosis.verdict, 1))
+
+
+def _ask_to_send() -> None:
+    if not can_ask():
+        raise UserError("nothing was sent, since there is no terminal to ask in", "add --yes")
+    if not confirm("Send them?"):
+        raise UserError("nothing was sent", "answer y, or add --yes")

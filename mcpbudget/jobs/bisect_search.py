@@ -1,0 +1,171 @@
+"""The search of `bisect`. All that it knows of the world is whether a menu fails, and how."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+Menu = tuple[str, ...]
+Verdict = Literal[
+    "no_failure", "not_tools", "one_tool", "several_tools", "together", "limit", "stopped"
+]
+
+_BAD_REQUEST = 400
+_LARGEST_GROUP = 3  # more tools that fail only together are taken for a limit on the size
+
+
+@dataclass(frozen=True)
+class Rejection:
+    """How a menu failed."""
+
+    status: int | None
+    message: str
+    suspect: str | None = None  # the tool that the message points at
+
+
+Send = Callable[[Menu], Rejection | None]
+
+
+@dataclass(kw_only=True)
+class Diagnosis:
+    """What the search has shown, which may be something even if it was stopped."""
+
+    error: Rejection | None = None  # that of the whole menu
+    is_about_tools: bool = False  # whether a menu without tools passes
+    bad_tools: list[str] = field(default_factory=list)  # each fails alone
+    groups: list[Menu] = field(default_factory=list)  # each fails, but no part of it does
+    limit: int | None = None  # the most tools that pass
+    stopped_by: Rejection | None = None
+    menus: int = 0
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.stopped_by:
+            return "stopped"
+        if self.error is None:
+            return "no_failure"
+        if not self.is_about_tools:
+            return "not_tools"
+        if self.limit is not None:
+            return "limit"
+        if self.groups:
+            return "together"
+        if len(self.bad_tools) > 1:
+            return "several_tools"
+        return "one_tool"
+
+    @property
+    def to_exclude(self) -> list[str]:
+        """The bad tools, and one of each group."""
+        return self.bad_tools + [group[-1] for group in self.groups]
+
+
+def expected_menus(tools: int) -> int:
+    """For one bad tool: all, none, the halvings, the tool alone, and all without it."""
+    return math.ceil(math.log2(max(tools, 1))) + 4
+
+
+def diagnose(tools: Sequence[str], suspects: Sequence[str], send: Send, most: int) -> Diagnosis:
+    """Finds why `tools` fail. It sends at most `most` menus, and none of them twice."""
+    search = _Search(send, most)
+    try:
+        search.run(tuple(tools), set(suspects))
+    except _StoppedError as stop:
+        search.found.stopped_by = stop.rejection
+    return search.found
+
+
+class _StoppedError(Exception):
+    def __init__(self, rejection: Rejection) -> None:
+        self.rejection = rejection
+
+
+class _Search:
+    def __init__(self, send: Send, most: int) -> None:
+        self.found = Diagnosis()
+        self._send = send
+        self._most = most
+        self._answers: dict[frozenset[str], Rejection | None] = {}
+
+    def run(self, tools: Menu, suspects: set[str]) -> None:
+        error = self._answer(tools)
+        self.found.error = error
+        if error is None or error.status != _BAD_REQUEST or self._rejection(()):
+            return
+        self.found.is_about_tools = True
+
+        while error and self.found.limit is None:
+            self._find_cause(self._likeliest_part(tools, suspects, error.suspect))
+            if self.found.limit is None:
+                excluded = self.found.to_exclude
+                tools = tuple(tool for tool in tools if tool not in excluded)
+                error = self._rejection(tools)
+
+    def _likeliest_part(self, tools: Menu, suspects: set[str], named: str | None) -> Menu:
+        """A part of the failing tools that fails too: the suspects if they do, or else all."""
+        if named is not None and named in tools and self._rejection((named,)):
+            return (named,)
+        risky = tuple(tool for tool in tools if tool in suspects)
+        if self._rejection(risky):
+            return risky
+        return tools
+
+    def _find_cause(self, tools: Menu) -> None:
+        """Adds one cause of the failure of these tools to the diagnosis."""
+        start = self._shortest_failing_start(tools, kept=())
+        group = start[-1:]
+        if self._rejection(group):
+            self.found.bad_tools += group
+            return
+        if self._is_over_limit(start, tools):
+            self.found.limit = len(start) - 1
+            return
+        while not self._rejection(group):
+            if len(group) == _LARGEST_GROUP:
+                message = (
+                    f"more than {_LARGEST_GROUP} tools fail only together, but not because of "
+                    "their number; the request may be too large, or the error may come and go"
+                )
+                raise _StoppedError(Rejection(None, message))
+            start = self._shortest_failing_start(start[:-1], kept=group)
+            group = (start[-1], *group)
+        self.found.groups.append(group)
+
+    def _shortest_failing_start(self, tools: Menu, kept: Menu) -> Menu:
+        """Together with `kept`, all of `tools` are known to fail and none of them to pass."""
+        passing = 0
+        failing = len(tools)
+        while failing - passing > 1:
+            middle = (passing + failing) // 2
+            if self._rejection(tools[:middle] + kept):
+                failing = middle
+            else:
+                passing = middle
+        return tools[:failing]
+
+    def _is_over_limit(self, start: Menu, tools: Menu) -> bool:
+        """Whether other menus as long as `start` fail too, and others with one tool less pass."""
+        size = len(start)
+        if size <= _LARGEST_GROUP:
+            return False
+        middle = size // 2
+        if self._rejection(start[:middle] + start[middle + 1 :]) or self._rejection(start[1:]):
+            return False
+        return self._rejection(tools[-size:]) is not None
+
+    def _rejection(self, menu: Menu) -> Rejection | None:
+        """Any error but a 400 says nothing about the menu, and so ends the search."""
+        answer = self._answer(menu)
+        if answer and answer.status != _BAD_REQUEST:
+            raise _StoppedError(answer)
+        return answer
+
+    def _answer(self, menu: Menu) -> Rejection | None:
+        key = frozenset(menu)
+        if key not in self._answers:
+            if self.found.menus == self._most:
+                message = f"{self._most} menus were not enough; --max-menus allows more"
+                raise _StoppedError(Rejection(None, message))
+            self.found.menus += 1
+            self._answers[key] = self._send(menu)
+        return self._answers[key]
