@@ -60,7 +60,7 @@ def use_api(box, api):
         ({"status": 401}, 1, {"verdict": "not_tools", "menus": 1}),
         ({"status": 404}, 1, {"verdict": "not_tools", "menus": 1}),
         ({"busy_at": 1}, 1, {"verdict": "not_tools", "menus": 1}),
-        ({"crash": "Please log in."}, 1, {"verdict": "not_tools", "menus": 1}),
+        ({"crash": "Please log in."}, 2, {"verdict": "stopped", "menus": 1}),
         ({"bad": [["mcp_s_g"]], "busy_at": 3}, 2, {"verdict": "stopped", "bad_tools": []}),
     ],
 )
@@ -152,7 +152,8 @@ def test_ctrl_c_leaves_nothing_behind(box):
 
 def test_the_real_cli_finds_one_tool_among_128(box, gemini):
     names = [f"tool{number}" for number in range(64)]
-    box.servers({"one": stub(*names)}, USER, **QUIET)
+    # The variables alone give the login.
+    box.servers({"one": stub(*names)}, USER, privacy=QUIET["privacy"], general=QUIET["general"])
     box.servers({"two": stub(*names)})
     requests = []
 
@@ -181,8 +182,8 @@ def test_the_real_cli_declares_the_tools_and_runs_nothing(box, gemini):
     box.write("~/.gemini/policies/auto-saved.toml", approval)
     own_session = first_request([gemini, "--approval-mode=auto_edit"], box.work, box.env)
 
-    # Gemini CLI would rewrite the deprecated key.
     box.servers(servers, USER, tools=allowed, hooks=hooks, **QUIET)
+    # Gemini CLI would rewrite the deprecated key.
     box.write(".gemini/settings.json", {"hooks": hooks, "general": {"disableAutoUpdate": True}})
     box.write("~/.gemini/extensions/kit/gemini-extension.json", {"name": "kit", "version": "1"})
     box.write("~/.gemini/extensions/kit/hooks/hooks.json", {"hooks": hooks})

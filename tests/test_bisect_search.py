@@ -65,7 +65,7 @@ def test_no_pair_is_taken_for_a_limit(size):
         assert diagnose(TOOLS[:size], [], api(" ".join(pair)), 50).groups == [pair]
 
 
-@pytest.mark.parametrize("status", [401, 404, 429, 500, None])
+@pytest.mark.parametrize("status", [401, 404, 429, 500])
 def test_another_error_is_not_searched_for(status):
     found = diagnose(TOOLS, [], lambda menu: Rejection(status, "no"), 50)
     assert (found.verdict, found.menus) == ("not_tools", 1)

@@ -7,7 +7,7 @@ from mcpbudget.cli import streams
 
 COMMANDS = """
     check tools probe use status run shell-init watch profiles init suggest edit lint trial verify
-    rules explain
+    rules explain bisect
 """.split()
 
 

@@ -89,6 +89,8 @@ class _Search:
 
     def run(self, tools: Menu, suspects: set[str]) -> None:
         error = self._answer(tools)
+        if error and error.status is None:  # the request may not even have been sent
+            raise _StoppedError(error)
         self.found.error = error
         if error is None or error.status != _BAD_REQUEST or self._rejection(()):
             return

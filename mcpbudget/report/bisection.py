@@ -51,7 +51,7 @@ def progress(menu: Menu, rejection: Rejection | None) -> str:
     outcome = "accepted"
     if rejection:
         outcome = f"failed ({rejection.status or 'no status'})"
-    return f"  {count(len(menu), 'MCP tool')}: {outcome}"
+    return f"With {count(len(menu), 'MCP tool')}: {outcome}"
 
 
 def as_json(bisected: Bisected) -> str:
@@ -77,7 +77,7 @@ def as_json(bisected: Bisected) -> str:
 def as_text(bisected: Bisected, style: Style) -> str:
     blocks = [wrapped(_findings(bisected) + _advice(bisected), style)]
     for exclusion in _exclusions(bisected):
-        place = f'Put this line in "{exclusion.server}" under {keys.SERVERS} in {exclusion.file}:'
+        place = f'Set this for "{exclusion.server}" under {keys.SERVERS} in {exclusion.file}:'
         blocks.append(f"{style.wrap(place)}\n  {style.text(exclusion.line)}")
     bug_report = [f"  {style.text(line)}" for line in _bug_report(bisected)]
     if bug_report:

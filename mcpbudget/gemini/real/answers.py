@@ -27,6 +27,7 @@ _STATUS = re.compile(r"(?m)^  (?:status|code): (\d{3})\b")
 _INDEX = re.compile(r"function_?declarations\[(\d{1,9})\]", re.IGNORECASE)
 # Gemini CLI exits with the HTTP status, of which POSIX keeps the lowest byte.
 _EXITS_FOR_400 = (400, 400 % 256)
+_EXIT_WITHOUT_LOGIN = 41
 
 
 @dataclass(frozen=True)
@@ -101,6 +102,8 @@ def _retried_error(retry: re.Match[str]) -> ApiError:
 
 def _final_error(child: Child, ending: str, errors: list[str]) -> ApiError:
     output = child.stderr()
+    if child.process.returncode == _EXIT_WITHOUT_LOGIN and not errors:
+        return ApiError(None, "Gemini CLI could not log in; start gemini yourself to see why")
     if not errors:
         last_line = output.strip().rpartition("\n")[2]
         return ApiError(None, f"Gemini CLI {ending} without an answer. {last_line}")

@@ -37,6 +37,7 @@ _ONE_TURN_SETTINGS: dict[tuple[str, ...], Any] = {
     ("experimental", "autoMemory"): False,
 }
 _AUTH = ("security", "auth")
+_GOOGLE_LOGIN_VARIABLES = ("GOOGLE_GENAI_USE_GCA", "GOOGLE_GENAI_USE_VERTEXAI")
 _LOGIN_FILES = ("oauth_creds.json", "google_accounts.json", "gemini-credentials.json")
 # Left out of both copies.
 _DROPPED_SECTIONS = ("hooks", "hooksConfig", "telemetry", "privacy", "ide", "agents")
@@ -113,6 +114,10 @@ def _keep_login(setup: Setup, staged: Stage, settings: dict[str, Any], user_fold
     auth: dict[str, Any] = {}
     for layer in setup.settings.layers:
         auth.update(as_object(layer.get(_AUTH)))
+    # With a base URL and no chosen way, a headless run picks a way that it then rejects.
+    has_google_login = any(setup.env.get(name) == "true" for name in _GOOGLE_LOGIN_VARIABLES)
+    if setup.env.get("GEMINI_API_KEY") and not has_google_login:
+        auth.setdefault("selectedType", _API_KEY_AUTH)
     _set(settings, _AUTH, _move_secrets_to_env(auth, staged, is_private=False))
     for name in _LOGIN_FILES:
         target = setup.places.user_folder / name
