@@ -1,14 +1,16 @@
 from typing import Annotated
 
-from typer import Argument, BadParameter, Exit, Option
+from typer import Argument, BadParameter, Option
 
+from mcpbudget.cli.completion import complete_tool
+from mcpbudget.cli.editing import conclude, pick, require_terminal
+from mcpbudget.cli.first_run import offer_probe
 from mcpbudget.cli.options import Format, LimitOptions, ProbeFirst, Scope, complete_profile
-from mcpbudget.cli.output import show, style
 from mcpbudget.cli.probing import Prober
 from mcpbudget.cli.writing import WriteConsent
+from mcpbudget.core.errors import Refusal
 from mcpbudget.jobs import editing
 from mcpbudget.profiles.items import changes_for
-from mcpbudget.report import edits as report
 
 
 def edit(
@@ -19,11 +21,19 @@ def edit(
     *,
     add: Annotated[
         list[str] | None,
-        Option(metavar="SERVER/TOOL", help="Add a tool, or a whole SERVER."),
+        Option(
+            metavar="SERVER/TOOL",
+            help="Add a tool, or a whole SERVER.",
+            autocompletion=complete_tool,
+        ),
     ] = None,
     drop: Annotated[
         list[str] | None,
-        Option(metavar="SERVER/TOOL", help="Drop a tool, or a whole SERVER."),
+        Option(
+            metavar="SERVER/TOOL",
+            help="Drop a tool, or a whole SERVER.",
+            autocompletion=complete_tool,
+        ),
     ] = None,
     probe: ProbeFirst = False,
     format: Format = "text",
@@ -32,28 +42,28 @@ def edit(
     writes: WriteConsent,
     scope: Scope,
 ) -> None:
-    """Add tools to a profile, or drop them.
+    """Choose a profile's tools in a picker, or with --add and --drop.
 
     TOOL may be a glob, and needs no SERVER/ if only one server has it.
 
     \b
     Examples:
+      mcpbudget edit review
       mcpbudget edit review --add github/get_issue --drop merge_pull_request
       mcpbudget edit review --add 'git/git_diff*' --drop playwright
     """
-    if not add and not drop:
-        raise BadParameter("give --add or --drop")
     project = scope.project(writes=writes)
-    opened = editing.open_profile(project, name, prober.when(probe), may_create=bool(add))
-    changes = changes_for(opened.profile, opened.base, add or [], drop or [])
-    edited = editing.save(project, opened, changes, limits)
-    active = editing.active_with(project, edited.after.path)
-    applied = None
-    if active and edited.is_written:
-        applied = editing.apply_again(active, limits, prober.if_allowed)
+    if add or drop:
+        opened = editing.open_profile(project, name, prober.when(probe), may_create=bool(add))
+        changes = changes_for(opened.profile, opened.base, add or [], drop or [])
+        conclude(project, editing.save(project, opened, changes, limits), limits, prober, format)
+        return
     if format == "json":
-        show(report.as_json(edited, active, applied))
-    else:
-        show(report.as_text(edited, active, applied, style()))
-    if applied and applied.objections:
-        raise Exit(1)
+        raise BadParameter("--format json needs --add or --drop")
+    require_terminal(f"use `mcpbudget edit {name} --add SERVER/TOOL`, or --drop")
+    opened = editing.open_profile(project, name, prober.when(probe), may_create=True)
+    if not opened.base.servers and not opened.profile.servers:
+        raise Refusal("there are no MCP servers to choose from", "add one with `gemini mcp add`")
+    if not probe and offer_probe(project, opened.base, prober.timeout):
+        opened = editing.open_profile(project, name, None, may_create=True)
+    pick(project, opened, limits, prober)

@@ -2,12 +2,14 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
+from mcpbudget.cli.editing import pick, require_terminal
 from mcpbudget.cli.models import ModelOptions
 from mcpbudget.cli.options import Format, LimitOptions, ProbeFirst, Scope
 from mcpbudget.cli.output import show, style, tell
 from mcpbudget.cli.probing import Prober
 from mcpbudget.cli.writing import WriteConsent
 from mcpbudget.jobs import drafting
+from mcpbudget.jobs.editing import open_draft
 from mcpbudget.report import drafts as report
 
 
@@ -35,10 +37,11 @@ def suggest(
         Option(metavar="NAME", help="Not this server, tool or SERVER/TOOL; repeatable."),
     ] = None,
     write: Annotated[bool, Option("--write", help="Save it among the profiles.")] = False,
-    force: Annotated[bool, Option("--force", help="With --write, replace that profile.")] = False,
-    everywhere: Annotated[
-        bool, Option("--global", help="With --write, save it for all your projects.")
+    edit: Annotated[
+        bool, Option("--edit", help="Open it in the picker, to save it there.")
     ] = False,
+    force: Annotated[bool, Option("--force", help="In saving, replace that profile.")] = False,
+    everywhere: Annotated[bool, Option("--global", help="Save it for all your projects.")] = False,
     probe: ProbeFirst = False,
     format: Format = "text",
     limits: LimitOptions,
@@ -64,6 +67,10 @@ def suggest(
         raise BadParameter("the options of a model need --ask")
     if guess and not read_only:
         raise BadParameter("--guess needs --read-only")
+    if edit and (write or format == "json"):
+        raise BadParameter("--edit goes with neither --write nor --format json")
+    if edit:
+        require_terminal(f"use --write, and then `mcpbudget edit {name} --add SERVER/TOOL`")
     project = scope.project(writes=writes)
     wishes = drafting.Wishes(
         used=used,
@@ -79,6 +86,11 @@ def suggest(
     suggestion = drafting.suggest(project, name, wishes, limits, prober.when(probe))
     if suggestion.lacks_chats:
         tell(report.NO_CHATS)
+    if edit:
+        opened = open_draft(project, suggestion, force=force)
+        tell(*suggestion.draft.notes)
+        pick(project, opened, limits, prober, is_draft=True)
+        return
     path = None
     if write:
         path = drafting.save(project, suggestion, force=force)

@@ -72,7 +72,7 @@ def use(
         dry_run=dry_run,
     )
     if name:
-        via = via or _default_via(project.env)
+        via = via or default_via(project.env)
     profile = named_profile(project, name) if name else None
     probe_everything(project, prober.when(probe))
     if profile is None:
@@ -96,7 +96,7 @@ def _agrees(approvals: Sequence[str], *, yes: bool) -> bool:
     return confirm("Go ahead?")
 
 
-def _default_via(env: Mapping[str, str]) -> Via:
+def default_via(env: Mapping[str, str]) -> Via:
     value = env.get("MCPBUDGET_VIA", "")
     if value == "launch":
         return "launch"

@@ -14,6 +14,7 @@ from mcpbudget.core.storage import config_folder, write_atomically, write_new
 from mcpbudget.gemini.outcome import Prediction
 from mcpbudget.jobs.choosing import Chooser, Outcome, Via, switched_project
 from mcpbudget.jobs.current import active_switch, named_profile, own_data, own_setup
+from mcpbudget.jobs.drafting import Suggestion
 from mcpbudget.jobs.launching import plan_run
 from mcpbudget.jobs.limits import Limits
 from mcpbudget.jobs.probing import Probe
@@ -39,6 +40,7 @@ class Opened:
     data: bytes  # what is edited
     on_disk: bytes | None  # differs from `data` for a new profile, and for a draft
     is_global: bool  # it is among the user's profiles, for every project
+    may_write: bool = False  # the path has been checked already
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,19 +80,28 @@ def open_profile(project: Project, name: str, probe: Probe | None, *, may_create
     return _opened(project, path, on_disk or b"", on_disk, probe, is_global=is_global)
 
 
-def open_draft(project: Project, path: Path, text: str, *, is_global: bool, force: bool) -> Opened:
+def open_draft(project: Project, suggestion: Suggestion, *, force: bool) -> Opened:
     """With `force`, saving replaces the profile that has the draft's name."""
+    path = suggestion.folder / f"{suggestion.name}.toml"
     existing = profile_paths(project.files, [path.parent]).get(path.stem)
     if existing and not force:
         fix = "choose another name, or add --force to replace it"
         raise UserError(f"the profile {path.stem} exists", fix, whole_file(existing))
     on_disk = project.files.read(path)
-    return _opened(project, path, text.encode(), on_disk, None, is_global=is_global)
+    data = suggestion.toml.encode()
+    return _opened(project, path, data, on_disk, None, is_global=suggestion.is_global)
 
 
 def require_writable(project: Project, opened: Opened) -> None:
-    if not opened.is_global:
+    if not opened.is_global and not opened.may_write:
         require_writable_profile(project, opened.profile.path)
+
+
+def is_hidden(project: Project, opened: Opened) -> bool:
+    """Whether the project has a profile of the same name as this one of the user's."""
+    folders = project.config.profile_folders
+    path = opened.profile.path
+    return opened.is_global and profile_paths(project.files, folders).get(path.stem, path) != path
 
 
 def save(project: Project, opened: Opened, changes: Changes, limits: Limits) -> Edited:

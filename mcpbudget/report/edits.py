@@ -50,6 +50,18 @@ def saved(edited: Edited, style: Style) -> str:
     return wrapped([*_table_notes(edited), _fate(edited)], style)
 
 
+def saved_but_not_applied(edited: Edited, active: Active) -> str:
+    return f"{_fate(edited)} {_still_as_it_was(active)}"
+
+
+def _still_as_it_was(active: Active) -> str:
+    name = active.profile.name
+    return (
+        f"The settings still hold {name} as it was. "
+        f"Once the problem is solved, run `mcpbudget use {name} --via settings`."
+    )
+
+
 def _problems(edited: Edited, applied: Outcome | None) -> list[Finding]:
     if applied and applied.objections:
         return list(applied.objections)
@@ -107,10 +119,7 @@ def _effect(edited: Edited, active: Active | None, applied: Outcome | None) -> l
         return [f"`mcpbudget use {edited.after.name}` switches to it."]
     name = active.profile.name
     if applied and applied.objections:
-        return [
-            f"The settings still hold {name} as it was. "
-            f"Once the problem above is solved, run `mcpbudget use {name} --via settings`."
-        ]
+        return [_still_as_it_was(active)]
     if applied and applied.is_needed:
         lines = [f"Applied {name} again, since it is the active profile.", _RESTART]
         if applied.change and applied.change.copy:

@@ -1,0 +1,93 @@
+"""What `edit` and `suggest --edit` share: the picker, and what follows a save."""
+
+import os
+import sys
+from dataclasses import replace
+from functools import partial
+
+from typer import Exit
+
+from mcpbudget.cli.asking import can_ask
+from mcpbudget.cli.output import show, style, tell
+from mcpbudget.cli.probing import Prober
+from mcpbudget.cli.use import default_via
+from mcpbudget.core.errors import UserError
+from mcpbudget.jobs import editing
+from mcpbudget.jobs.choosing import Chooser
+from mcpbudget.jobs.current import named_profile
+from mcpbudget.jobs.drafting import hidden_by
+from mcpbudget.jobs.editing import Edited, Opened
+from mcpbudget.jobs.limits import Limits
+from mcpbudget.project import Project
+from mcpbudget.report import drafts, edits, switches
+
+_MOST_HISTORY_BYTES = 128 * 2**20  # more would keep the picker from opening for seconds
+
+
+def require_terminal(instead: str) -> None:
+    if not can_ask() or not sys.stdout.isatty() or os.environ.get("TERM") == "dumb":
+        raise UserError("the picker needs a terminal", instead)
+
+
+def pick(
+    project: Project, opened: Opened, limits: Limits, prober: Prober, *, is_draft: bool = False
+) -> None:
+    from mcpbudget.picker.app import Picker
+    from mcpbudget.picker.sitting import Sitting
+
+    # A question about the path cannot be asked once the picker has the terminal.
+    editing.require_writable(project, opened)
+    opened = replace(opened, may_write=True)
+    via = default_via(project.env)
+    path = opened.profile.path
+    is_hidden = editing.is_hidden(project, opened)
+    is_active = editing.active_with(project, path)
+    sitting = Sitting(
+        opened=opened,
+        budget=limits.budget_for(project, opened.profile),
+        save=partial(editing.save, project, opened, limits=limits),
+        usage=project.usage(_MOST_HISTORY_BYTES),
+        offers_switch=not (is_active or is_hidden or project.places.isolated),
+        is_draft=is_draft,
+    )
+    picker = Picker(sitting)
+    picker.run()
+    if picker.edited is None:
+        tell(edits.NOT_SAVED)
+        raise Exit(picker.return_code or 0)
+    winner = hidden_by(project, path)
+    if winner:
+        tell(drafts.hidden(winner))
+    if not picker.wants_switch:
+        conclude(project, picker.edited, limits, prober)
+        return
+    show(edits.saved(picker.edited, style()))
+    chooser = Chooser(project=project, limits=limits, probe=prober.if_allowed)
+    profile = named_profile(project, opened.profile.name)
+    if via == "launch":
+        outcome = chooser.via_launch(profile)
+    else:
+        outcome = chooser.via_settings(profile)
+    show(switches.as_text(outcome, project.env, style(), dry_run=False))
+    if outcome.objections:
+        raise Exit(1)
+
+
+def conclude(
+    project: Project, edited: Edited, limits: Limits, prober: Prober, format: str = "text"
+) -> None:
+    """Applies the profile again if it is active, and reports."""
+    active = editing.active_with(project, edited.after.path)
+    applied = None
+    if active and edited.is_written:
+        try:
+            applied = editing.apply_again(active, limits, prober.if_allowed)
+        except (UserError, OSError):
+            tell(edits.saved_but_not_applied(edited, active))
+            raise
+    if format == "json":
+        show(edits.as_json(edited, active, applied))
+    else:
+        show(edits.as_text(edited, active, applied, style()))
+    if applied and applied.objections:
+        raise Exit(1)

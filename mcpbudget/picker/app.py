@@ -1,0 +1,97 @@
+"""The picker as a whole: saving, leaving, and the questions that go with them."""
+
+from typing import ClassVar
+
+from textual import events
+from textual.app import App
+from textual.binding import Binding, BindingType
+from textual.screen import Screen
+
+from mcpbudget.core.errors import UserError
+from mcpbudget.core.source import display_path
+from mcpbudget.jobs.editing import Edited
+from mcpbudget.picker.picking import Picking
+from mcpbudget.picker.question import Question
+from mcpbudget.picker.sitting import Sitting
+from mcpbudget.report.style import harmless
+from mcpbudget.report.summary import amount
+
+
+class Picker(App[None]):
+    """Afterwards, `edited` says what was saved, and `wants_switch` whether to use it."""
+
+    CSS_PATH = "picker.tcss"
+    ENABLE_COMMAND_PALETTE = False
+    ALLOW_SELECT = False
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("ctrl+c,ctrl+q", "quit", show=False, priority=True)
+    ]
+
+    def __init__(self, sitting: Sitting) -> None:
+        super().__init__(ansi_color=True)
+        self.theme = "ansi-dark"
+        self.sitting = sitting
+        self.picking = Picking(sitting)
+        self.edited: Edited | None = None
+        self.wants_switch = False
+
+    def get_default_screen(self) -> Screen[None]:
+        return self.picking
+
+    async def on_event(self, event: events.Event) -> None:
+        """Text goes to the search at once. By way of the focus, a later key could overtake it."""
+        text = _typed_text(event)
+        if text and self.screen is self.picking and self.picking.is_for_search(text):
+            self.picking.type_text(text)
+        else:
+            await super().on_event(event)
+
+    def action_save(self) -> None:
+        try:
+            self.edited = self.sitting.save(self.picking.ticks.changes())
+        except UserError as error:
+            self._explain(error.message, error.fix)
+            return
+        except OSError as error:
+            self._explain(error.strerror or str(error), "check its permissions and the free space")
+            return
+        if not self.sitting.offers_switch or not self.edited.result.ok:
+            self.exit()
+            return
+        self.picking.show_as_saved()
+        profile = self.edited.after
+        lines = [
+            f"Saved {display_path(profile.path)}: {amount(self.edited.result.prediction)}.",
+            f"Switch to {profile.name} now?",
+        ]
+        self.push_screen(Question(lines, {"y": "Switch", "n": "Not now"}), self._end_with_switch)
+
+    async def action_quit(self) -> None:
+        if isinstance(self.screen, Question):
+            self.screen.dismiss("")
+        elif self.picking.ticks.is_changed or self.sitting.is_draft:
+            answers = {"k": "Keep editing", "s": "Save", "d": "Discard"}
+            self.push_screen(Question(["The profile is not saved."], answers), self._leave)
+        else:
+            self.exit()
+
+    def _explain(self, message: str, fix: str) -> None:
+        self.push_screen(Question([f"error: {message}", f"fix: {fix}"], {"k": "Keep editing"}))
+
+    def _end_with_switch(self, answer: str | None) -> None:
+        self.wants_switch = answer == "y"
+        self.exit()
+
+    def _leave(self, answer: str | None) -> None:
+        if answer == "s":
+            self.action_save()
+        elif answer == "d":
+            self.exit()
+
+
+def _typed_text(event: events.Event) -> str:
+    if isinstance(event, events.Paste):
+        return harmless(" ".join(event.text.split()))
+    if isinstance(event, events.Key) and event.is_printable:
+        return event.character or ""
+    return ""

@@ -1,0 +1,217 @@
+"""The picker's main screen: its layout, and what its keys do."""
+
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Container, Horizontal, VerticalScroll
+from textual.screen import Screen
+from textual.widgets import Footer, Input, Static
+
+from mcpbudget.core.words import count
+from mcpbudget.picker.details import details
+from mcpbudget.picker.facts import Facts
+from mcpbudget.picker.labels import COLUMN_TITLES, Labels, budget_bar, checkbox_columns, plain
+from mcpbudget.picker.outline import Outline
+from mcpbudget.picker.row_list import RowList
+from mcpbudget.picker.sitting import Sitting
+from mcpbudget.picker.ticks import Ticks
+from mcpbudget.profiles.changes import ToolId
+
+_WIDE_COLUMNS = 120
+
+
+class Picking(Screen[None]):
+    """A letter goes to the search from anywhere, and the arrows go back to the list."""
+
+    AUTO_FOCUS = "RowList"
+    HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (_WIDE_COLUMNS, "wide")]  # noqa: RUF012
+    # With priority, keys act in the order in which they come, however fast that is.
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "tick", "Tick", key_display="enter", priority=True),
+        Binding("space", "tick", show=False, priority=True),
+        Binding("right", "fold(False)", "Fold", key_display="←→", priority=True),
+        Binding("left", "fold(True)", show=False, priority=True),
+        Binding("ctrl+t", "only_ticked", "Ticked only", priority=True),
+        Binding("shift+tab", "switch_pane", show=False, priority=True),
+        Binding("tab", "switch_pane", "Details", priority=True),
+        Binding("ctrl+s", "app.save", "Save", priority=True),
+        Binding("escape", "back", "Back/quit", priority=True),
+        Binding("backspace", "erase", show=False, priority=True),
+        Binding("up", "move(-1)", show=False, priority=True),
+        Binding("down", "move(1)", show=False, priority=True),
+        Binding("pageup", "page(-1)", show=False, priority=True),
+        Binding("pagedown", "page(1)", show=False, priority=True),
+        Binding("home", "jump(-1)", show=False, priority=True),
+        Binding("end", "jump(1)", show=False, priority=True),
+    ]
+
+    def __init__(self, sitting: Sitting) -> None:
+        super().__init__()
+        self.sitting = sitting
+        self.ticks = Ticks(sitting.opened.profile, sitting.opened.base)
+        self.outline = Outline(self.ticks)
+        if sitting.is_draft:
+            self.outline.toggle_only_ticked()
+        self.facts = Facts(self.ticks.tools, sitting.usage)
+        self.list = RowList(Labels(self.ticks, self.outline, self.facts).line)
+        self.search = Input(placeholder="type what a tool does, or its name", compact=True)
+        self.search.select_on_focus = False
+        self.search.cursor_blink = False
+        self.pane = VerticalScroll(Static(id="details"), id="pane")
+
+    def compose(self) -> ComposeResult:
+        yield Horizontal(Static(id="name"), Static(id="bar"), id="top")
+        prompt = Static("Search: ", id="prompt")
+        yield Horizontal(prompt, self.search, Static(id="found"), id="search-line")
+        yield Container(self.list, self.pane, id="body")
+        yield Footer()
+
+    def on_mount(self) -> None:
+        self.list.border_title = COLUMN_TITLES
+        self._show_totals()
+        self._show_rows()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        """The search field and the details keep the keys that move within them."""
+        if action in ("fold", "jump"):
+            return self.focused is self.list
+        if action in ("move", "page"):
+            return self.focused is not self.pane
+        return True
+
+    def is_for_search(self, text: str) -> bool:
+        """A space ticks a row, unless a search is being typed."""
+        return text != " " or self.focused is self.search
+
+    def show_as_saved(self) -> None:
+        self.query_one("#name", Static).update(plain(self.sitting.opened.profile.name))
+
+    def type_text(self, text: str) -> None:
+        self.set_focus(self.search)
+        if not self.search.value:
+            text = text.lstrip("/")  # the key that starts a search in many programs
+        self.search.replace(text, *sorted(self.search.selection))
+        self._follow_search()
+
+    def action_erase(self) -> None:
+        self.set_focus(self.search)
+        self.search.action_delete_left()
+        self._follow_search()
+        if not self.search.value:
+            self.set_focus(self.list)
+
+    def on_input_changed(self) -> None:
+        self._follow_search()
+
+    def on_row_list_moved(self) -> None:
+        row = self.list.current
+        text = plain("There is no such tool. Esc shows every server again.")
+        if self.outline.only_ticked:
+            text = plain("Nothing is ticked. Esc shows every server again.")
+        if row is not None:
+            text = details(row, self.ticks, self.facts)
+        self.pane.border_title = plain(str(row or ""))
+        self.query_one("#details", Static).update(text)
+        self.pane.scroll_home(animate=False)
+
+    def on_row_list_clicked(self, click: RowList.Clicked) -> None:
+        row = self.list.current
+        if click.column in checkbox_columns(row):
+            self.action_tick()
+        elif isinstance(row, str):
+            self.action_fold(row in self.outline.unfolded)
+        elif click.is_double:
+            self.action_tick()
+
+    def action_tick(self) -> None:
+        row = self.list.current
+        if row is None:
+            return
+        if isinstance(row, ToolId):
+            is_done = self.ticks.toggle_tool(row)
+        else:
+            is_done = self.ticks.toggle_server(row)
+        if not is_done:
+            self.app.bell()
+        self._show_totals()
+        self.list.move_to(self.list.cursor)
+
+    def action_fold(self, folded: bool) -> None:
+        row = self.list.current
+        if row is None or self.outline.query:
+            return
+        server = row.server if isinstance(row, ToolId) else row
+        if folded:
+            self.outline.unfolded.discard(server)
+            self.list.show(self.outline.rows(), cursor_on=server)
+            return
+        self.outline.unfolded.add(server)
+        self.list.show(self.outline.rows(), cursor_on=row)
+        if row == server:
+            lines = 1 + len(self.ticks.by_server[server])
+            self.call_after_refresh(self.list.reveal, self.list.cursor, lines)
+
+    def action_move(self, lines: int) -> None:
+        self.set_focus(self.list)
+        self.list.move_to(self.list.cursor + lines)
+
+    def action_page(self, direction: int) -> None:
+        self.action_move(direction * self.list.size.height)
+
+    def action_jump(self, direction: int) -> None:
+        self.action_move(direction * len(self.list.rows))
+
+    def action_switch_pane(self) -> None:
+        self.set_focus(self.list if self.focused is self.pane else self.pane)
+
+    def action_only_ticked(self) -> None:
+        self.outline.toggle_only_ticked()
+        self.outline.query = ""
+        self.search.clear()
+        self.set_focus(self.list)
+        self._show_rows()
+
+    async def action_back(self) -> None:
+        if self.focused is self.pane:
+            self.set_focus(self.list)
+        elif self.search.value:
+            self.search.clear()
+            self._follow_search()
+            self.set_focus(self.list)
+        elif self.outline.only_ticked:
+            self.action_only_ticked()
+        else:
+            await self.app.action_quit()
+
+    def _follow_search(self) -> None:
+        query = self.search.value.strip()
+        if query == self.outline.query:
+            return
+        self.outline.only_ticked = False  # a search is mostly for a tool to add
+        self.outline.query = query
+        self._show_rows()
+
+    def _show_rows(self) -> None:
+        rows = self.outline.rows()
+        cursor_on = None
+        if not self.outline.query:
+            cursor_on = self.list.current
+        if isinstance(cursor_on, ToolId) and cursor_on not in rows:
+            cursor_on = cursor_on.server
+        self.list.show(rows, cursor_on)
+        found = count(len(self.ticks.tools), "tool")
+        if self.outline.query:
+            found = f"{len(rows):,} of {found}"
+        elif self.outline.only_ticked:
+            found = f"only the ticked of {found}"
+        self.query_one("#found", Static).update(found)
+
+    def _show_totals(self) -> None:
+        name = self.sitting.opened.profile.name
+        if self.ticks.is_changed or self.sitting.is_draft:
+            name += " (not saved)"
+        elif self.sitting.opened.on_disk is None:
+            name += " (new)"
+        self.query_one("#name", Static).update(plain(name))
+        self.query_one("#bar", Static).update(budget_bar(self.ticks, self.sitting.budget))

@@ -1,0 +1,21 @@
+"""What the picker is given."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from mcpbudget.gemini.history import Usage
+from mcpbudget.jobs.editing import Edited, Opened
+from mcpbudget.profiles.changes import Changes
+from mcpbudget.rules.finding import Budget
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sitting:
+    """What the picker is opened on."""
+
+    opened: Opened
+    budget: Budget
+    save: Callable[[Changes], Edited]
+    usage: Usage | None = None
+    offers_switch: bool = False
+    is_draft: bool = False  # it is unsaved work even before a tick changes
