@@ -241,7 +241,7 @@ def converse(box, args, exchanges, env=None):
 @pytest.mark.slow
 def test_a_new_profile_is_probed_for_picked_and_used_without_colour(box):
     box.servers({"repo": stub(*REPO)})
-    exchanges = [("Probe now?", "y\n"), ("delete_branch", "commits\r\x13"), ("Switch to", "y")]
+    exchanges = [("Probe now?", "y\n"), ("Search:", "commits\r\x13"), ("Switch to", "y")]
     seen = converse(box, ["edit", "p"], exchanges, {"NO_COLOR": "1"})
     assert "Using p" in seen
     assert box.check().loaded == ["mcp_repo_list_commits"]

@@ -1,5 +1,6 @@
 """What `edit` and `suggest --edit` share: the picker, and what follows a save."""
 
+import gc
 import os
 import sys
 from dataclasses import replace
@@ -51,6 +52,7 @@ def pick(
         is_draft=is_draft,
     )
     picker = Picker(sitting)
+    gc.freeze()  # or collections, which walk every tool's schema, hold up a key now and then
     picker.run()
     if picker.edited is None:
         tell(edits.NOT_SAVED)

@@ -12,7 +12,8 @@ _FEW_TOOLS = 15
 class Outline:
     def __init__(self, ticks: Ticks) -> None:
         self._ticks = ticks
-        self._search = ToolSearch(list(ticks.tools.values()))
+        self._ids = {outcome: tool for tool, outcome in ticks.tools.items()}
+        self._search = ToolSearch(list(self._ids))
         self.query = ""
         self.only_ticked = False
         self.unfolded: set[str] = set()
@@ -23,7 +24,7 @@ class Outline:
 
     def rows(self) -> list[Row]:
         if self.query:
-            found = [ToolId(tool.server, tool.name) for tool in self._search.find(self.query)]
+            found = [self._ids[tool] for tool in self._search.find(self.query)]
             return [*self._shown(found)]
         rows: list[Row] = []
         for server in self._servers:

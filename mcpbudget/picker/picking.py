@@ -6,7 +6,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Container, Horizontal, VerticalScroll
 from textual.screen import Screen
-from textual.widgets import Footer, Input, Static
+from textual.widgets import Input, Static
 
 from mcpbudget.core.words import count
 from mcpbudget.picker.details import details
@@ -19,6 +19,29 @@ from mcpbudget.picker.ticks import Ticks
 from mcpbudget.profiles.changes import ToolId
 
 _WIDE_COLUMNS = 120
+_ACTIONS = {
+    "enter,space": "tick",
+    "right": "fold(False)",
+    "left": "fold(True)",
+    "ctrl+t": "only_ticked",
+    "tab,shift+tab": "switch_pane",
+    "ctrl+s": "app.save",
+    "escape": "back",
+    "backspace": "erase",
+    "up": "move(-1)",
+    "down": "move(1)",
+    "pageup": "page(-1)",
+    "pagedown": "page(1)",
+    "home": "jump(-1)",
+    "end": "jump(1)",
+}
+# Textual's Footer is built anew whenever the focus moves, which delays a search's first letter.
+_FOOT = (
+    "[@click=screen.tick][b]Enter[/] tick[/]  [b]←→[/] fold  "
+    "[@click=screen.switch_pane][b]Tab[/] details[/]  "
+    "[@click=screen.only_ticked][b]^T[/] ticked only[/]  "
+    "[@click=app.save][b]^S[/] save[/]  [@click=screen.back][b]Esc[/] back, quit[/]"
+)
 
 
 class Picking(Screen[None]):
@@ -28,22 +51,7 @@ class Picking(Screen[None]):
     HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (_WIDE_COLUMNS, "wide")]  # noqa: RUF012
     # With priority, keys act in the order in which they come, however fast that is.
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter", "tick", "Tick", key_display="enter", priority=True),
-        Binding("space", "tick", show=False, priority=True),
-        Binding("right", "fold(False)", "Fold", key_display="←→", priority=True),
-        Binding("left", "fold(True)", show=False, priority=True),
-        Binding("ctrl+t", "only_ticked", "Ticked only", priority=True),
-        Binding("shift+tab", "switch_pane", show=False, priority=True),
-        Binding("tab", "switch_pane", "Details", priority=True),
-        Binding("ctrl+s", "app.save", "Save", priority=True),
-        Binding("escape", "back", "Back/quit", priority=True),
-        Binding("backspace", "erase", show=False, priority=True),
-        Binding("up", "move(-1)", show=False, priority=True),
-        Binding("down", "move(1)", show=False, priority=True),
-        Binding("pageup", "page(-1)", show=False, priority=True),
-        Binding("pagedown", "page(1)", show=False, priority=True),
-        Binding("home", "jump(-1)", show=False, priority=True),
-        Binding("end", "jump(1)", show=False, priority=True),
+        Binding(keys, action, priority=True) for keys, action in _ACTIONS.items()
     ]
 
     def __init__(self, sitting: Sitting) -> None:
@@ -54,7 +62,7 @@ class Picking(Screen[None]):
         if sitting.is_draft:
             self.outline.toggle_only_ticked()
         self.facts = Facts(self.ticks.tools, sitting.usage)
-        self.list = RowList(Labels(self.ticks, self.outline, self.facts).line)
+        self.list = RowList(Labels(self.ticks, self.outline, self.facts).line, self._show_details)
         self.search = Input(placeholder="type what a tool does, or its name", compact=True)
         self.search.select_on_focus = False
         self.search.cursor_blink = False
@@ -65,7 +73,7 @@ class Picking(Screen[None]):
         prompt = Static("Search: ", id="prompt")
         yield Horizontal(prompt, self.search, Static(id="found"), id="search-line")
         yield Container(self.list, self.pane, id="body")
-        yield Footer()
+        yield Static(_FOOT, id="foot")
 
     def on_mount(self) -> None:
         self.list.border_title = COLUMN_TITLES
@@ -103,17 +111,6 @@ class Picking(Screen[None]):
 
     def on_input_changed(self) -> None:
         self._follow_search()
-
-    def on_row_list_moved(self) -> None:
-        row = self.list.current
-        text = plain("There is no such tool. Esc shows every server again.")
-        if self.outline.only_ticked:
-            text = plain("Nothing is ticked. Esc shows every server again.")
-        if row is not None:
-            text = details(row, self.ticks, self.facts)
-        self.pane.border_title = plain(str(row or ""))
-        self.query_one("#details", Static).update(text)
-        self.pane.scroll_home(animate=False)
 
     def on_row_list_clicked(self, click: RowList.Clicked) -> None:
         row = self.list.current
@@ -205,7 +202,7 @@ class Picking(Screen[None]):
             found = f"{len(rows):,} of {found}"
         elif self.outline.only_ticked:
             found = f"only the ticked of {found}"
-        self.query_one("#found", Static).update(found)
+        self.query_one("#found", Static).update(found, layout=False)
 
     def _show_totals(self) -> None:
         name = self.sitting.opened.profile.name
@@ -215,3 +212,14 @@ class Picking(Screen[None]):
             name += " (new)"
         self.query_one("#name", Static).update(plain(name))
         self.query_one("#bar", Static).update(budget_bar(self.ticks, self.sitting.budget))
+
+    def _show_details(self) -> None:
+        row = self.list.current
+        text = plain("There is no such tool. Esc shows every server again.")
+        if self.outline.only_ticked:
+            text = plain("Nothing is ticked. Esc shows every server again.")
+        if row is not None:
+            text = details(row, self.ticks, self.facts)
+        self.pane.border_title = plain(str(row or ""))
+        self.query_one("#details", Static).update(text)
+        self.pane.scroll_to(y=0, animate=False, immediate=True)

@@ -18,17 +18,17 @@ from mcpbudget.picker.outline import Row
 
 
 class RowList(ScrollView, can_focus=True):
-    class Moved(Message):
-        """Another row is under the cursor."""
+    """`moved` is called, not posted, so that the details are drawn in the same frame."""
 
     @dataclass
     class Clicked(Message):
         column: int
         is_double: bool
 
-    def __init__(self, label: Callable[[Row, int], Content]) -> None:
+    def __init__(self, label: Callable[[Row, int], Content], moved: Callable[[], None]) -> None:
         super().__init__()
         self._label = label
+        self._moved = moved
         self.rows: list[Row] = []
         self.cursor = 0
 
@@ -47,7 +47,7 @@ class RowList(ScrollView, can_focus=True):
         self.cursor = max(0, min(index, len(self.rows) - 1))
         self.reveal(self.cursor, 1)
         self.refresh()
-        self.post_message(self.Moved())
+        self._moved()
 
     def reveal(self, first: int, lines: int) -> None:
         region = Region(0, first, 1, min(lines, self.size.height))
