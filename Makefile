@@ -3,7 +3,7 @@ BIN := $(CURDIR)/.venv/bin
 GEMINI := @google/gemini-cli@0.72.0
 OFFLINE := PATH="$(CURDIR)/.tools/node_modules/.bin:$$PATH" "$(BIN)/python" tests/offline.py
 
-.PHONY: local-trial demo quick test lowest lint docs record record-closure bench fuzz
+.PHONY: local-trial demo quick test lowest lint docs picture record record-closure bench fuzz
 
 demo: .venv/installed
 	"$(BIN)/mcpbudget" check examples --isolated --all-profiles
@@ -29,6 +29,9 @@ lint: .venv/installed-dev
 docs: .venv/installed
 	"$(BIN)/python" docs/generate_rules.py > docs/rules.md
 
+picture: .venv/installed
+	"$(BIN)/python" -X utf8 docs/generate_picture.py > docs/picker.svg
+
 record: .venv/installed .tools/installed
 	$(OFFLINE) "$(BIN)/python" tests/conformance/record.py $(CASES)
 
@@ -39,6 +42,7 @@ bench: .venv/installed .tools/installed
 	npm install --silent --prefix .tools --no-audit --no-fund $$(cat benchmarks/servers.txt)
 	$(OFFLINE) "$(BIN)/python" benchmarks/launch.py
 	$(OFFLINE) "$(BIN)/python" benchmarks/speed.py
+	$(OFFLINE) "$(BIN)/python" benchmarks/picker.py
 	$(OFFLINE) "$(BIN)/python" benchmarks/growth.py
 
 fuzz: .venv/installed-dev

@@ -47,7 +47,7 @@ servers.forge.include = ["get_*", "list_reviews"]
 servers.tracker.include = ["get_ticket"]
 """
 CALLS = {"mcp_forge_get_diff": 31, "mcp_forge_get_pull_request": 18, "mcp_forge_add_comment": 9}
-KEYS = "end up right home right down down down down space".split()
+KEYS = "down down down down space".split()
 
 
 def invented_project(home):

@@ -100,6 +100,7 @@ TABLES = [
 ]
 
 
+@pytest.mark.slow
 def test_a_table_changes_no_more_than_it_must(work):
     for before, words, after in TABLES:
         work.profile("p", f"[servers]\n{before}\n")

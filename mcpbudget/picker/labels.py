@@ -93,7 +93,7 @@ class Labels:
         ticked = self._ticks.ticked_of(server)
         return Content.assemble(
             self._calls(sum(self._facts.calls(tool) for tool in tools)),
-            f"{len(ticked)} of {len(tools)}".ljust(_RISK_WIDTH),
+            f"{len(ticked)} of {len(tools)} ticked".ljust(_RISK_WIDTH),
             _tokens(sum(self._ticks.tools[tool].tokens for tool in ticked)),
         )
 
