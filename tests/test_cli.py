@@ -192,3 +192,10 @@ def test_quoted_lines_hide_secrets_even_in_broken_files(box, tail, format):
         assert re.search(rf"(?m)^1 \| .*{re.escape(MASK)}", done.out)
     assert SECRET[:6] not in done.text
     assert SECRET[-6:] not in done.text
+
+
+def test_the_help_groups_every_command_by_job(box):
+    out = box.run("--help", env={"COLUMNS": "80"}, status=0).out
+    listing = out[out.index("See what is sent:") :]
+    assert re.findall(r"(?m)^  ([a-z-]+) ", listing) == COMMANDS
+    assert "..." not in listing

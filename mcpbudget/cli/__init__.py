@@ -2,14 +2,18 @@
 
 import gc
 import sys
+from itertools import chain
 
 from mcpbudget.cli import streams
 
-COMMANDS = """
-    check tools probe use status run shell-init watch profiles init suggest edit lint trial verify
-    rules explain bisect
-""".split()
-
+COMMANDS_BY_JOB = {
+    "See what is sent": ("check", "tools", "probe", "watch"),
+    "Carry only what a task needs": ("use", "status", "run", "shell-init"),
+    "Make profiles": ("init", "suggest", "edit", "profiles"),
+    "Find the cause of an error": ("explain", "bisect", "verify", "rules"),
+    "Judge how well tools are chosen": ("lint", "trial"),
+}
+COMMANDS = list(chain.from_iterable(COMMANDS_BY_JOB.values()))
 
 # Imports and parsing make many objects and little garbage, so Python's default of 700 is wasteful.
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000

@@ -12,6 +12,7 @@ from mcpbudget import __version__
 from mcpbudget.cli import COMMANDS
 from mcpbudget.cli.groups import with_groups
 from mcpbudget.cli.output import complain
+from mcpbudget.cli.overview import Overview
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.signals import unwinding
 from mcpbudget.core.source import whole_file
@@ -51,6 +52,7 @@ def _run_app() -> None:
 
 def _build_app(args: list[str]) -> typer.Typer:
     app = typer.Typer(
+        cls=Overview,
         no_args_is_help=True,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,

@@ -19,7 +19,7 @@ def init(
     writes: WriteConsent,
     scope: Scope,
 ) -> None:
-    """Write mcpbudget.toml, and a first profile from the current setup.
+    """Write mcpbudget.toml and a first profile of your tools.
 
     A file that exists is never overwritten.
 

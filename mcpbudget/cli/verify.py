@@ -20,7 +20,7 @@ def verify(
     ] = 60,
     scope: Scope,
 ) -> None:
-    """Compare the prediction with what the installed Gemini CLI really sends.
+    """Compare the prediction with what Gemini CLI really sends.
 
     It runs against a fake API on this machine: no quota is spent, no hook runs, and
     your settings and chats stay untouched.
