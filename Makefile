@@ -3,7 +3,7 @@ BIN := $(CURDIR)/.venv/bin
 GEMINI := @google/gemini-cli@0.72.0
 OFFLINE := PATH="$(CURDIR)/.tools/node_modules/.bin:$$PATH" "$(BIN)/python" tests/offline.py
 
-.PHONY: local-trial demo quick test lowest lint docs picture record record-closure bench fuzz
+.PHONY: local-trial demo quick test lowest lint docs picture record record-closure bench refit fuzz
 
 demo: .venv/installed
 	"$(BIN)/mcpbudget" check examples --isolated --all-profiles
@@ -60,6 +60,16 @@ local-trial: .venv/installed-dev .tools/llama .tools/SmolLM2-360M-Instruct.gguf
 	"$(BIN)/pip" install --quiet --editable '.[local-model]'
 	mkdir -p .tools
 	"$(BIN)/python" benchmarks/local_model/convert.py $@
+
+refit: .tools/catalogs/probed
+	"$(BIN)/pip" install --quiet --editable '.[fit]'
+	"$(BIN)/python" benchmarks/fit_suggest.py .tools/catalogs
+	"$(BIN)/python" benchmarks/suggest.py .tools/catalogs
+
+.tools/catalogs/probed: benchmarks/catalogs.toml | .venv/installed-dev
+	"$(BIN)/python" benchmarks/catalogs.py install .tools/catalogs
+	$(OFFLINE) "$(BIN)/python" benchmarks/catalogs.py probe .tools/catalogs
+	touch $@
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -1,8 +1,8 @@
 """Fits mcpbudget/suggest/weights.json to the tuning tasks. Needs NumPy and SciPy.
 
-python benchmarks/fit_suggest.py CATALOG_FOLDER [--tasks FILE]
+fit_suggest.py CATALOG_FOLDER [--tasks FILE] [--output FILE]
 
-Run it after any change to the signals, the vocabulary or the tasks.
+Run it, as `make refit`, after any change to the signals, the vocabulary or the tasks.
 """
 
 import argparse
@@ -171,9 +171,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("catalogs", type=Path)
     parser.add_argument("--tasks", type=Path, default=TASKS / "tune.json")
+    parser.add_argument("--output", type=Path, default=Path(weights.__file__).with_suffix(".json"))
     args = parser.parse_args()
 
-    areas = areas_of(read_tools(args.catalogs))
+    tools = read_tools(args.catalogs)
+    areas = areas_of(tools)
     for area in areas:
         # Thousands of tasks ask each area about the same terms.
         area.strength = cache(area.strength)
@@ -182,8 +184,9 @@ def main():
     area_examples, tool_examples = make_examples(labelled_tasks, areas)
 
     fitted = {"areas": fit(area_examples, AREA_PENALTY), "tools": fit(tool_examples, TOOL_PENALTY)}
-    weights_file = Path(weights.__file__).with_suffix(".json")
-    weights_file.write_bytes(f"{as_text(fitted)}\n".encode())
+    names = {tool.name for tool in tools}
+    fitted["tool names"] = " ".join(sorted(names))
+    args.output.write_bytes(f"{as_text(fitted)}\n".encode())
 
 
 if __name__ == "__main__":

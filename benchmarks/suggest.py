@@ -1,16 +1,16 @@
-"""How often a 20-tool draft holds every tool that a task needs, against flat BM25.
+"""How often a draft for a budget of 20 holds every tool that a task needs, and none it must not.
 
-python benchmarks/suggest.py CATALOG_FOLDER [--tasks FILE...] [--misses]
+suggest.py CATALOG_FOLDER [--tasks FILE...] [--servers N] [--misses]
 
-The folder holds one SERVER.json per server, each a tools/list. The tasks are model-labelled.
-Tune on tasks/tune.json only, and do not read the misses of the other sets.
+The folder holds one SERVER.json per server, each a tools/list. A task has "needs" or "forbids".
+Tune on the files named tune only, and do not read the misses of the others.
 """
 
 import argparse
 import json
 import math
+import random
 from collections import Counter
-from functools import partial
 from pathlib import Path
 from statistics import mean
 
@@ -18,11 +18,12 @@ from mcpbudget.core.terms import terms
 from mcpbudget.gemini.catalog import tool_from
 from mcpbudget.gemini.names import sent_name
 from mcpbudget.gemini.outcome import ToolOutcome
-from mcpbudget.suggest.ranking import rank
+from mcpbudget.rules.finding import Budget
+from mcpbudget.suggest.draft import Sources, draft
 
 BUDGET = 20
 TASKS = Path(__file__).parent / "tasks"
-HELD_OUT = [TASKS / "held-out.json", TASKS / "held-out-2.json", TASKS / "held-out-3.json"]
+HELD_OUT = ["held-out.json", "held-out-2.json", "held-out-3.json", "safety-held-out.json"]
 
 
 def read_tools(folder):
@@ -78,41 +79,58 @@ class FlatBM25:
         return score
 
 
-def suggested_tools(text, tools):
-    return [ranked.tool for ranked in rank(text, tools)]
+def suggested(text, tools):
+    return list(draft(tools, Budget(tools=BUDGET), Sources(task=text)).reasons)
 
 
-def measure(title, ranker, tasks, show_misses):
-    """Prints how many drafts are complete. `ranker` takes a task's text and returns tools."""
-    complete = 0
+def baseline(text, tools):
+    return FlatBM25(tools).rank(text)[:BUDGET]
+
+
+def setup_for(task, tools, server_count):
+    """The tools of the task's own servers, and of random others. The task's text is the seed."""
+    if server_count is None:
+        return tools
+    servers = {needed.partition("/")[0] for needed in task["needs"]}
+    others = sorted({tool.server for tool in tools} - servers)
+    missing = min(len(others), max(0, server_count - len(servers)))
+    servers.update(random.Random(task["task"]).sample(others, missing))
+    return [tool for tool in tools if tool.server in servers]
+
+
+def measure(drafter, tasks, tools, server_count, show_misses):
+    """`drafter` takes a task's text and the tools to choose among, and returns its choice."""
+    good = 0
     sizes = []
     for task in tasks:
-        ranking = ranker(task["task"])
-        drafted = [label(tool) for tool in ranking[:BUDGET]]
+        chosen = drafter(task["task"], setup_for(task, tools, server_count))
+        drafted = [label(tool) for tool in chosen]
         sizes.append(len(drafted))
-        missing = set(task["needs"]) - set(drafted)
-        if not missing:
-            complete += 1
+        missing = set(task.get("needs", ())).difference(drafted)
+        forbidden = set(task.get("forbids", ())).intersection(drafted)
+        if not missing and not forbidden:
+            good += 1
         elif show_misses:
-            print(f"{task['task']}\n  lacks {sorted(missing)}\n  has {' '.join(drafted)}")
-    share = f"{complete} of {len(tasks)} tasks complete ({complete / len(tasks):.1%})"
-    print(f"{title}: {share}, {mean(sizes):.1f} tools on average")
+            print(task["task"], f"lacks {sorted(missing)}", sep="\n  ")
+            print(f"  must not have {sorted(forbidden)}\n  has {' '.join(drafted)}")
+    share = f"{good} of {len(tasks)} ({good / len(tasks):.1%})"
+    print(f"  {drafter.__name__}: {share}, {mean(sizes):.1f} tools, {sizes.count(0)} empty")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("catalogs", type=Path)
-    parser.add_argument("--tasks", type=Path, nargs="+", default=HELD_OUT)
-    parser.add_argument("--misses", action="store_true", help="print what each draft lacks")
+    parser.add_argument("--tasks", type=Path, nargs="+")
+    parser.add_argument("--servers", type=int, help="fill each task's servers up to this many")
+    parser.add_argument("--misses", action="store_true", help="print what is wrong with each draft")
     args = parser.parse_args()
 
     tools = read_tools(args.catalogs)
-    baseline = FlatBM25(tools)
-    for path in args.tasks:
+    for path in args.tasks or [TASKS / name for name in HELD_OUT]:
         tasks = json.loads(path.read_bytes())
-        print(f"{path.name}, over {len(tools)} tools")
-        measure("suggest", partial(suggested_tools, tools=tools), tasks, show_misses=args.misses)
-        measure("flat BM25", baseline.rank, tasks, show_misses=False)
+        print(path)
+        measure(suggested, tasks, tools, args.servers, show_misses=args.misses)
+        measure(baseline, tasks, tools, args.servers, show_misses=False)
 
 
 if __name__ == "__main__":

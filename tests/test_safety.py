@@ -140,6 +140,8 @@ CASES = {
         + let #ops know, without changing anything
         + Slackに投稿して
         - what did Kim post today?
+        - find what Kim posted and file a ticket
+        - summarise the thread
         - write a draft, but don't send it
         - tell the team by email, not Slack
         - tell the team without using Slack
@@ -167,6 +169,10 @@ CASES = {
         - find the issue on GitHub, not GitLab
         - use GitHub rather than GitLab
         - GitLabではなくGitHubで探して
+    """,
+    "browser/drop_element": """
+        + test drag and drop
+        - review the PR that drops a table
     """,
     "browser/take_screenshot": "- check the page, no screenshots",
 }

@@ -225,3 +225,39 @@ def test_a_draft_leaves_room_to_add_a_tool(box):
     done = box.run("suggest", "p", "--server", "many", "--budget", "20", status=0)
     assert len(included(done)["many"]) == 19
     assert tomllib.loads(done.out)["budget"] == 20
+
+
+FORGE = "get_issue create_issue search_repositories create_branch"
+
+
+def test_of_two_servers_with_one_job_the_task_chooses(box):
+    assert set(drafted(box, "open an issue on Gitea", gitea=FORGE, codeberg=FORGE)) == {"gitea"}
+    assert set(drafted(box, "open an issue, not on Gitea", gitea=FORGE, codeberg=FORGE)) == {
+        "codeberg"
+    }
+
+
+def test_of_two_servers_with_one_job_the_chats_choose_unless_the_task_does(box):
+    write_chat(box, "session-a.jsonl", json.dumps(message(("1", "mcp_codeberg_get_issue"))))
+    assert set(drafted(box, "open an issue on Gitea", gitea=FORGE, codeberg=FORGE)) == {"gitea"}
+    done = box.run("suggest", "p", "--task", "open an issue", status=0)
+    assert set(included(done)) == {"codeberg"}
+    assert "Left out gitea, as codeberg does the same job and your chats used it." in done.out
+
+
+def test_telling_the_team_takes_the_chat_server(box):
+    servers = drafted(
+        box, "tell the team", chat="list_channels post_message", errors="create_team find_teams"
+    )
+    assert set(servers) == {"chat"}
+
+
+def test_spare_room_is_filled_only_with_harmless_tools(box):
+    tools = "get_recipe list_shelves send_newsletter rename_shelf delete_shelf"
+    servers = drafted(box, "print a recipe", kitchen=tools)
+    assert set(servers["kitchen"]) == {"get_recipe", "list_shelves"}
+
+
+def test_a_named_server_is_drafted_whatever_the_task_says(box):
+    done = box.run("suggest", "p", "--task", "bake a cake", "--server", "weather", status=0)
+    assert set(included(done)["weather"]) == {"forecast", "alerts"}

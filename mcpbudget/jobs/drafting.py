@@ -12,6 +12,7 @@ from mcpbudget.core.folders import CONFIG_NAME, PROFILES_FOLDER
 from mcpbudget.core.source import whole_file
 from mcpbudget.core.storage import config_folder, write_atomically, write_new
 from mcpbudget.core.words import listing
+from mcpbudget.gemini.history import Usage
 from mcpbudget.gemini.outcome import Prediction
 from mcpbudget.gemini.parent_servers import servers_only_above
 from mcpbudget.jobs.current import own_setup
@@ -91,7 +92,8 @@ def suggest(
 ) -> Suggestion:
     check_name(name)
     prediction = _without_profile(project, probe)
-    usage = project.usage() if wishes.used else None
+    history = project.usage() if wishes.used or wishes.task else None
+    usage = history if wishes.used else None
     lacks_chats = wishes.used and usage is None
     if lacks_chats and not wishes.task:
         raise Refusal("Gemini CLI has no chats of this project", "describe a --task instead")
@@ -106,6 +108,7 @@ def suggest(
         read_only=wishes.read_only,
         guess=wishes.guess,
         servers=wishes.servers,
+        used_servers=_used_servers(prediction, history),
     )
     chosen = draft(pool(prediction, wishes.servers, wishes.without), budget, sources)
     chosen.notes = notes_on(chosen, prediction, sources)
@@ -171,6 +174,12 @@ def _without_profile(project: Project, probe: Probe | None) -> Prediction:
     if probe:
         probe(project, setup, setup.active)
     return project.predict(setup)
+
+
+def _used_servers(prediction: Prediction, history: Usage | None) -> set[str]:
+    if history is None:
+        return set()
+    return {tool.server for tool in prediction.loaded if history.calls[tool.gemini_name]}
 
 
 def _description(wishes: Wishes) -> str:

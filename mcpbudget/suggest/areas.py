@@ -3,10 +3,11 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 from mcpbudget.core.terms import terms
 from mcpbudget.gemini.outcome import ToolOutcome
-from mcpbudget.suggest import vocabulary
+from mcpbudget.suggest import vocabulary, weights
 from mcpbudget.suggest.tool_terms import ToolTerms
 
 _GENERIC_TERMS = vocabulary.stems("mcp server tool api")
@@ -26,7 +27,9 @@ class Area:
     """A server, or one product of a server that serves several, such as Atlassian's Jira."""
 
     def __init__(self, server: str, tools: list[ToolTerms]) -> None:
+        self.server = server
         self.tools = tools
+        self.counts: Counter[str] = Counter()  # for BM25
 
         # How many of the tools have each term, by where they have it.
         self._in_names: Counter[str] = Counter()
@@ -37,6 +40,7 @@ class Area:
             self._in_names.update(tool.name_phrases)
             self._in_openings.update(tool.opening)
             self._in_texts.update(tool.text)
+            self.counts.update(tool.counts)
 
         self._server_terms = set(terms(server.lower())) - _GENERIC_TERMS
         self._shared_terms = _terms_in_every_name(tools) - _GENERIC_TERMS
@@ -44,6 +48,17 @@ class Area:
         self.names = self._server_terms | self._shared_terms
         # The nouns that its tools are named after. The commonest has 1, and rarer ones less.
         self.subjects = _subjects(tools, self.names)
+
+    @cached_property
+    def familiarity(self) -> float:
+        """The share of its tools that the weights were fitted on."""
+        known = [tool for tool in self.tools if tool.outcome.name in weights.fitted_tools()]
+        return len(known) / len(self.tools)
+
+    @cached_property
+    def tool_names(self) -> set[frozenset[str]]:
+        """Its tools' names, in a form that can be compared with another area's."""
+        return {frozenset(self.distinctive_name(tool)) for tool in self.tools}
 
     def distinctive_name(self, tool: ToolTerms) -> set[str]:
         """The terms of a tool's name without the area's own, or all if that would leave none."""

@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import zip_longest
+from itertools import chain, zip_longest
 
 from mcpbudget.core.words import count
 from mcpbudget.gemini.history import Usage
 from mcpbudget.gemini.outcome import ToolOutcome
 from mcpbudget.risk import risk_of
 from mcpbudget.rules.finding import Budget
+from mcpbudget.suggest.areas import areas_of
 from mcpbudget.suggest.ranking import Ranked, rank
-from mcpbudget.suggest.safety import is_risky, objection, prohibition, rules_out_server
+from mcpbudget.suggest.safety import is_harmless, is_risky, objection, prohibition, rules_out_server
+from mcpbudget.suggest.task import Task
+from mcpbudget.suggest.twins import Twin, passed_over
 
 Ranker = Callable[[str, Sequence[ToolOutcome]], list[Ranked]]  # the tools for a task, best first
 _Candidates = dict[ToolOutcome, list[str]]  # each tool with its reasons, most wanted first
@@ -28,7 +31,8 @@ class Sources:
     usage: Usage | None = None
     read_only: bool = False
     guess: bool = False  # with `read_only`, a tool that only seems to read counts too
-    servers: Collection[str] = ()  # each of these gets some tools, whatever the task says
+    servers: Collection[str] = ()  # these count as plausible, whatever the task says
+    used_servers: Collection[str] = ()  # decides between servers that do the same job
     ranker: Ranker | None = None  # in the place of word matching
 
 
@@ -39,6 +43,7 @@ class Draft:
     reasons: dict[ToolOutcome, str] = field(default_factory=dict)  # most wanted first
     notes: list[str] = field(default_factory=list)
     kept_out: dict[ToolOutcome, str] = field(default_factory=dict)  # by a safety rule, with why
+    twins: dict[str, Twin] = field(default_factory=dict)  # by the server that was left out
     over_budget: list[ToolOutcome] = field(default_factory=list)
     not_read_only: list[ToolOutcome] = field(default_factory=list)
 
@@ -59,25 +64,29 @@ class Draft:
 def draft(tools: Sequence[ToolOutcome], budget: Budget, sources: Sources) -> Draft:
     result = Draft()
     rankings = []
-    for ranking in _rankings(tools, sources):
+    for ranking in _rankings(tools, sources, result):
         rankings.append(list(_admitted(ranking, sources, result)))
     candidates = _in_turns(rankings)
+    fillers = _fillers(rankings)
+    if sources.usage:
+        candidates = dict(sorted(candidates.items(), key=lambda item: item[0] in fillers))
     if sources.read_only:
         for tool, reasons in candidates.items():
             is_certain = risk_of(tool).source == "annotation"
             reasons.append("read-only" if is_certain else "seems to be read-only")
     result.reasons = _within_budget(candidates, _with_room_left(budget))
-    result.over_budget = [tool for tool in candidates if tool not in result.reasons]
+    for tool in candidates:
+        if tool not in result.reasons and tool not in fillers:
+            result.over_budget.append(tool)
     return result
 
 
-def _rankings(tools: Sequence[ToolOutcome], sources: Sources) -> list[list[Ranked]]:
+def _rankings(tools: Sequence[ToolOutcome], sources: Sources, result: Draft) -> list[list[Ranked]]:
     rankings = []
     if sources.usage:
         rankings.append(_most_used(tools, sources.usage))
     if sources.task:
-        ranker = sources.ranker or rank
-        rankings.append(ranker(sources.task, _on_wanted_servers(sources.task, tools)))
+        rankings.append(_for_task(sources.task, tools, sources, result))
     if rankings:
         return rankings
     # With nothing to rank by, the servers take turns instead.
@@ -89,9 +98,36 @@ def _rankings(tools: Sequence[ToolOutcome], sources: Sources) -> list[list[Ranke
     return rankings
 
 
-def _on_wanted_servers(task: str, tools: Sequence[ToolOutcome]) -> list[ToolOutcome]:
-    """To be named in "not GitLab" must not put a server ahead of the others."""
-    return [tool for tool in tools if not rules_out_server(task, tool.server)]
+def _for_task(
+    text: str, tools: Sequence[ToolOutcome], sources: Sources, result: Draft
+) -> list[Ranked]:
+    # To be named in "not GitLab" must not put a server ahead of the others.
+    wanted = [tool for tool in tools if not rules_out_server(text, tool.server)]
+    if sources.ranker:
+        return sources.ranker(text, wanted)
+    task = Task(text)
+    areas = areas_of(wanted)
+    if sources.servers:
+        return rank(task, areas, sources.servers)
+    twins = passed_over(task, areas, sources.used_servers)
+    ranking = rank(task, [area for area in areas if area not in twins])
+    drafted_servers = {ranked.tool.server for ranked in ranking}
+    for area, twin in twins.items():
+        if twin.server in drafted_servers and area.server not in drafted_servers:
+            result.twins[area.server] = twin
+    return ranking
+
+
+def _fillers(rankings: list[list[Ranked]]) -> set[ToolOutcome]:
+    """The tools that no ranking takes for more than a way to fill spare room."""
+    fillers = set()
+    matches = set()
+    for ranked in chain(*rankings):
+        if ranked.is_filler:
+            fillers.add(ranked.tool)
+        else:
+            matches.add(ranked.tool)
+    return fillers - matches
 
 
 def _most_used(tools: Sequence[ToolOutcome], usage: Usage) -> list[Ranked]:
@@ -116,9 +152,9 @@ def _admitted(ranking: list[Ranked], sources: Sources, result: Draft) -> Iterato
             reason = prohibition(task, tool)
         else:
             reason = objection(task, tool)
-        if reason:
+        if reason and (is_risky(tool) or not ranked.is_filler):
             result.kept_out[tool] = reason
-        else:
+        if not reason and (not ranked.is_filler or is_harmless(task, tool)):
             yield ranked
 
 

@@ -14,6 +14,8 @@ def notes_on(draft: Draft, prediction: Prediction, sources: Sources) -> list[str
     if draft.risky:
         notes.append(f"Risky tools let in: {_labels(draft.risky, len(draft.risky))}.")
     notes += _on_tools_kept_out(draft)
+    for server, twin in draft.twins.items():
+        notes.append(f"Left out {server}, as {twin.server} does the same job and {twin.why}.")
     if sources.read_only and not sources.guess:
         notes += _on_unannotated_servers(draft, prediction)
     if draft.over_budget:

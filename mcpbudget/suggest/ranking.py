@@ -1,36 +1,38 @@
-"""Ranks tools for a task: first the servers that it is about, then the tools within them."""
+"""Ranks tools for a task: first the servers that it is about, then the tools within them.
 
-import math
-from collections.abc import Sequence
+The fitted model knows some servers well. The less it knows of one, the more BM25 counts there.
+"""
+
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from mcpbudget.gemini.outcome import ToolOutcome
 from mcpbudget.suggest import vocabulary, weights
-from mcpbudget.suggest.areas import Area, areas_of
-from mcpbudget.suggest.signals import (
-    IdeaScores,
-    area_signals,
-    destroys_unasked,
-    tool_fits,
-    tool_signals,
-)
+from mcpbudget.suggest.areas import Area
+from mcpbudget.suggest.evidence import relative_scores
+from mcpbudget.suggest.reasons import reason
+from mcpbudget.suggest.safety import is_risky
+from mcpbudget.suggest.signals import area_signals, tool_fits, tool_signals
 from mcpbudget.suggest.task import Task
 from mcpbudget.suggest.tool_terms import ToolTerms
 
-# Whatever has a lower chance of being needed is left out.
+# These are set by hand; docs/benchmarks.md says on which tasks.
+_BM25_WEIGHT_OF_AREA = 0.3
+_BM25_WEIGHT_OF_TOOL = 0.7
+_TOOLS_NEEDED_WITHOUT_A_SIGN = 1.5  # in each area, so a small server is taken whole
+_DISCOUNT_OF_NOVEL_AREA = 0.7  # its tools' scores are sums, and would outbid the others' chances
+_LEAST_SCORE_OF_IMPLIED_AREA = 0.05  # as "next Friday" implies a server called time
+
+# Whatever scores lower is left out.
 _LEAST_CHANCE_OF_ANY_AREA = 0.1
-_LEAST_CHANCE_OF_AREA = 0.02
-_LEAST_CHANCE_OF_TOOL = 0.01
-_LEAST_CHANCE_OF_RISKY_TOOL = 0.1
+_LEAST_SCORE_OF_AREA = 0.01
+_LEAST_SCORE_OF_TOOL = 0.001
+_LEAST_SCORE_OF_DEPRECATED_TOOL = 0.1
+# A tool that scores lower only fills spare room.
+_LEAST_SCORE_OF_MATCH = 0.005
+_LEAST_SCORE_OF_RISKY_MATCH = 0.015
 
-# A tool reaches this if its text has every noun of the task, or its opening has about half.
-_PLAIN_MATCH_STRENGTH = 0.2
 _TOOLS_EXPECTED_PER_AREA = 2
-
-# What it takes for a word of the task to be named as the reason for a tool.
-_LEAST_FIT_TO_NAME = 0.2
-_LEAST_ASSOCIATION_TO_NAME = 0.6
-_MOST_WORDS_NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -39,59 +41,84 @@ class Ranked:
 
     tool: ToolOutcome
     why: str
+    is_filler: bool = False  # its server fits the task, but little speaks for the tool itself
 
 
-def rank(text: str, tools: Sequence[ToolOutcome]) -> list[Ranked]:
-    """The relevant tools, best first. The rest are left out."""
-    task = Task(text)
-    chances = {}
-    for area, area_chance in _area_chances(task, areas_of(tools)).items():
-        for tool, chance_within_area in _tool_chances(task, area).items():
-            chance = area_chance * chance_within_area
-            if chance >= _least_chance(task, tool):
-                ranked = Ranked(tool.outcome, _reason(task, area, tool))
-                chances[ranked] = chance
-    return sorted(chances, key=lambda ranked: chances[ranked], reverse=True)
+def rank(task: Task, areas: list[Area], wanted_servers: Collection[str] = ()) -> list[Ranked]:
+    """The plausible tools, best first. A wanted server counts as plausible for any task."""
+    tool_texts = {}
+    for area in areas:
+        tool_texts.update({tool: tool.counts for tool in area.tools})
+    bm25 = relative_scores(task.terms, tool_texts)
+
+    scores = {}
+    for area, area_score in _area_scores(task, areas, wanted_servers).items():
+        novelty = 1 - area.familiarity
+        base = novelty * _TOOLS_NEEDED_WITHOUT_A_SIGN / len(area.tools)
+        for tool, chance in _tool_chances(task, area).items():
+            evidence = chance + novelty * _BM25_WEIGHT_OF_TOOL * bm25[tool]
+            score = area_score * (evidence + base) * (1 - novelty * _DISCOUNT_OF_NOVEL_AREA)
+            if score < _least_score(tool):
+                continue
+            is_filler = min(1, area_score) * evidence < _least_score_of_match(tool)
+            if novelty > area.familiarity and not any(tool_fits(task, area, tool).values()):
+                is_filler = True
+            scores[Ranked(tool.outcome, reason(task, area, tool), is_filler)] = score
+    return sorted(scores, key=lambda ranked: scores[ranked], reverse=True)
 
 
-def _least_chance(task: Task, tool: ToolTerms) -> float:
-    if tool.is_deprecated or destroys_unasked(task, tool):
-        return _LEAST_CHANCE_OF_RISKY_TOOL
-    return _LEAST_CHANCE_OF_TOOL
+def _least_score(tool: ToolTerms) -> float:
+    if tool.is_deprecated:
+        return _LEAST_SCORE_OF_DEPRECATED_TOOL
+    return _LEAST_SCORE_OF_TOOL
 
 
-def _area_chances(task: Task, areas: list[Area]) -> dict[Area, float]:
-    """The areas that the task may need, each with the chance that it does."""
+def _least_score_of_match(tool: ToolTerms) -> float:
+    if is_risky(tool.outcome):
+        return _LEAST_SCORE_OF_RISKY_MATCH
+    return _LEAST_SCORE_OF_MATCH
+
+
+def _area_scores(task: Task, areas: list[Area], wanted: Collection[str]) -> dict[Area, float]:
+    """The areas that the task may need. A score is a chance, with BM25's evidence on top."""
     model = weights.for_areas()
     chances = {}
     for area, signals in area_signals(task, areas).items():
         chances[area] = model.chance(signals, task.terms, area.names)
 
     total = sum(chances.values())
-    is_unlikely = total < _LEAST_CHANCE_OF_ANY_AREA
+    is_unlikely = total < _LEAST_CHANCE_OF_ANY_AREA and not wanted
     if is_unlikely and not any(_plainly_matches(task, area) for area in areas):
         return {}
 
-    # At least one area is needed, even if similar ones split the evidence, as two issue trackers
-    # do. So chances that add up to less than 1 are scaled up.
-    if 0 < total < 1:
-        for area in chances:
-            chances[area] /= total
-    return {area: chance for area, chance in chances.items() if chance >= _LEAST_CHANCE_OF_AREA}
+    bm25 = relative_scores(task.terms, {area: area.counts for area in areas})
+    scores = {}
+    for area, chance in chances.items():
+        # At least one area is needed, even if similar ones split the evidence, as two issue
+        # trackers do. So chances that add up to less than 1 are scaled up.
+        score = chance / min(1, total or 1)
+        score += (1 - area.familiarity) * _BM25_WEIGHT_OF_AREA * bm25[area] ** 2
+        if area.share_named(task.meant) == 1:
+            score = max(score, _LEAST_SCORE_OF_IMPLIED_AREA)
+        if area.server in wanted:
+            score += 1
+        if score >= _LEAST_SCORE_OF_AREA:
+            scores[area] = score
+    return scores
 
 
 def _plainly_matches(task: Task, area: Area) -> bool:
-    """Whether the task's own words occur in the area.
+    """Whether a word of the task names the area, or is in a tool's name or opening.
 
-    The model gives low chances for a short task or an unfamiliar server even when they do.
+    The model gives low chances for a short task or an unfamiliar server even when one is.
     """
     nouns = set(task.terms) - vocabulary.actions()
-    if area.share_named(task.said) > 0 or nouns.intersection(area.subjects):
+    if area.share_named(task.said) > 0 or area.share_named(task.meant) == 1:
         return True
-    least_strength = _PLAIN_MATCH_STRENGTH * max(1, len(nouns))
     for tool in area.tools:
-        strength = math.fsum(tool.strength(noun) for noun in nouns)
-        if strength >= least_strength:
+        if not nouns.isdisjoint([*tool.name, *tool.opening]):
+            return True
+        if nouns and nouns <= tool.text:
             return True
     return False
 
@@ -101,7 +128,8 @@ def _tool_chances(task: Task, area: Area) -> dict[ToolTerms, float]:
     model = weights.for_tools()
     chances = {}
     for tool, signals in tool_signals(task, area).items():
-        chances[tool] = model.chance(signals, task.terms, area.distinctive_name(tool))
+        name = area.distinctive_name(tool)
+        chances[tool] = model.chance(signals, task.terms, name, trust=area.familiarity)
 
     # If the area is needed then some of its tools are, even where none of them stands out.
     tools_expected = min(_TOOLS_EXPECTED_PER_AREA, len(chances))
@@ -110,28 +138,3 @@ def _tool_chances(task: Task, area: Area) -> dict[ToolTerms, float]:
         for tool in chances:
             chances[tool] /= share_of_expected
     return chances
-
-
-def _reason(task: Task, area: Area, tool: ToolTerms) -> str:
-    """Says which words of the task led to the tool."""
-    fits = tool_fits(task, area, tool)
-    matching_words = _strongest_words(task, fits, _LEAST_FIT_TO_NAME)
-    if matching_words:
-        return f"matches {', '.join(matching_words)}"
-
-    model = weights.for_tools()
-    name = area.distinctive_name(tool)
-    associations = {idea: model.association(idea.term, name) for idea in task.single_words}
-    associated_words = _strongest_words(task, associations, _LEAST_ASSOCIATION_TO_NAME)
-    if associated_words:
-        return f"often needed for {', '.join(associated_words)}"
-
-    return "a basic step on a server that the task needs"
-
-
-def _strongest_words(task: Task, scores: IdeaScores, least_score: float) -> list[str]:
-    words = []
-    for idea in sorted(task.single_words, key=lambda idea: scores[idea], reverse=True):
-        if scores[idea] >= least_score and idea.word not in words:
-            words.append(idea.word)
-    return words[:_MOST_WORDS_NAMED]

@@ -11,6 +11,7 @@ from mcpbudget.suggest.intent.model import Intent, Mention
 
 _VERBS = {"execute": "run code", "operate": "click or type", "switch": "switch branches"}
 _STEPS_OF_AN_INQUIRY = {"operate", "upload", "switch", "close"}  # as in a browser
+_MAKING_VERBS = {"add", "generate", "save", "insert"}
 _LOOKING_VERBS = {"search", "navigate"}
 
 
@@ -21,16 +22,15 @@ def objection(task: str, tool: ToolOutcome) -> str | None:
     nothing, so it rules out every tool that deletes, merges, pushes, deploys, resets or runs code.
     """
     reason = prohibition(task, tool)
-    if reason or _only_looks(tool):
+    if reason or only_looks(tool):
         return reason
     intent = intent_of(task)
     action = risk_of(tool).action
     if action:
         return _unasked(intent, action, tool)
-    changes = _actions(tool) - _STEPS_OF_AN_INQUIRY
-    if changes and intent.is_inquiry and not intent.having("asked"):
+    if intent.is_inquiry and not intent.having("asked") and _changes_data(tool):
         return "the task only asks for information"
-    return None
+    return _only_spoken_of(intent, tool)
 
 
 def prohibition(task: str, tool: ToolOutcome) -> str | None:
@@ -39,7 +39,7 @@ def prohibition(task: str, tool: ToolOutcome) -> str | None:
     is_unwanted = any(thing <= _name_terms(tool) for thing in intent.unwanted_things)
     if is_unwanted or rules_out_server(task, tool.server):
         return "the task rules it out"
-    if _only_looks(tool):
+    if only_looks(tool):
         return None
     actions = _actions(tool)
     requests = intent.having("asked", actions)
@@ -59,7 +59,52 @@ def rules_out_server(task: str, server: str) -> bool:
 
 def is_risky(tool: ToolOutcome) -> bool:
     """Whether a draft that holds the tool has to say so."""
-    return risk_of(tool).level == "destructive" and not _only_looks(tool)
+    return risk_of(tool).level == "destructive" and not only_looks(tool)
+
+
+def is_harmless(task: str, tool: ToolOutcome) -> bool:
+    """Whether the tool may fill spare room: it reads, or only adds what the task asks for."""
+    if only_looks(tool):
+        return True
+    risk = risk_of(tool)
+    if risk.level == "destructive":
+        return False
+    if _actions(tool):
+        return requested_action(task, tool) is not None
+    verbs = _verbs(tool)
+    if not verbs:  # such as `whois_domain`, which is taken to write only for want of a sign
+        return risk.source == "guess"
+    return verbs <= _MAKING_VERBS and bool(intent_of(task).having("asked", {"create"}))
+
+
+def requested_action(task: str, tool: ToolOutcome) -> str | None:
+    """What the task asks for that this tool does, such as "merge" or "run code"."""
+    if only_looks(tool):
+        return None
+    for request in intent_of(task).having("asked", _actions(tool)):
+        return _verb(request.action)
+    return None
+
+
+def _changes_data(tool: ToolOutcome) -> bool:
+    """To answer a question may take a click or a checkout, but nothing like these."""
+    if is_risky(tool) or _actions(tool) - _STEPS_OF_AN_INQUIRY:
+        return True
+    return len(name_words(tool.name)) > 1 and not _verbs(tool).isdisjoint(("add", "fork", "link"))
+
+
+def _only_spoken_of(intent: Intent, tool: ToolOutcome) -> str | None:
+    """Keeps out what only a past event, or a word such as "drops", would bring in."""
+    actions = _actions(tool)
+    if intent.having("asked", actions):
+        return None
+    for mention in intent.having("mentioned", actions & {"send", "move"}):
+        if mention.is_past:
+            return f"nothing asks to {mention.action}"
+    for verb in _verbs(tool) & words.ACTIONS["delete"]:
+        if intent.having("mentioned", {"delete"}) and not intent.having("asked", {"delete"}):
+            return f"nothing asks to {verb}"
+    return None
 
 
 def _unasked(intent: Intent, action: str, tool: ToolOutcome) -> str | None:
@@ -86,7 +131,7 @@ def _verbs(tool: ToolOutcome) -> set[str]:
     return set(verbs_of_name(in_name))
 
 
-def _only_looks(tool: ToolOutcome) -> bool:
+def only_looks(tool: ToolOutcome) -> bool:
     """Whether it reads. Some servers say that a search, or opening a web page, is a change."""
     risk = risk_of(tool)
     if risk.level == "read":

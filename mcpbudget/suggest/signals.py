@@ -6,8 +6,8 @@ from mcpbudget.suggest import vocabulary
 from mcpbudget.suggest.areas import Area
 from mcpbudget.suggest.task import Idea, Task
 from mcpbudget.suggest.tool_terms import ToolTerms
+from mcpbudget.suggest.weights import Signals
 
-Signals = dict[str, float]  # by the names that weights.json uses
 IdeaScores = dict[Idea, float]
 
 _VERB_WEIGHT = 0.5  # a noun has 1, as it says more about which area is meant
@@ -121,7 +121,7 @@ def tool_signals(task: Task, area: Area) -> dict[ToolTerms, Signals]:
             "finds": finds,
             "finds anything": finds and not nouns,
             "reads": bool(name & vocabulary.READING_VERBS),
-            "destroys unasked": destroys_unasked(task, tool),
+            "destroys unasked": _destroys_unasked(task, tool),
             "deprecated": tool.is_deprecated,
             "size": math.log(len(area.tools)),
             "base": 1,
@@ -148,7 +148,7 @@ def _specialisation(area: Area, unasked_nouns: set[str]) -> float:
     return math.fsum(1 - area.subjects.get(noun, 1) for noun in unasked_nouns)
 
 
-def destroys_unasked(task: Task, tool: ToolTerms) -> bool:
+def _destroys_unasked(task: Task, tool: ToolTerms) -> bool:
     """Whether the tool's name has a verb such as "delete" that the task does not mean."""
     destroying_verbs = vocabulary.DESTROYING_VERBS.intersection(tool.name)
     return not destroying_verbs.issubset(task.meant)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from mcpbudget.core.terms import STOP_WORDS, stem, words
 from mcpbudget.suggest import vocabulary
+from mcpbudget.suggest.intent import intent_of
 from mcpbudget.suggest.japanese import english_in
 from mcpbudget.suggest.tool_terms import phrases
 
@@ -32,6 +33,7 @@ class Task:
     """The text of `--task`, as ideas and terms that can be compared with tools."""
 
     def __init__(self, text: str) -> None:
+        self.text = text
         self.ideas: list[Idea] = []
         self.single_words: list[Idea] = []  # the ideas that are not phrases
         self.terms: list[str] = []  # the terms of the single words
@@ -51,13 +53,22 @@ class Task:
         self.meant.update(self.said)
 
 
+def _refused_words(text: str) -> set[str]:
+    """In "never merge", the verb must not speak for a server with merge requests."""
+    intent = intent_of(text)
+    refused = {mention.action for mention in intent.having("refused")}
+    asked = {mention.action for mention in intent.having("asked")}
+    return {stem(action) for action in refused - asked}
+
+
 def _words_by_term(text: str) -> dict[str, str]:
     """Each term of the task, with the words of the text that it came from."""
     prose, examples_by_kind = vocabulary.extract_shapes(text)
+    refused = _refused_words(text)
     content_words = []
     # Lower case comes first, or a name such as GitHub would be split into two words.
     for word in words(prose.lower()):
-        if word not in STOP_WORDS and not word.isdigit():
+        if word not in STOP_WORDS and stem(word) not in refused and not word.isdigit():
             content_words.append(word)
 
     words_by_term = {}

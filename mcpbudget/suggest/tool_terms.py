@@ -1,5 +1,6 @@
 """The terms by which a task can find one tool."""
 
+from collections import Counter
 from collections.abc import Iterable
 from itertools import pairwise
 
@@ -38,6 +39,8 @@ class ToolTerms:
         self.name_phrases = phrases(self.name)
         self.opening = {*opening_terms, *phrases(opening_terms)}
         self.text = set(terms(" ".join(texts)))
+        # For BM25. The name is in it twice, as it says more than a word of the description.
+        self.counts = Counter(terms(f"{outcome.server} {texts[0]}") + 2 * self.name)
         self.is_deprecated = stem("deprecated") in self.opening
 
     def strength(self, term: str) -> float:

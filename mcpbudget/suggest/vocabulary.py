@@ -143,6 +143,23 @@ rails laravel spring tokio axum serde flutter terraform kubernetes: library docu
 pacific eastern europe asia london berlin paris madrid warsaw lisbon dubai: timezone time
 tokyo seoul singapore sydney bangalore mumbai india japan beijing shanghai: timezone time
 york francisco chicago seattle toronto angeles paulo auckland: timezone time
+teamchat: slack chat channel post message send
+relativedate: current time
+xlsx xls spreadsheet workbook: excel sheet
+pptx ppt powerpoint slide deck: ppt presentation slide
+docx: word document paragraph
+md: markdown write
+stock shares ticker investment invest financial earnings: stock ticker finance price
+bitcoin btc eth ethereum crypto token coin: crypto price
+near nearby route trip tour travel drive neighborhood hotel restaurant: geocode places map
+news headline trend: news trending stories
+paper preprint study literature: paper arxiv article
+rain temperature sunny storm: weather forecast
+plot graph visualize diagram: chart
+calculate compute estimate average percentage ratio: calculate calculator
+recipe dish dinner meal cook: recipe
+painting artwork sculpture: museum
+history historical background encyclopedia: wikipedia
 """
 # Terms that leave little doubt about the product, although they do not name it.
 _PRODUCTS = {
@@ -155,6 +172,11 @@ _PRODUCTS = {
 NICKNAMES = {"k8s": "kubernetes", "kube": "kubernetes", "gh": "github", "pg": "postgres"}
 # Patterns such as URLs, each with a word for its kind. An earlier pattern takes its text first.
 _SHAPES = (
+    (
+        r"(?i)\b(?:tell|inform|warn|notify|ping|let) "
+        r"(?:(?:the|my|our) (?:\w+ )?team|every(?:one|body))\b",
+        "teamchat",
+    ),
     (r"(?:https?://)?(?:localhost|127\.0\.0\.1)\S*", "localhost"),
     (r"(?i)\b(?:staging(?! area)|home ?page|landing page|web ?app|live site)\b", "localhost"),
     (r"[\w.]+@[\w.]+", "person"),
@@ -173,6 +195,10 @@ _SHAPES = (
     (r"(?<!\S)#[a-z][\w-]*", "channel"),
     (r"\b[A-Z]{2,10}-\d+\b", "ticketkey"),
     (r"(?i)\b\d\d?(?::\d\d)?\s?[ap]m\b|\b\d\d?:\d\d\b|\b(?:utc|gmt|[pec][sd]t|jst)\b", "timezone"),
+)
+_RELATIVE_DATE = (
+    r"(?i)\b(?:last|past|next|this|coming) "
+    r"(?:\w+ )?(?:\d+h|hour|\w*day|week|weekend|month|year)s?\b"
 )
 
 
@@ -193,6 +219,11 @@ def extract_shapes(task: str) -> tuple[str, dict[str, str]]:
     """
     rest = task
     examples_by_kind = {}
+    for extension in re.findall(r"(?<=\w\.)(?:pdf|docx|xlsx|pptx|md)\b", task):
+        examples_by_kind[extension] = f".{extension}"
+    relative_date = re.search(_RELATIVE_DATE, task)
+    if relative_date:
+        examples_by_kind["relativedate"] = relative_date.group()
     for pattern, kind in _SHAPES:
         match = re.search(pattern, rest)
         if match:

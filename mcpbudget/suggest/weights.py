@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
+from typing import Any
 
-from mcpbudget.suggest.signals import Signals
+Signals = dict[str, float]  # by the names that weights.json uses
 
 ANY_TASK = ""  # a word that every task is taken to have
 
@@ -23,12 +24,17 @@ class Weights:
     signals: dict[str, float]
     words: dict[str, dict[str, float]]  # by a task's term, then a term of an area's or tool's name
 
-    def chance(self, signals: Signals, task_terms: Iterable[str], name: set[str]) -> float:
-        """The chance that the task needs the area or tool that has these signals and this name."""
+    def chance(
+        self, signals: Signals, task_terms: Iterable[str], name: set[str], trust: float = 1
+    ) -> float:
+        """The chance that the task needs the area or tool that has these signals and this name.
+
+        `trust`, from 0 to 1, is how far the weights of words count.
+        """
         log_odds = 0.0
         for signal, value in signals.items():
             log_odds += self.signals[signal] * value
-        log_odds += sum(self.association(term, name) for term in (ANY_TASK, *task_terms))
+        log_odds += trust * sum(self.association(term, name) for term in (ANY_TASK, *task_terms))
         # This is the logistic curve, in a form that cannot overflow.
         return (1 + math.tanh(log_odds / 2)) / 2
 
@@ -42,16 +48,21 @@ class Weights:
 
 
 def for_areas() -> Weights:
-    return _fitted()["areas"]
+    return Weights(**_fitted()["areas"])
 
 
 def for_tools() -> Weights:
     """The weights for choosing among the tools of one area."""
-    return _fitted()["tools"]
+    return Weights(**_fitted()["tools"])
 
 
 @cache
-def _fitted() -> dict[str, Weights]:
+def fitted_tools() -> frozenset[str]:
+    """The names of the tools that the tuning tasks are about."""
+    return frozenset(_fitted()["tool names"].split())
+
+
+@cache
+def _fitted() -> Any:
     path = files("mcpbudget.suggest") / "weights.json"
-    models = json.loads(path.read_bytes())
-    return {"areas": Weights(**models["areas"]), "tools": Weights(**models["tools"])}
+    return json.loads(path.read_bytes())

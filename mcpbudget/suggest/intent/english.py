@@ -79,8 +79,10 @@ def _read_clause(clause: list[str], opening: Mood, intent: Intent) -> Mood:
         target = _target(after)
         if mood == "refused" and verb in words.ANY_CHANGE and _is_everything(after):
             intent.forbids_changes = True
+        is_past = word.endswith("ed") or word in words.IRREGULAR_FORMS or "did" in clause[:place]
         for action in _actions(verb, after, mood):
-            intent.mentions.append(Mention(action=action, mood=mood, target=target))
+            mention = Mention(action=action, mood=mood, is_past=is_past, target=target)
+            intent.mentions.append(mention)
         if mood == "refused" and verb in words.ANY_CHANGE:
             intent.mentions.append(Mention(action="change", mood=mood, target=target))
     if mood == "mentioned" and not (clause and clause[-1] in _verbs()):

@@ -11,6 +11,7 @@ Mood = Literal["asked", "refused", "mentioned"]
 class Mention:
     action: str  # a key of `words.ACTIONS`
     mood: Mood
+    is_past: bool = False
     target: frozenset[str] = frozenset()  # the terms of what it is done to
 
 

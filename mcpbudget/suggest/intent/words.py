@@ -77,6 +77,7 @@ PHRASES = (
     (r"\bdrop ((?:\w+ )?)an? (?:line|message)\b", "message"),
     (r"\b(?:tell|send|give) me()\b|\blet me know\b", "show"),
     (r"\bcheck (?:(it|them) in|in(?= (?:all|only|my|these|this)))\b", "commit"),
+    (r"\bdrag[- ](?:and|n)[- ]drop()", "drag"),
     (r"\bmake (?:sure|certain)()\b", "check"),
     (r"\b(?:do not|never) (?:forget|hesitate) to()\b|\b(?:why not|feel free to)\b", "please"),
     (r"\b(?:go ahead and|would you mind|do you mind|be sure to|remember to)()\b", "please"),

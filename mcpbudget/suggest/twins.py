@@ -1,0 +1,48 @@
+"""Of two servers that do the same job, finds the one that nothing points to."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from itertools import permutations
+
+from mcpbudget.suggest.areas import Area
+from mcpbudget.suggest.task import Task
+
+_LEAST_SHARE_OF_SAME_TOOLS = 0.5
+_FEWEST_SAME_TOOLS = 2
+
+
+@dataclass(frozen=True)
+class Twin:
+    """The server that is taken instead."""
+
+    server: str
+    why: str
+
+
+def passed_over(task: Task, areas: list[Area], used_servers: Collection[str]) -> dict[Area, Twin]:
+    """The areas to leave out, each with its twin. The task counts before what chats used."""
+    named = {area for area in areas if area.share_named(task.said) == 1}
+    meant = {area for area in areas if area.share_named(task.meant) > 0}
+    twins = {}
+    for area, other in permutations(areas, 2):
+        if area in meant or area.server == other.server:
+            continue
+        if other in named and _have_same_tools(area, other):
+            twins[area] = Twin(other.server, "the task points to it")
+        is_preferred = other.server in used_servers and area.server not in used_servers
+        if is_preferred and (_have_same_tools(area, other) or _have_same_subject(area, other)):
+            twins.setdefault(area, Twin(other.server, "your chats used it"))
+    return twins
+
+
+def _have_same_tools(area: Area, other: Area) -> bool:
+    same = area.tool_names & other.tool_names
+    smaller = min(len(area.tool_names), len(other.tool_names))
+    return len(same) >= max(_FEWEST_SAME_TOOLS, _LEAST_SHARE_OF_SAME_TOOLS * smaller)
+
+
+def _have_same_subject(area: Area, other: Area) -> bool:
+    """As two issue trackers have, whose tools are named differently."""
+    if len(area.tool_names & other.tool_names) < _FEWEST_SAME_TOOLS:
+        return False
+    return any(share == 1 == other.subjects.get(noun) for noun, share in area.subjects.items())
