@@ -14,7 +14,7 @@ from mcpbudget.gemini.history import Usage
 from mcpbudget.jobs import editing
 from mcpbudget.jobs.limits import Limits
 from mcpbudget.picker.app import Picker
-from mcpbudget.picker.sitting import Sitting
+from mcpbudget.picker.input import PickerInput
 from mcpbudget.project import Project
 
 READS = {"readOnlyHint": True}
@@ -75,13 +75,13 @@ def invented_project(home):
 
 async def screenshot(project):
     opened = editing.open_profile(project, "review", None, may_create=False)
-    sitting = Sitting(
+    picker_input = PickerInput(
         opened=opened,
         budget=Limits().budget_for(project, opened.profile),
         save=partial(editing.save, project, opened, limits=Limits()),
         usage=Usage(Counter(CALLS)),
     )
-    picker = Picker(sitting)
+    picker = Picker(picker_input)
     async with picker.run_test(size=(80, 24)) as pilot:
         await pilot.press(*KEYS)
         await pilot.pause()

@@ -17,7 +17,7 @@ from mcpbudget.gemini.history import Usage
 from mcpbudget.jobs import editing
 from mcpbudget.jobs.limits import Limits
 from mcpbudget.picker.app import Picker
-from mcpbudget.picker.sitting import Sitting
+from mcpbudget.picker.input import PickerInput
 from mcpbudget.project import Project
 
 FILE = "profiles/p.toml"
@@ -56,13 +56,13 @@ def picker_on(box, profile=PROFILE, catalogs=CATALOGS, **options):
         if server.name in catalogs:
             project.learn(server, Catalog(tuple(catalogs[server.name])))
     opened = editing.open_profile(project, "p", None, may_create=True)
-    sitting = Sitting(
+    picker_input = PickerInput(
         opened=opened,
         budget=Limits().budget_for(project, opened.profile),
         save=partial(editing.save, project, opened, limits=Limits()),
         **options,
     )
-    return Picker(sitting)
+    return Picker(picker_input)
 
 
 def text_on(picker):

@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from mcpbudget.gemini.added_argument import STAND_IN
+from mcpbudget.gemini.added_argument import SUBSTITUTE_DESCRIPTION
 from mcpbudget.gemini.catalog import ADDED_DESCRIPTION_LENGTH, tool_from
 from mcpbudget.gemini.outcome import ToolOutcome
 from mcpbudget.models import Call, Reply
@@ -28,7 +28,7 @@ def tools_named(*names, schema=STRICT):
     for name in names:
         offered = tool_from({"name": name, "inputSchema": schema})
         outcomes.append(ToolOutcome("s", name, name, offered))
-    return menu_tools(outcomes, STAND_IN)
+    return menu_tools(outcomes, SUBSTITUTE_DESCRIPTION)
 
 
 def reply(*calls, is_malformed=False):
@@ -42,8 +42,8 @@ def reply(*calls, is_malformed=False):
     )
 
 
-def test_the_stand_in_is_as_long_as_the_real_sentence():
-    assert len(STAND_IN) == ADDED_DESCRIPTION_LENGTH
+def test_the_substitute_is_as_long_as_the_real_sentence():
+    assert len(SUBSTITUTE_DESCRIPTION) == ADDED_DESCRIPTION_LENGTH
 
 
 def test_menus_are_nested_sorted_seeded_and_start_with_look_alikes():

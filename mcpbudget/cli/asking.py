@@ -2,6 +2,8 @@
 
 import sys
 
+from mcpbudget.core.errors import UserError
+
 
 def can_ask() -> bool:
     return bool(sys.stdin and sys.stdin.isatty() and sys.stderr and sys.stderr.isatty())
@@ -13,3 +15,11 @@ def confirm(question: str) -> bool:
         return False
     print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
     return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
+def require_consent_to_send(question: str) -> None:
+    """For requests that spend the user's quota."""
+    if not can_ask():
+        raise UserError("nothing was sent, since there is no terminal to ask in", "add --yes")
+    if not confirm(question):
+        raise UserError("nothing was sent", "answer y, or add --yes")

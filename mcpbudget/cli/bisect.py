@@ -3,11 +3,10 @@ from typing import Annotated
 
 from typer import BadParameter, Exit, Option
 
-from mcpbudget.cli.asking import can_ask, confirm
+from mcpbudget.cli.asking import require_consent_to_send
 from mcpbudget.cli.options import AsProfile, Format, Scope
 from mcpbudget.cli.output import show, style, tell
-from mcpbudget.cli.probing import Prober, Trust
-from mcpbudget.core.errors import UserError
+from mcpbudget.cli.probing import Prober, TrustFlag
 from mcpbudget.gemini.program import find_gemini
 from mcpbudget.project import Project
 
@@ -21,7 +20,7 @@ def bisect(
     profile: AsProfile = None,
     max_menus: Annotated[int, Option(min=1, metavar="N", help="The most menus to send.")] = 50,
     format: Format = "text",
-    trust: Trust = False,
+    trust: TrustFlag = False,
     timeout: Annotated[
         float, Option(min=0.01, max=3600, metavar="SECONDS", help="How long to wait for each step.")
     ] = 120,
@@ -56,7 +55,7 @@ def bisect(
 
     tell(*report.announcement(prediction, max_menus))
     if not yes:
-        _ask_to_send()
+        require_consent_to_send("Send them?")
     bisected = bisecting.bisect(
         prediction,
         gemini,
@@ -69,10 +68,3 @@ def bisect(
     else:
         show(report.as_text(bisected, style()))
     raise Exit(_EXIT_STATUSES.get(bisected.diagnosis.verdict, 1))
-
-
-def _ask_to_send() -> None:
-    if not can_ask():
-        raise UserError("nothing was sent, since there is no terminal to ask in", "add --yes")
-    if not confirm("Send them?"):
-        raise UserError("nothing was sent", "answer y, or add --yes")

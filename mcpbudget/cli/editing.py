@@ -34,7 +34,7 @@ def pick(
     project: Project, opened: Opened, limits: Limits, prober: Prober, *, is_draft: bool = False
 ) -> None:
     from mcpbudget.picker.app import Picker
-    from mcpbudget.picker.sitting import Sitting
+    from mcpbudget.picker.input import PickerInput
 
     # A question about the path cannot be asked once the picker has the terminal.
     editing.require_writable(project, opened)
@@ -43,7 +43,7 @@ def pick(
     path = opened.profile.path
     is_hidden = editing.is_hidden(project, opened)
     is_active = editing.active_with(project, path)
-    sitting = Sitting(
+    picker_input = PickerInput(
         opened=opened,
         budget=limits.budget_for(project, opened.profile),
         save=partial(editing.save, project, opened, limits=limits),
@@ -51,7 +51,7 @@ def pick(
         offers_switch=not (is_active or is_hidden or project.places.isolated),
         is_draft=is_draft,
     )
-    picker = Picker(sitting)
+    picker = Picker(picker_input)
     gc.freeze()  # or collections, which walk every tool's schema, hold up a key now and then
     picker.run()
     if picker.edited is None:

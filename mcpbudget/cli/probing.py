@@ -23,7 +23,7 @@ from mcpbudget.report.style import Style
 if TYPE_CHECKING:
     from mcpbudget.gemini.target import Target
 
-Trust = Annotated[
+TrustFlag = Annotated[
     bool, Option("--trust", help="Start servers without asking, in a folder not yet trusted.")
 ]
 
@@ -34,7 +34,7 @@ _SPINNER = cycle("|/-\\")
 class Prober:
     """The options of a probe. Calling it probes, so jobs take it as their `Probe`."""
 
-    trust: Trust = False
+    trust: TrustFlag = False
     timeout: Annotated[
         float, Option(min=0.01, max=3600, metavar="SECONDS", help="How long to wait for an answer.")
     ] = 30

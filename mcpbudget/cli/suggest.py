@@ -2,6 +2,7 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
+from mcpbudget.cli.completion import complete_server, complete_tool
 from mcpbudget.cli.editing import pick, require_terminal
 from mcpbudget.cli.models import ModelOptions
 from mcpbudget.cli.options import Format, LimitOptions, ProbeFirst, Scope
@@ -30,11 +31,21 @@ def suggest(
         bool, Option("--guess", help="With --read-only, also tools that seem only to read.")
     ] = False,
     servers: Annotated[
-        list[str] | None, Option("--server", metavar="NAME", help="Only this server; repeatable.")
+        list[str] | None,
+        Option(
+            "--server",
+            metavar="NAME",
+            help="Only this server; repeatable.",
+            autocompletion=complete_server,
+        ),
     ] = None,
     without: Annotated[
         list[str] | None,
-        Option(metavar="NAME", help="Not this server, tool or SERVER/TOOL; repeatable."),
+        Option(
+            metavar="NAME",
+            help="Not this server, tool or SERVER/TOOL; repeatable.",
+            autocompletion=complete_tool,
+        ),
     ] = None,
     write: Annotated[bool, Option("--write", help="Save it among the profiles.")] = False,
     edit: Annotated[

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Exit, Option
 
-from mcpbudget.cli.asking import can_ask, confirm
+from mcpbudget.cli.asking import require_consent_to_send
 from mcpbudget.cli.models import ModelOptions
 from mcpbudget.cli.options import Format, ProbeFirst, Scope, complete_profile
 from mcpbudget.cli.output import show, style, tell
@@ -115,7 +115,7 @@ def _ask(questionnaire: Questionnaire, *, has_consent: bool) -> Answers:
     if cost.requests:
         tell(report.spending(cost, questionnaire.model))
         if not has_consent:
-            _require_consent()
+            require_consent_to_send("Go ahead?")
     try:
         return questionnaire.ask(_show_progress)
     except KeyboardInterrupt:
@@ -124,13 +124,6 @@ def _ask(questionnaire: Questionnaire, *, has_consent: bool) -> Answers:
         raise
     finally:
         replace_status_line("")
-
-
-def _require_consent() -> None:
-    if not can_ask():
-        raise UserError("nothing was sent, since there is no terminal to ask in", "add --yes")
-    if not confirm("Go ahead?"):
-        raise UserError("nothing was sent", "answer y, or add --yes")
 
 
 def _show_progress(done: int, total: int) -> None:

@@ -6,7 +6,7 @@ from typer import BadParameter, Exit, Option
 
 from mcpbudget.cli.options import Format, Scope
 from mcpbudget.cli.output import show, style, tell
-from mcpbudget.cli.probing import Prober, Trust
+from mcpbudget.cli.probing import Prober, TrustFlag
 from mcpbudget.gemini.program import find_gemini
 from mcpbudget.project import Project
 
@@ -14,7 +14,7 @@ from mcpbudget.project import Project
 def verify(
     *,
     format: Format = "text",
-    trust: Trust = False,
+    trust: TrustFlag = False,
     timeout: Annotated[
         float, Option(min=0.01, max=3600, metavar="SECONDS", help="How long to wait for each step.")
     ] = 60,

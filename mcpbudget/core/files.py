@@ -14,7 +14,7 @@ MAX_FILE_BYTES = 4 * 2**20
 
 
 @dataclass
-class Record:
+class DiskRecord:
     """The first answer that the disk gave to each question, kept to notice later changes."""
 
     present: dict[Path, bool] = field(default_factory=dict)
@@ -43,10 +43,10 @@ class Files:
     """The disk as it would be after the edits in `overlay`, where `None` deletes a file."""
 
     def __init__(
-        self, overlay: Mapping[Path, bytes | None] | None = None, record: Record | None = None
+        self, overlay: Mapping[Path, bytes | None] | None = None, record: DiskRecord | None = None
     ) -> None:
         self.overlay = dict(overlay or {})
-        self.record = record or Record()
+        self.record = record or DiskRecord()
 
     def under(self, overlay: Mapping[Path, bytes | None]) -> "Files":
         """A view with more edits, which adds to the same record."""

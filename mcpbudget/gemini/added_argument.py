@@ -15,7 +15,7 @@ from mcpbudget.gemini.catalog import ADDED_ARGUMENT
 from mcpbudget.gemini.program import installed_package
 
 # As long as the real one, so that a request has the same size.
-STAND_IN = (
+SUBSTITUTE_DESCRIPTION = (
     "Whether this call has to come after the calls that were made before it in the same reply. "
     "Choose true if it needs a result from one of them. Otherwise leave it out, and all of them "
     "could run side by side."

@@ -78,6 +78,12 @@ class ServerOutcome:
         return sum(tool.tokens for tool in self.loaded)
 
     @property
+    def has_whole_catalog(self) -> bool:
+        """A catalog from `verify` lacks the tools that were filtered out."""
+        catalog = self.knowledge.catalog
+        return catalog is not None and catalog.source != "verify" and not catalog.paged
+
+    @property
     def instruction_tokens(self) -> int:
         """What its instructions add to the request, even if none of its tools is sent."""
         catalog = self.knowledge.catalog

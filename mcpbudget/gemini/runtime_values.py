@@ -43,7 +43,7 @@ def undecided_place(settings: InlineSettings, variables: Mapping[str, str]) -> L
     return None
 
 
-def stand_ins(settings: InlineSettings) -> Iterator[Location]:
+def untyped_members(settings: InlineSettings) -> Iterator[Location]:
     """The members whose values are expressions, so that their types are not known."""
     try:
         document = jsonc.parse(settings)

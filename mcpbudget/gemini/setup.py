@@ -25,8 +25,6 @@ from mcpbudget.gemini.variables import from_dotenv
 
 if TYPE_CHECKING:
     from mcpbudget.gemini.agents import Agent
-
-if TYPE_CHECKING:
     from mcpbudget.gemini.command_faults import CommandFault
 
 _MOST_SERVERS_LISTED = 9

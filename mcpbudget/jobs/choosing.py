@@ -29,7 +29,7 @@ Via = Literal["settings", "launch"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Outcome:
+class UseOutcome:
     """What `use` did, would do, or refused to do."""
 
     profile: str | None  # None for --off
@@ -55,13 +55,13 @@ class Chooser:
     force: bool = False
     dry_run: bool = False
 
-    def via_settings(self, profile: Profile) -> Outcome:
+    def via_settings(self, profile: Profile) -> UseOutcome:
         project = self.project
         name = profile.name
         project.require_writable_settings(f"add --via launch, or use `mcpbudget run {name}` here")
         chosen_before = _chosen_prediction(project)
         change = self._switch(project, profile)
-        outcome = Outcome(
+        outcome = UseOutcome(
             profile=name,
             via="settings",
             before=chosen_before or change.before,
@@ -82,7 +82,7 @@ class Chooser:
             )
         return self._without_choices(outcome)
 
-    def via_launch(self, profile: Profile) -> Outcome:
+    def via_launch(self, profile: Profile) -> UseOutcome:
         project = self.project
         switched = switched_project(project)
         unswitched = project
@@ -93,7 +93,7 @@ class Chooser:
         plan = plan_run(unswitched, profile, self.probe)
         result = check_plan(unswitched, plan, self.limits)
         choice = Remembered(profile=profile.name, folder=project.root, is_forced=self.force)
-        outcome = Outcome(
+        outcome = UseOutcome(
             profile=profile.name,
             via="launch",
             before=before,
@@ -111,10 +111,10 @@ class Chooser:
             return replace(outcome, change=self._switch(switched, None))
         return outcome
 
-    def off(self) -> Outcome:
+    def off(self) -> UseOutcome:
         project = self.project
         now = project.predict()
-        outcome = Outcome(
+        outcome = UseOutcome(
             profile=None,
             via=None,
             before=_chosen_prediction(project) or now,
@@ -137,7 +137,7 @@ class Chooser:
         switcher = Switcher(project, profile, self.limits, self.force, self.consent)
         return switcher.run(self.probe, dry_run=self.dry_run)
 
-    def _without_choices(self, outcome: Outcome) -> Outcome:
+    def _without_choices(self, outcome: UseOutcome) -> UseOutcome:
         """Drops the choices of outer folders too, since the next one would take over."""
         folders = folders_with_choice(self.project)
         if not folders:

@@ -12,7 +12,7 @@ from mcpbudget.core.folders import PROFILES_FOLDER
 from mcpbudget.core.source import Source, whole_file
 from mcpbudget.core.storage import config_folder, write_atomically, write_new
 from mcpbudget.gemini.outcome import Prediction
-from mcpbudget.jobs.choosing import Chooser, Outcome, Via, switched_project
+from mcpbudget.jobs.choosing import Chooser, UseOutcome, Via, switched_project
 from mcpbudget.jobs.current import active_switch, named_profile, own_data, own_setup
 from mcpbudget.jobs.drafting import Suggestion
 from mcpbudget.jobs.launching import plan_run
@@ -139,7 +139,7 @@ def active_with(project: Project, path: Path) -> Active | None:
     return None
 
 
-def apply_again(active: Active, limits: Limits, probe: Probe) -> Outcome | None:
+def apply_again(active: Active, limits: Limits, probe: Probe) -> UseOutcome | None:
     """A profile that is applied at each launch is read afresh then, and needs nothing."""
     if active.via == "launch":
         return None

@@ -13,7 +13,7 @@ from mcpbudget.rules.finding import Result
 
 
 @dataclass(frozen=True, kw_only=True)
-class Status:
+class ProfileStatus:
     result: Result  # it names the profile
     via: Via | None
     folder: Path | None  # where the profile was applied
@@ -21,7 +21,7 @@ class Status:
     other_switch: Path | None  # switched settings that do not decide the profile here
 
 
-def find_status(project: Project, limits: Limits) -> Status:
+def find_status(project: Project, limits: Limits) -> ProfileStatus:
     result = check_as(project, None, limits)
     choice = remembered_choice(project)
     via: Via | None = None
@@ -37,7 +37,7 @@ def find_status(project: Project, limits: Limits) -> Status:
         switched = switched_project(project)
         if switched:
             other_switch = switched.places.project_settings
-    return Status(
+    return ProfileStatus(
         result=result,
         via=via,
         folder=folder,

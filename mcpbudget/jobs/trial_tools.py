@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.words import did_you_mean, listing
-from mcpbudget.gemini.added_argument import STAND_IN, installed_description
+from mcpbudget.gemini.added_argument import SUBSTITUTE_DESCRIPTION, installed_description
 from mcpbudget.gemini.outcome import Prediction
 from mcpbudget.jobs.current import own_setup
 from mcpbudget.jobs.gathering import under_profile
@@ -21,7 +21,7 @@ class TrialTools:
     everything: list[MenuTool]
     by_profile: dict[str, list[MenuTool]]
     undescribed: list[str]  # the servers that are left out, since their tools are not known
-    uses_stand_in: bool  # for the description of the argument that Gemini CLI adds
+    uses_substitute: bool  # for the description of the argument that Gemini CLI adds
 
 
 def gather_tools(project: Project, profiles: Sequence[str], probe: Probe | None) -> TrialTools:
@@ -29,7 +29,7 @@ def gather_tools(project: Project, profiles: Sequence[str], probe: Probe | None)
     if probe:
         probe(project, setup, setup.active)
     installed = installed_description(project.env)
-    added_description = installed or STAND_IN
+    added_description = installed or SUBSTITUTE_DESCRIPTION
     prediction = project.predict(setup)
     undescribed = _undescribed(prediction)
     everything = menu_tools(prediction.loaded, added_description)
@@ -45,7 +45,7 @@ def gather_tools(project: Project, profiles: Sequence[str], probe: Probe | None)
         everything=everything,
         by_profile=by_profile,
         undescribed=sorted(set(undescribed)),
-        uses_stand_in=installed is None,
+        uses_substitute=installed is None,
     )
 
 

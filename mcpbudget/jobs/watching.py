@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from mcpbudget.core.errors import UserError
-from mcpbudget.core.files import Record
+from mcpbudget.core.files import DiskRecord
 from mcpbudget.jobs.checking import check_as
 from mcpbudget.jobs.limits import Limits
 from mcpbudget.jobs.probing import NoConsentError, Probe
@@ -51,7 +51,7 @@ def _probe_new_servers(project: Project, probe: Probe, asked: set[Path]) -> None
         project.forget()  # so that the cache we wrote does not wake us
 
 
-def _is_outdated_after_an_event(record: Record) -> bool:
+def _is_outdated_after_an_event(record: DiskRecord) -> bool:
     from watchfiles import Change, watch
 
     paths = _with_real_paths(record.paths)

@@ -9,7 +9,7 @@ from mcpbudget.core.errors import UserError
 from mcpbudget.core.source import Location, display_path, whole_file
 from mcpbudget.gemini.predict import predict
 from mcpbudget.gemini.problems import fatal
-from mcpbudget.gemini.runtime_values import stand_ins, undecided_place
+from mcpbudget.gemini.runtime_values import undecided_place, untyped_members
 from mcpbudget.gemini.workflow_files import ACTION
 from mcpbudget.gemini.workflows import TRUST_VARIABLE, Step, read_steps
 from mcpbudget.jobs.limits import Limits
@@ -63,7 +63,7 @@ def _check_step(project: Project, step: Step, limits: Limits, probe: Probe | Non
             fix = "write the servers and their filters out in the settings"
             finding = Finding(message, fix, place, rule=UNKNOWN_SETTINGS.id)
             return _uncounted(runner, label, finding, limits)
-        untyped = list(stand_ins(step.settings))
+        untyped = list(untyped_members(step.settings))
 
     probe_everything(runner, probe)
     context = Context(

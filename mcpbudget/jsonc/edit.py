@@ -28,8 +28,8 @@ class Editor:
         return whole(self._original)
 
     @cached_property
-    def _style(self) -> layout.Style:
-        return layout.Style(self._original)
+    def _style(self) -> layout.Layout:
+        return layout.Layout(self._original)
 
     @property
     def text(self) -> str:

@@ -33,7 +33,7 @@ def indent_after(text: str, earlier: str) -> str:
     return line[:width]
 
 
-class Style:
+class Layout:
     """The line ends and the indent of a file."""
 
     def __init__(self, text: str) -> None:

@@ -10,9 +10,9 @@ from textual.screen import Screen
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.source import display_path
 from mcpbudget.jobs.editing import Edited
+from mcpbudget.picker.input import PickerInput
 from mcpbudget.picker.picking import Picking
-from mcpbudget.picker.question import Question
-from mcpbudget.picker.sitting import Sitting
+from mcpbudget.picker.question import QuestionBox
 from mcpbudget.report.style import harmless
 from mcpbudget.report.summary import amount
 
@@ -27,11 +27,11 @@ class Picker(App[None]):
         Binding("ctrl+c,ctrl+q", "quit", show=False, priority=True)
     ]
 
-    def __init__(self, sitting: Sitting) -> None:
+    def __init__(self, picker_input: PickerInput) -> None:
         super().__init__(ansi_color=True)
         self.theme = "ansi-dark"
-        self.sitting = sitting
-        self.picking = Picking(sitting)
+        self.picker_input = picker_input
+        self.picking = Picking(picker_input)
         self.edited: Edited | None = None
         self.wants_switch = False
 
@@ -48,14 +48,14 @@ class Picker(App[None]):
 
     def action_save(self) -> None:
         try:
-            self.edited = self.sitting.save(self.picking.ticks.changes())
+            self.edited = self.picker_input.save(self.picking.ticks.changes())
         except UserError as error:
             self._explain(error.message, error.fix)
             return
         except OSError as error:
             self._explain(error.strerror or str(error), "check its permissions and the free space")
             return
-        if not self.sitting.offers_switch or not self.edited.result.ok:
+        if not self.picker_input.offers_switch or not self.edited.result.ok:
             self.exit()
             return
         self.picking.show_as_saved()
@@ -64,19 +64,19 @@ class Picker(App[None]):
             f"Saved {display_path(profile.path)}: {amount(self.edited.result.prediction)}.",
             f"Switch to {profile.name} now?",
         ]
-        self.push_screen(Question(lines, {"y": "Switch", "n": "Not now"}), self._end_with_switch)
+        self.push_screen(QuestionBox(lines, {"y": "Switch", "n": "Not now"}), self._end_with_switch)
 
     async def action_quit(self) -> None:
-        if isinstance(self.screen, Question):
+        if isinstance(self.screen, QuestionBox):
             self.screen.dismiss("")
-        elif self.picking.ticks.is_changed or self.sitting.is_draft:
+        elif self.picking.ticks.is_changed or self.picker_input.is_draft:
             answers = {"k": "Keep editing", "s": "Save", "d": "Discard"}
-            self.push_screen(Question(["The profile is not saved."], answers), self._leave)
+            self.push_screen(QuestionBox(["The profile is not saved."], answers), self._leave)
         else:
             self.exit()
 
     def _explain(self, message: str, fix: str) -> None:
-        self.push_screen(Question([f"error: {message}", f"fix: {fix}"], {"k": "Keep editing"}))
+        self.push_screen(QuestionBox([f"error: {message}", f"fix: {fix}"], {"k": "Keep editing"}))
 
     def _end_with_switch(self, answer: str | None) -> None:
         self.wants_switch = answer == "y"

@@ -11,10 +11,10 @@ from textual.widgets import Input, Static
 from mcpbudget.core.words import count
 from mcpbudget.picker.details import details
 from mcpbudget.picker.facts import Facts
+from mcpbudget.picker.input import PickerInput
 from mcpbudget.picker.labels import COLUMN_TITLES, Labels, budget_bar, checkbox_columns, plain
 from mcpbudget.picker.outline import Outline
 from mcpbudget.picker.row_list import RowList
-from mcpbudget.picker.sitting import Sitting
 from mcpbudget.picker.ticks import Ticks
 from mcpbudget.profiles.changes import ToolId
 
@@ -54,14 +54,14 @@ class Picking(Screen[None]):
         Binding(keys, action, priority=True) for keys, action in _ACTIONS.items()
     ]
 
-    def __init__(self, sitting: Sitting) -> None:
+    def __init__(self, picker_input: PickerInput) -> None:
         super().__init__()
-        self.sitting = sitting
-        self.ticks = Ticks(sitting.opened.profile, sitting.opened.base)
+        self.picker_input = picker_input
+        self.ticks = Ticks(picker_input.opened.profile, picker_input.opened.base)
         self.outline = Outline(self.ticks)
-        if sitting.is_draft:
+        if picker_input.is_draft:
             self.outline.toggle_only_ticked()
-        self.facts = Facts(self.ticks.tools, sitting.usage)
+        self.facts = Facts(self.ticks.tools, picker_input.usage)
         self.list = RowList(Labels(self.ticks, self.outline, self.facts).line, self._show_details)
         self.search = Input(placeholder="type what a tool does, or its name", compact=True)
         self.search.select_on_focus = False
@@ -93,7 +93,7 @@ class Picking(Screen[None]):
         return text != " " or self.focused is self.search
 
     def show_as_saved(self) -> None:
-        self.query_one("#name", Static).update(plain(self.sitting.opened.profile.name))
+        self.query_one("#name", Static).update(plain(self.picker_input.opened.profile.name))
 
     def type_text(self, text: str) -> None:
         self.set_focus(self.search)
@@ -205,13 +205,13 @@ class Picking(Screen[None]):
         self.query_one("#found", Static).update(found, layout=False)
 
     def _show_totals(self) -> None:
-        name = self.sitting.opened.profile.name
-        if self.ticks.is_changed or self.sitting.is_draft:
+        name = self.picker_input.opened.profile.name
+        if self.ticks.is_changed or self.picker_input.is_draft:
             name += " (not saved)"
-        elif self.sitting.opened.on_disk is None:
+        elif self.picker_input.opened.on_disk is None:
             name += " (new)"
         self.query_one("#name", Static).update(plain(name))
-        self.query_one("#bar", Static).update(budget_bar(self.ticks, self.sitting.budget))
+        self.query_one("#bar", Static).update(budget_bar(self.ticks, self.picker_input.budget))
 
     def _show_details(self) -> None:
         row = self.list.current

@@ -14,7 +14,7 @@ from textual.widgets import Button, Static
 from mcpbudget.report.style import harmless
 
 
-class Question(ModalScreen[str]):
+class QuestionBox(ModalScreen[str]):
     """Gives the key of the chosen answer. Escape gives an empty one."""
 
     AUTO_FOCUS = "Button"

@@ -17,7 +17,7 @@ from mcpbudget.probe.channel import Channel, Message
 from mcpbudget.probe.exchange import METHOD_NOT_FOUND, Exchange
 from mcpbudget.probe.listing import ProbeError, catalog_from
 
-Result = dict[str, Any]
+ResultFields = dict[str, Any]
 
 # Gemini CLI reads one page. We read a few more, only to name the tools that it misses.
 _EXTRA_PAGES = 10
@@ -67,7 +67,7 @@ class Conversation:
                 )
                 yield catalog
 
-    def _initialize(self) -> Result:
+    def _initialize(self) -> ResultFields:
         """Does the handshake, and returns what the server says about itself."""
         reply = self.exchange.request("initialize", handshake.initialize_params(), self._deadline)
         result = _result_of("initialize", reply)
@@ -120,10 +120,10 @@ class Conversation:
         page = self._list("tools", time.monotonic() + REFRESH_SECONDS)
         return self._with_later_pages(self._catalog_of(page), page)
 
-    def _catalog_of(self, page: Result | None) -> Catalog:
+    def _catalog_of(self, page: ResultFields | None) -> Catalog:
         return catalog_from(as_object(page).get("tools", []), self._target)
 
-    def _with_later_pages(self, catalog: Catalog, first_page: Result | None) -> Catalog:
+    def _with_later_pages(self, catalog: Catalog, first_page: ResultFields | None) -> Catalog:
         """Adds the new names on the next few pages. Gemini CLI never asks, so no failure counts."""
         cursor = as_object(first_page).get("nextCursor")
         if not cursor:
@@ -144,7 +144,7 @@ class Conversation:
                     break
         return replace(catalog, paged=True, past_first_page=tuple(names))
 
-    def _tool_names(self, page: Result) -> list[str]:
+    def _tool_names(self, page: ResultFields) -> list[str]:
         names = []
         for tool in as_list(page.get("tools")):
             name = as_object(tool).get("name")
@@ -154,7 +154,7 @@ class Conversation:
 
     def _list(
         self, kind: str, deadline: float, cursor: str | None = None, *, stop_at_noise: bool = False
-    ) -> Result | None:
+    ) -> ResultFields | None:
         """A page of tools, prompts or resources, or None if the server does not offer that kind."""
         if kind not in self._capabilities:
             return None
@@ -166,11 +166,11 @@ class Conversation:
         return _result_of(method, reply)
 
 
-def _result_of(method: str, reply: Message) -> Result:
+def _result_of(method: str, reply: Message) -> ResultFields:
     if "error" in reply:
         cause = f"answered {method} with an error: {reply['error']['message']}"
         raise ProbeError(Failure("lost", cause, "check the server's settings and logs"))
-    result: Result = reply["result"]
+    result: ResultFields = reply["result"]
     flaw = result_flaw(method, result)
     if flaw:
         cause = f"answered {method} with a result that Gemini CLI rejects: {flaw}"

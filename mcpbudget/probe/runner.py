@@ -18,7 +18,7 @@ from mcpbudget.probe.client import Answer, ask, timed_out
 from mcpbudget.probe.conversation import REFRESH_SECONDS
 from mcpbudget.probe.listing import excerpt
 
-Answers = dict[str, Answer]
+AnswersByServer = dict[str, Answer]
 
 MAX_AT_ONCE = 16
 
@@ -30,12 +30,12 @@ _STACK_TRACE_LINE = r"at \S|Node\.js v|[}^~]+$"
 
 
 def probe_all(
-    targets: Sequence[Target], seconds: float, progress: Callable[[Answers], None]
-) -> Answers:
+    targets: Sequence[Target], seconds: float, progress: Callable[[AnswersByServer], None]
+) -> AnswersByServer:
     """Every server's answer by its name. `progress` is called often with the answers so far."""
     waiting = deque(sorted(targets, key=lambda target: _waits_for_http(target, seconds)))
     needs_http = any(target.connection.transport != "stdio" for target in targets)
-    answers: Answers = {}
+    answers: AnswersByServer = {}
     running: list[_Probe] = []
     news = threading.Event()
     with Supervisor() as supervisor:
@@ -63,7 +63,9 @@ def probe_all(
     return answers
 
 
-def _release_answered(running: Sequence["_Probe"], answers: Answers, is_room_needed: bool) -> None:
+def _release_answered(
+    running: Sequence["_Probe"], answers: AnswersByServer, is_room_needed: bool
+) -> None:
     """Gemini CLI takes in changes until its slowest server has answered, and so do we."""
     answered = [probe for probe in running if probe.has_answer]
     for probe in answered:

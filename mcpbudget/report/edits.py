@@ -2,7 +2,7 @@
 
 from mcpbudget.core.source import display_path
 from mcpbudget.core.words import listing
-from mcpbudget.jobs.choosing import Outcome
+from mcpbudget.jobs.choosing import UseOutcome
 from mcpbudget.jobs.editing import Active, Edited
 from mcpbudget.profiles.changes import ToolId
 from mcpbudget.profiles.load import Selection
@@ -19,7 +19,7 @@ _MOST_TOOLS_NAMED = 12
 _RESTART = "If Gemini CLI is open, quit it; `gemini --resume` continues the chat."
 
 
-def as_json(edited: Edited, active: Active | None, applied: Outcome | None) -> str:
+def as_json(edited: Edited, active: Active | None, applied: UseOutcome | None) -> str:
     is_refused = applied is not None and bool(applied.objections)
     fields = {
         "ok": not is_refused,
@@ -35,7 +35,7 @@ def as_json(edited: Edited, active: Active | None, applied: Outcome | None) -> s
     return json.dumps(fields)
 
 
-def as_text(edited: Edited, active: Active | None, applied: Outcome | None, style: Style) -> str:
+def as_text(edited: Edited, active: Active | None, applied: UseOutcome | None, style: Style) -> str:
     lines = _tool_lines("Added to", edited.added) + _tool_lines("Dropped from", edited.dropped)
     lines += _table_notes(edited)
     return paragraphs(
@@ -62,7 +62,7 @@ def _still_as_it_was(active: Active) -> str:
     )
 
 
-def _problems(edited: Edited, applied: Outcome | None) -> list[Finding]:
+def _problems(edited: Edited, applied: UseOutcome | None) -> list[Finding]:
     if applied and applied.objections:
         return list(applied.objections)
     return [finding for finding in edited.result.findings if finding.severity == "error"]
@@ -114,7 +114,7 @@ def _fate(edited: Edited) -> str:
     return f"Wrote {path}: {size}."
 
 
-def _effect(edited: Edited, active: Active | None, applied: Outcome | None) -> list[str]:
+def _effect(edited: Edited, active: Active | None, applied: UseOutcome | None) -> list[str]:
     if active is None:
         return [f"`mcpbudget use {edited.after.name}` switches to it."]
     name = active.profile.name

@@ -1,4 +1,4 @@
-"""The JSON report, mapped by hand: its fields are a contract (`schemas/report.schema.json`)."""
+"""The JSON report, mapped one by one: its fields are a contract (`schemas/report.schema.json`)."""
 
 import json
 from collections.abc import Sequence

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from mcpbudget.core.source import display_path
 from mcpbudget.core.words import listing
-from mcpbudget.jobs.status import Status
+from mcpbudget.jobs.status import ProfileStatus
 from mcpbudget.report import hooks, json, text
 from mcpbudget.report.blocks import paragraphs, wrapped
 from mcpbudget.report.launches import brief_findings
@@ -16,7 +16,7 @@ _TOOLS_NAMED_WITHOUT_PROFILE = 4
 _PROFILES_NAMED = 12
 
 
-def as_json(status: Status, env: Mapping[str, str]) -> str:
+def as_json(status: ProfileStatus, env: Mapping[str, str]) -> str:
     result = status.result
     tools = {}
     for server in result.prediction.servers:
@@ -37,7 +37,7 @@ def as_json(status: Status, env: Mapping[str, str]) -> str:
     return json.dumps(fields)
 
 
-def as_text(status: Status, env: Mapping[str, str], style: Style) -> str:
+def as_text(status: ProfileStatus, env: Mapping[str, str], style: Style) -> str:
     result = status.result
     most = _TOOLS_NAMED if result.profile else _TOOLS_NAMED_WITHOUT_PROFILE
     closing = [_next_step(status)]
@@ -51,7 +51,7 @@ def as_text(status: Status, env: Mapping[str, str], style: Style) -> str:
     )
 
 
-def _heading(status: Status) -> list[str]:
+def _heading(status: ProfileStatus) -> list[str]:
     name = status.result.profile
     if status.folder is None:
         lines = ["No profile is active."]
@@ -68,7 +68,7 @@ def _heading(status: Status) -> list[str]:
     return lines
 
 
-def _next_step(status: Status) -> str:
+def _next_step(status: ProfileStatus) -> str:
     if not status.profiles:
         return "There are no profiles yet. `mcpbudget init` or `mcpbudget suggest` writes one."
     others = [name for name in status.profiles if name != status.result.profile]

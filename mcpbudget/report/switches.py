@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from mcpbudget.core.source import display_path
 from mcpbudget.core.words import listing
-from mcpbudget.jobs.choosing import Outcome
+from mcpbudget.jobs.choosing import UseOutcome
 from mcpbudget.jobs.switching import FORCEABLE_RULES, Change
 from mcpbudget.profiles.store import Store
 from mcpbudget.report import hooks, json, quoting, text
@@ -16,7 +16,7 @@ _TOOLS_NAMED = 12
 _TOOLS_NAMED_WITHOUT_PROFILE = 4
 
 
-def as_json(outcome: Outcome, *, dry_run: bool) -> str:
+def as_json(outcome: UseOutcome, *, dry_run: bool) -> str:
     findings = outcome.objections
     if not findings and outcome.result:
         findings = outcome.result.findings
@@ -37,7 +37,7 @@ def as_json(outcome: Outcome, *, dry_run: bool) -> str:
     return json.dumps(fields)
 
 
-def as_text(outcome: Outcome, env: Mapping[str, str], style: Style, *, dry_run: bool) -> str:
+def as_text(outcome: UseOutcome, env: Mapping[str, str], style: Style, *, dry_run: bool) -> str:
     if outcome.objections:
         return _refusal(outcome, style)
     if not outcome.is_needed and not outcome.profile:
@@ -65,14 +65,14 @@ def approval_lines(approvals: Sequence[str]) -> list[str]:
     return [heading, *(f"  {approval}" for approval in approvals)]
 
 
-def _refusal(outcome: Outcome, style: Style) -> str:
+def _refusal(outcome: UseOutcome, style: Style) -> str:
     closing = f"Not switched to {outcome.profile}; nothing was written."
     if all(finding.rule in FORCEABLE_RULES for finding in outcome.objections):
         closing += " --force overrides."
     return paragraphs(text.findings(outcome.objections, style), style.wrap(closing))
 
 
-def _closing(outcome: Outcome, env: Mapping[str, str], *, dry_run: bool) -> list[str]:
+def _closing(outcome: UseOutcome, env: Mapping[str, str], *, dry_run: bool) -> list[str]:
     lines = [f"Before: {amount(outcome.before)}.", f"After:  {amount(outcome.after)}."]
     change = outcome.change
     if change and change.conflicts:
@@ -101,13 +101,13 @@ def _closing(outcome: Outcome, env: Mapping[str, str], *, dry_run: bool) -> list
     return lines
 
 
-def _after_off(outcome: Outcome) -> list[str]:
+def _after_off(outcome: UseOutcome) -> list[str]:
     if outcome.change and outcome.change.old.switch:
         return [f"Your own settings are back in {_settings_name(outcome.change)}."]
     return ["No profile is active now."]
 
 
-def _after_choice(outcome: Outcome) -> list[str]:
+def _after_choice(outcome: UseOutcome) -> list[str]:
     lines = [f"Using {outcome.profile} at each launch in {folder_name(outcome.folder)}."]
     if outcome.change:
         settings = _settings_name(outcome.change)
@@ -115,7 +115,7 @@ def _after_choice(outcome: Outcome) -> list[str]:
     return lines
 
 
-def _after_switch(outcome: Outcome) -> list[str]:
+def _after_switch(outcome: UseOutcome) -> list[str]:
     assert outcome.change
     settings = _settings_name(outcome.change)
     lines = [f"Using {outcome.profile}, written into {settings}."]

@@ -184,10 +184,10 @@ def _notes(measured: Measured) -> list[str]:
     if measured.tools.undescribed:
         names = listing(measured.tools.undescribed)
         notes.append(f"Left out, since their descriptions are not known: {names}. Add --probe.")
-    if measured.tools.uses_stand_in:
+    if measured.tools.uses_substitute:
         notes.append(
             "The description of wait_for_previous could not be read from an installed Gemini CLI,"
-            " so a sentence of the same length stood in for it."
+            " so a sentence of the same length took its place."
         )
     return notes
 

@@ -33,7 +33,7 @@ def as_json(measured: Measured, *, ok: bool) -> str:
             "model_written_cases": len(model_written),
             "repeat": measured.repeat,
             "reused": measured.reused,
-            "exact_declarations": not measured.tools.uses_stand_in,
+            "exact_declarations": not measured.tools.uses_substitute,
             "undescribed_servers": measured.tools.undescribed,
             "results": [_result(result) for result in measured.results],
             "comparisons": [_comparison(comparison) for comparison in measured.comparisons],

@@ -67,7 +67,7 @@ def _unmatched_items(server: ServerOutcome, entry: Entry, key: str) -> Iterator[
         if cause:
             message += f": {cause}"
             fix, replacements = _fix_for_wrong_form(intended), intended
-        elif _all_tools_are_known(server):
+        elif server.has_whole_catalog:
             fix, replacements = _fix_for_misspelling(name, offered)
         else:
             continue
@@ -85,12 +85,6 @@ def _without_arguments(item: str) -> str:
 
 def _is_written_with_variable(place: Location) -> bool:
     return "$" in place.source.text[place.start : place.end]
-
-
-def _all_tools_are_known(server: ServerOutcome) -> bool:
-    """A catalog from `verify` lacks the tools that were filtered out."""
-    catalog = server.knowledge.catalog
-    return catalog is not None and catalog.source != "verify" and not catalog.paged
 
 
 def _diagnose(name: str, server: str, offered: _Offered) -> tuple[str, list[str]]:

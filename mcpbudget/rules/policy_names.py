@@ -45,14 +45,9 @@ def _may_match(rule: PolicyRule, context: Context) -> bool:
         if rule.tool == f"{prefix}*":
             return True
         is_well_formed = rule.tool.startswith(prefix) and "*" not in rule.tool
-        if is_well_formed and not _all_tools_are_known(server):
+        if is_well_formed and not server.has_whole_catalog:
             return True
     return False
-
-
-def _all_tools_are_known(server: ServerOutcome) -> bool:
-    catalog = server.knowledge.catalog
-    return catalog is not None and catalog.source != "verify" and not catalog.paged
 
 
 def _names_meant(rule: PolicyRule, server: ServerOutcome) -> list[str]:
@@ -67,7 +62,7 @@ def _names_meant(rule: PolicyRule, server: ServerOutcome) -> list[str]:
         return [sent_name(server.name, "") + "*"]
     if "*" in tool:
         return [sent for name, sent in offered.items() if fnmatchcase(name, tool)]
-    if not _all_tools_are_known(server):
+    if not server.has_whole_catalog:
         return [sent_name(server.name, tool)]
 
     from mcpbudget.core.tool_names import ToolNames

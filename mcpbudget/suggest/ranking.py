@@ -16,7 +16,7 @@ from mcpbudget.suggest.signals import area_signals, tool_fits, tool_signals
 from mcpbudget.suggest.task import Task
 from mcpbudget.suggest.tool_terms import ToolTerms
 
-# These are set by hand; docs/benchmarks.md says on which tasks.
+# These are chosen, not fitted; docs/benchmarks.md says on which tasks.
 _BM25_WEIGHT_OF_AREA = 0.3
 _BM25_WEIGHT_OF_TOOL = 0.7
 _TOOLS_NEEDED_WITHOUT_A_SIGN = 1.5  # in each area, so a small server is taken whole

@@ -81,9 +81,10 @@ def requested_action(task: str, tool: ToolOutcome) -> str | None:
     """What the task asks for that this tool does, such as "merge" or "run code"."""
     if only_looks(tool):
         return None
-    for request in intent_of(task).having("asked", _actions(tool)):
-        return _verb(request.action)
-    return None
+    requests = intent_of(task).having("asked", _actions(tool))
+    if not requests:
+        return None
+    return _verb(requests[0].action)
 
 
 def _changes_data(tool: ToolOutcome) -> bool:

@@ -15,13 +15,13 @@ _HALF_TYPED_SHARE = 0.6
 _LONGEST_READ = 2000
 
 # For a word, how much it says about each tool that has it, by the tool's position.
-Weights = dict[int, float]
+ToolScores = dict[int, float]
 
 
 class ToolSearch:
     def __init__(self, tools: Sequence[ToolOutcome]) -> None:
         self._tools = tools
-        self._by_word: dict[str, Weights] = {}
+        self._by_word: dict[str, ToolScores] = {}
         for position, tool in enumerate(tools):
             self._add(position, tool)
         self._sorted_words = sorted(self._by_word)
@@ -33,7 +33,7 @@ class ToolSearch:
         """The tools that match the most words of the text, best first."""
         typed = words(text)
         meaningful = [word for word in typed if word not in STOP_WORDS]
-        scores: Weights = {}
+        scores: ToolScores = {}
         matches: dict[int, int] = {}
         for word in dict.fromkeys(meaningful or typed):
             weights = self._weights(word)
@@ -60,7 +60,7 @@ class ToolSearch:
             for word in words(text):
                 self._by_word.setdefault(word, {})[position] = weight
 
-    def _weights(self, typed: str) -> Weights:
+    def _weights(self, typed: str) -> ToolScores:
         """A word matches its inflections, and less well the words that it begins."""
         shares = {}
         first = bisect_left(self._sorted_words, typed)
@@ -69,7 +69,7 @@ class ToolSearch:
             shares[word] = _HALF_TYPED_SHARE
         for word in self._spellings.get(stem(typed), ()):
             shares[word] = 1
-        weights: Weights = {}
+        weights: ToolScores = {}
         for word, share in shares.items():
             for position, weight in self._by_word[word].items():
                 weights[position] = max(weights.get(position, 0), weight * share)

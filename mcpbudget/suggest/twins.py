@@ -45,4 +45,5 @@ def _have_same_subject(area: Area, other: Area) -> bool:
     """As two issue trackers have, whose tools are named differently."""
     if len(area.tool_names & other.tool_names) < _FEWEST_SAME_TOOLS:
         return False
-    return any(share == 1 == other.subjects.get(noun) for noun, share in area.subjects.items())
+    main_subjects = [noun for noun, share in area.subjects.items() if share == 1]
+    return any(other.subjects.get(noun) == 1 for noun in main_subjects)

@@ -84,7 +84,7 @@ class MenuResult:
 class Comparison:
     smaller: Menu
     larger: Menu
-    change: statistics.Change
+    change: statistics.AccuracyChange
 
 
 @dataclass(frozen=True, kw_only=True)

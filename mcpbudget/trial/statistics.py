@@ -11,7 +11,7 @@ _Z = 1.96
 _TAIL = 0.025
 
 Marks = Mapping[str, Sequence[bool]]  # by request, whether each judged trial was right
-Verdict = Literal["worse", "not_worse", "too_few"]
+ChangeVerdict = Literal["worse", "not_worse", "too_few"]
 
 
 @dataclass(frozen=True)
@@ -22,12 +22,12 @@ class Estimate:
 
 
 @dataclass(frozen=True)
-class Change:
+class AccuracyChange:
     """How accuracy changes from one menu to another, on the cases that were judged in both."""
 
     cases: int
     estimate: Estimate | None
-    verdict: Verdict
+    verdict: ChangeVerdict
 
 
 def accuracy(marks: Marks) -> Estimate | None:
@@ -41,7 +41,7 @@ def accuracy(marks: Marks) -> Estimate | None:
     return _wilson(right / trials, cases)
 
 
-def change(before: Marks, after: Marks) -> Change:
+def change(before: Marks, after: Marks) -> AccuracyChange:
     gains = []
     losses = []
     shared = [request for request in before if request in after]
@@ -53,13 +53,13 @@ def change(before: Marks, after: Marks) -> Change:
             losses.append(-difference)
     cases = len(shared)
     if not cases:
-        return Change(0, None, "too_few")
+        return AccuracyChange(0, None, "too_few")
     estimate = _net(_wilson(sum(gains) / cases, cases), _wilson(sum(losses) / cases, cases))
     if estimate.value < 0 and _chance_of(len(losses), len(gains)) <= _TAIL:
-        return Change(cases, estimate, "worse")
+        return AccuracyChange(cases, estimate, "worse")
     if estimate.low >= -MARGIN:
-        return Change(cases, estimate, "not_worse")
-    return Change(cases, estimate, "too_few")
+        return AccuracyChange(cases, estimate, "not_worse")
+    return AccuracyChange(cases, estimate, "too_few")
 
 
 def _wilson(share: float, size: float) -> Estimate:

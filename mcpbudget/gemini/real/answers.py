@@ -31,7 +31,7 @@ _EXIT_WITHOUT_LOGIN = 41
 
 
 @dataclass(frozen=True)
-class ApiError:
+class RequestFailure:
     """Why a request got no answer. The message may still hold secrets."""
 
     status: int | None  # None if Gemini CLI gave none
@@ -48,7 +48,7 @@ class ApiError:
 
 def error_of_request(
     command: Sequence[str], cwd: Path, env: Mapping[str, str], seconds: float
-) -> ApiError | None:
+) -> RequestFailure | None:
     """None as soon as the model begins to answer. Gemini CLI's retries are not waited for."""
     has_answered = threading.Event()
     errors: list[str] = []
@@ -78,7 +78,9 @@ def error_of_request(
             if ending:
                 return _final_error(child, ending, errors)
             if time.monotonic() > deadline:
-                return ApiError(None, f"no answer within {seconds:g} s; --timeout allows more")
+                return RequestFailure(
+                    None, f"no answer within {seconds:g} s; --timeout allows more"
+                )
 
 
 def _read(child: Child, has_answered: threading.Event, errors: list[str]) -> None:
@@ -94,24 +96,24 @@ def _is_from_model(event: dict[str, Any]) -> bool:
     return event.get("type") == "tool_use" or event.get("role") == "assistant"
 
 
-def _retried_error(retry: re.Match[str]) -> ApiError:
+def _retried_error(retry: re.Match[str]) -> RequestFailure:
     if retry[1]:
-        return ApiError(int(retry[1]), retry[0])
-    return ApiError(None, retry[0])
+        return RequestFailure(int(retry[1]), retry[0])
+    return RequestFailure(None, retry[0])
 
 
-def _final_error(child: Child, ending: str, errors: list[str]) -> ApiError:
+def _final_error(child: Child, ending: str, errors: list[str]) -> RequestFailure:
     output = child.stderr()
     if child.process.returncode == _EXIT_WITHOUT_LOGIN and not errors:
-        return ApiError(None, "Gemini CLI could not log in; start gemini yourself to see why")
+        return RequestFailure(None, "Gemini CLI could not log in; start gemini yourself to see why")
     if not errors:
         last_line = output.strip().rpartition("\n")[2]
-        return ApiError(None, f"Gemini CLI {ending} without an answer. {last_line}")
+        return RequestFailure(None, f"Gemini CLI {ending} without an answer. {last_line}")
     if child.process.returncode in _EXITS_FOR_400:
-        return ApiError(400, errors[0])
+        return RequestFailure(400, errors[0])
     # Earlier lines may be about the request that picks a model.
     _, _, report = output.partition(_FINAL_ERROR)
     status = _STATUS.search(report)
     if status:
-        return ApiError(int(status[1]), errors[0])
-    return ApiError(None, errors[0])
+        return RequestFailure(int(status[1]), errors[0])
+    return RequestFailure(None, errors[0])

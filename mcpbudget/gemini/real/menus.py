@@ -86,7 +86,7 @@ class MenuSender:
         stage.env.update(_QUIET_ENV)
         return cls(gemini=gemini, prediction=prediction, root=root, stage=stage, seconds=seconds)
 
-    def send(self, menu: Sequence[str]) -> answers.ApiError | None:
+    def send(self, menu: Sequence[str]) -> answers.RequestFailure | None:
         command = self._command(self.stage, menu)
         return answers.error_of_request(command, self.stage.cwd, self.stage.env, self.seconds)
 

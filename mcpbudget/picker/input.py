@@ -10,9 +10,7 @@ from mcpbudget.rules.finding import Budget
 
 
 @dataclass(frozen=True, kw_only=True)
-class Sitting:
-    """What the picker is opened on."""
-
+class PickerInput:
     opened: Opened
     budget: Budget
     save: Callable[[Changes], Edited]
