@@ -9,7 +9,7 @@ demo: .venv/installed
 	"$(BIN)/mcpbudget" check examples --isolated --all-profiles
 
 quick: .venv/installed-dev
-	$(OFFLINE) "$(BIN)/pytest" -n auto -m "not slow" $(ARGS)
+	$(OFFLINE) "$(BIN)/pytest" -n auto -m "not slow and not thorough" $(ARGS)
 
 test: .venv/installed-dev .tools/installed
 	$(OFFLINE) "$(BIN)/pytest" -n auto $(ARGS)

@@ -1,16 +1,31 @@
 import os
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
 import pytest
 from support import ROOT, Sandbox
 
+from mcpbudget.core.signals import numbers_of
+
+# Of the tests that run a command, `make quick` has only these files'.
+CORE_COMMAND_TESTS = {"test_cli", "test_fix", "test_lock", "test_rules", "test_stored", "test_use"}
+
+
+def pytest_configure():
+    # A background job starts with these ignored, and the commands under test would inherit that.
+    for number in numbers_of("SIGINT", "SIGQUIT"):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
+
 
 def pytest_collection_modifyitems(items):
     for item in items:
         if "gemini" in item.fixturenames:
             item.add_marker(pytest.mark.slow)
+        if "box" in item.fixturenames and item.path.stem not in CORE_COMMAND_TESTS:
+            item.add_marker(pytest.mark.thorough)
 
 
 @pytest.fixture

@@ -87,6 +87,7 @@ def has_true_cause(mismatch, case, applied):
 
 
 @pytest.mark.parametrize("way", ["use", "run"])
+@pytest.mark.thorough
 def test_a_random_profile_holds_or_is_refused_with_cause(way):
     refused = 0
     for seed in (*SEEDS, *RARE_SEEDS):

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 from forked import run_in_fork
 from record import case_named, read_recordings
+from server_cases import SERVER_CASES
 from startup_cases import REFUSED_CASES
 from stub_server import describe
 from support import IS_ROOT, posix
@@ -19,6 +20,16 @@ from mcpbudget.project import Project
 from mcpbudget.report import json as json_report
 
 RECORDINGS = read_recordings()
+
+
+def marked_names():
+    """The cases about odd and remote servers have to start them, and wait for them."""
+    about_servers = {case.name for case in SERVER_CASES}
+    for name in RECORDINGS:
+        if name in about_servers:
+            yield pytest.param(name, marks=pytest.mark.thorough)
+        else:
+            yield name
 
 
 def plain_stub_tools(server, space):
@@ -51,7 +62,7 @@ def report_with_processes(case, space):
 
 
 @posix
-@pytest.mark.parametrize("name", RECORDINGS)
+@pytest.mark.parametrize("name", list(marked_names()))
 def test_prediction_agrees_with_the_recording(name):
     case = case_named(name)
     expected = RECORDINGS[name]
