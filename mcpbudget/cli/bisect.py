@@ -6,7 +6,7 @@ from typer import BadParameter, Exit, Option
 from mcpbudget.cli.asking import require_consent_to_send
 from mcpbudget.cli.options import AsProfile, Format, Scope
 from mcpbudget.cli.output import show, style, tell
-from mcpbudget.cli.probing import Prober, TrustFlag
+from mcpbudget.cli.probing import Prober, StepTimeout, TrustFlag
 from mcpbudget.gemini.program import find_gemini
 from mcpbudget.project import Project
 
@@ -21,9 +21,7 @@ def bisect(
     max_menus: Annotated[int, Option(min=1, metavar="N", help="The most menus to send.")] = 50,
     format: Format = "text",
     trust: TrustFlag = False,
-    timeout: Annotated[
-        float, Option(min=0.01, max=3600, metavar="SECONDS", help="How long to wait for each step.")
-    ] = 120,
+    timeout: StepTimeout = 120,
     scope: Scope,
 ) -> None:
     """Find the tool that makes requests fail with a 400.

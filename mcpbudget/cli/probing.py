@@ -27,6 +27,9 @@ TrustFlag = Annotated[
     bool, Option("--trust", help="Start servers without asking, in a folder not yet trusted.")
 ]
 
+StepTimeout = Annotated[
+    float, Option(min=0.01, max=3600, metavar="SECONDS", help="How long to wait for each step.")
+]
 _SPINNER = cycle("|/-\\")
 
 

@@ -1,12 +1,11 @@
 import sys
 from dataclasses import replace
-from typing import Annotated
 
-from typer import BadParameter, Exit, Option
+from typer import BadParameter, Exit
 
 from mcpbudget.cli.options import Format, Scope
 from mcpbudget.cli.output import show, style, tell
-from mcpbudget.cli.probing import Prober, TrustFlag
+from mcpbudget.cli.probing import Prober, StepTimeout, TrustFlag
 from mcpbudget.gemini.program import find_gemini
 from mcpbudget.project import Project
 
@@ -15,9 +14,7 @@ def verify(
     *,
     format: Format = "text",
     trust: TrustFlag = False,
-    timeout: Annotated[
-        float, Option(min=0.01, max=3600, metavar="SECONDS", help="How long to wait for each step.")
-    ] = 60,
+    timeout: StepTimeout = 60,
     scope: Scope,
 ) -> None:
     """Compare the prediction with what Gemini CLI really sends.

@@ -6,12 +6,11 @@ from pathlib import Path
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.files import Files, same_file
 from mcpbudget.core.values import as_list, as_object
+from mcpbudget.gemini import keys
 from mcpbudget.gemini.extensions import Extension
 from mcpbudget.gemini.layers import read_object
 from mcpbudget.gemini.places import Places
 from mcpbudget.gemini.problems import Problem
-
-_MANIFEST = "gemini-extension.json"
 
 
 def unread_extensions(
@@ -23,7 +22,7 @@ def unread_extensions(
     installed_names = [extension.name for extension in installed]
     for child in files.children(folder):
         try:
-            manifest = read_object(files, child / _MANIFEST)
+            manifest = read_object(files, child / keys.MANIFEST)
         except UserError:
             continue
         if manifest is None or manifest.root.value.get("name") in installed_names:

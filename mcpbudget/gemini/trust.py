@@ -17,7 +17,7 @@ from mcpbudget.gemini.places import Places
 from mcpbudget.gemini.problems import Problem, fatal
 
 _LEVELS = ("TRUST_FOLDER", "TRUST_PARENT", "DO_NOT_TRUST")
-_TRUST_VARIABLE = "GEMINI_CLI_TRUST_WORKSPACE"
+TRUST_VARIABLE = "GEMINI_CLI_TRUST_WORKSPACE"
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ def session_trust(
     read before the folder is trusted.
     """
     if launch.skip_trust:
-        env = {**env, _TRUST_VARIABLE: "true"}
+        env = {**env, TRUST_VARIABLE: "true"}
     faults: list[Problem] = []
     second = _trust(files, places, env, settings, faults)
     problems += [fault for fault in faults if fault not in problems]
@@ -90,7 +90,7 @@ def headless_refusal(trust: Trust, settings: Settings) -> Problem | None:
         return None
     fix = trust.remedy
     if not trust.variable:
-        fix += f", or set {_TRUST_VARIABLE}=true for the run if you trust the folder's files"
+        fix += f", or set {TRUST_VARIABLE}=true for the run if you trust the folder's files"
     message = "Gemini CLI will not start: a headless run needs a trusted folder"
     return Problem("untrusted", message, fix, trust.location)
 
@@ -108,10 +108,10 @@ def _trust(
 ) -> Trust:
     if env.get("GEMINI_RESTRICTED_MODE") == "true":
         return Trust("untrusted", variable="GEMINI_RESTRICTED_MODE")
-    if env.get(_TRUST_VARIABLE) == "true":
-        return Trust("trusted", variable=_TRUST_VARIABLE)
-    if env.get(_TRUST_VARIABLE) == "false":
-        return Trust("untrusted", variable=_TRUST_VARIABLE)
+    if env.get(TRUST_VARIABLE) == "true":
+        return Trust("trusted", variable=TRUST_VARIABLE)
+    if env.get(TRUST_VARIABLE) == "false":
+        return Trust("untrusted", variable=TRUST_VARIABLE)
     if not _checks_trust(settings):
         return Trust("trusted")
     try:

@@ -18,9 +18,8 @@ from mcpbudget.core.files import Files
 from mcpbudget.core.source import Location, Source, whole_file
 from mcpbudget.gemini.inline_settings import InlineSettings, WorkflowText
 from mcpbudget.gemini.launch import Launch
+from mcpbudget.gemini.trust import TRUST_VARIABLE
 from mcpbudget.gemini.workflow_files import ACTION
-
-TRUST_VARIABLE = "GEMINI_CLI_TRUST_WORKSPACE"
 
 # An alias repeats a part of the file at no cost, so these count each repetition.
 _MOST_BYTES = 2**20

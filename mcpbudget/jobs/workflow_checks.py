@@ -10,8 +10,9 @@ from mcpbudget.core.source import Location, display_path, whole_file
 from mcpbudget.gemini.predict import predict
 from mcpbudget.gemini.problems import fatal
 from mcpbudget.gemini.runtime_values import undecided_place, untyped_members
+from mcpbudget.gemini.trust import TRUST_VARIABLE
 from mcpbudget.gemini.workflow_files import ACTION
-from mcpbudget.gemini.workflows import TRUST_VARIABLE, Step, read_steps
+from mcpbudget.gemini.workflows import Step, read_steps
 from mcpbudget.jobs.limits import Limits
 from mcpbudget.jobs.probing import Probe, probe_everything
 from mcpbudget.jobs.steps import StepProject

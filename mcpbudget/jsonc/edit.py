@@ -81,6 +81,10 @@ class Editor:
         if replaced and parent:
             parent.forget_values()
 
+    def set_values(self, values: dict[Pointer, str]) -> None:
+        for pointer, value in values.items():
+            self.set_value(pointer, value)
+
     def extend(self, pointer: Pointer, items: list[Any]) -> None:
         """Adds to the end of a list, which is created if it is missing."""
         container = self._container(pointer)

@@ -132,14 +132,9 @@ def _tilde(server: Server, entry: Entry, pointers: list[Pointer]) -> Finding:
         return Finding(message=message, fix="write the full path in the variable that it uses")
     autofix = Autofix(
         summary=f"replace ~ with {home} in {places} of {server.name}",
-        edit=partial(set_values, values=values),
+        edit=partial(Editor.set_values, values=values),
     )
     return Finding(message=message, fix=f"write {home} in place of ~", autofix=autofix)
-
-
-def set_values(editor: Editor, values: dict[Pointer, str]) -> None:
-    for pointer, value in values.items():
-        editor.set_value(pointer, value)
 
 
 def _extension_path(server: Server, kind: str, pointers: list[Pointer]) -> Finding:

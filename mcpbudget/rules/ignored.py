@@ -10,6 +10,7 @@ from mcpbudget.core.schema import Pointer, Violation, dotted, load_schema, viola
 from mcpbudget.core.values import as_object
 from mcpbudget.core.words import close_matches
 from mcpbudget.gemini import foreign_keys
+from mcpbudget.gemini.keys import EXCLUDED_SERVERS
 from mcpbudget.gemini.layers import Layer
 from mcpbudget.gemini.servers import Entry
 from mcpbudget.jsonc.edit import Editor
@@ -24,7 +25,6 @@ _NESTED_SIMILARITY = 0.8
 # Gemini CLI accepts a boolean or a number in quotes. The keys are values of `Violation.expected`.
 _ACCEPTED_IN_QUOTES = {"true or false": "(?i)true|false", "a number": r"\s*-?[0-9.]+\s*"}
 _FILTER_KEYS = ("includeTools", "excludeTools", "excluded", "exclude")
-_EXCLUDED_SERVERS = ("mcp", "excluded")
 
 
 def _ignored_setting(context: Context) -> Iterator[Finding]:
@@ -223,8 +223,8 @@ def _split_into_list(editor: Editor, pointer: Pointer) -> None:
 def _ineffective_off_switch(pointer: Pointer, server: str) -> Finding:
     def exclude_instead(editor: Editor) -> None:
         editor.remove(pointer)
-        if not editor.lists(_EXCLUDED_SERVERS, server):
-            editor.extend(_EXCLUDED_SERVERS, [server])
+        if not editor.lists(EXCLUDED_SERVERS, server):
+            editor.extend(EXCLUDED_SERVERS, [server])
 
     return Finding(
         message=f"{_not_read(pointer[-1])}, so it does not switch {server} off",

@@ -50,6 +50,7 @@ def foreign_variables(
     if not values:
         return None, []
 
+    values_in_file = {(*entry.pointer, *pointer): value for pointer, value in values.items()}
     new_forms = listing(f'"{form}"' for form in dict.fromkeys(replacements.values()))
     finding = Finding(
         message=f"{server} uses {listing(replacements)}, which Gemini CLI does not fill in",
@@ -58,7 +59,7 @@ def foreign_variables(
         server=server,
         autofix=Autofix(
             summary=f"write {new_forms} in {server}",
-            edit=partial(_set_values, entry=entry.pointer, values=values),
+            edit=partial(Editor.set_values, values=values_in_file),
         ),
         stops_server="maybe",
     )
@@ -102,8 +103,3 @@ def values_cut_short(
 
 def _loses_text(value: str, setup: Setup) -> bool:
     return any(name not in setup.env for name in re.findall(_EXPANDED_AGAIN, value, re.ASCII))
-
-
-def _set_values(editor: Editor, entry: Pointer, values: dict[Pointer, str]) -> None:
-    for pointer, value in values.items():
-        editor.set_value((*entry, *pointer), value)
