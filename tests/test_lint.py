@@ -268,6 +268,17 @@ def test_a_repeated_note_and_repeated_defs_are_one_finding_each(box):
     assert reported_scores(done) == reported_scores(lint_dump(box, plain))
 
 
+def test_two_repeated_definitions_of_one_name_and_size_both_count(box):
+    tools = []
+    for number, kind in enumerate(["number", "string"] * 3):
+        definition = tool(f"t{number}", f"Does job {number}.")
+        definition["inputSchema"]["$defs"] = {"money": {"type": kind}}
+        tools.append(definition)
+    messages = [finding["message"] for finding in lint_dump(box, tools).json["findings"]]
+    # Each of the two has two spare copies, of 26 characters.
+    assert any("wasting ~30 tokens" in message for message in messages)
+
+
 def test_similar_tools_within_and_across_servers(box, snapshot):
     text = "Lists the entries of one folder on the shared drive, sorted by name"
     tools_of_a = [tool("list_folder", text), tool("list_folder_sizes", f"{text} or size")]

@@ -1,6 +1,6 @@
 """Policy rules, and which of them decides about a tool."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -77,18 +77,33 @@ class PolicyRule:
         return self.tool in ("mcp_*", prefix + name)
 
 
-class Policy:
-    """The rules that apply in one mode, strongest first. Of equal rules, the first given wins."""
+class RankedRules:
+    """Rules, strongest first. Of equal rules, the first given wins."""
 
-    def __init__(self, rules: Iterable[PolicyRule], mode: str, *, headless: bool) -> None:
-        self.rules = [rule for rule in rules if _applies(rule, mode, headless=headless)]
-        self.rules.sort(key=lambda rule: rule.strength, reverse=True)
+    def __init__(self, rules: Iterable[PolicyRule]) -> None:
+        self.rules = sorted(rules, key=lambda rule: rule.strength, reverse=True)
 
         # With this index, a decision looks only at the few rules that could match.
         self._ranks_by_tool: dict[str, list[int]] = {}
         for rank, rule in enumerate(self.rules):
             self._ranks_by_tool.setdefault(rule.tool, []).append(rank)
 
+    def naming(self, name: str, server: str | None) -> Iterator[PolicyRule]:
+        """The rules about the tool with this sent name, whatever their conditions."""
+        ranks: set[int] = set()
+        for pattern in _patterns_for(name, server):
+            ranks.update(self._ranks_by_tool.get(pattern, ()))
+        for rank in sorted(ranks):
+            rule = self.rules[rank]
+            if rule.names(name, server):
+                yield rule
+
+
+class Policy(RankedRules):
+    """The rules that apply in one mode."""
+
+    def __init__(self, rules: Iterable[PolicyRule], mode: str, *, headless: bool) -> None:
+        super().__init__(rule for rule in rules if _applies(rule, mode, headless=headless))
         decision: Decision = "deny" if headless else "ask_user"
         self._fallback = PolicyRule(tool="*", decision=decision, strength=0, source="default")
 
@@ -96,17 +111,13 @@ class Policy:
         self, name: str, server: str | None = None, annotations: Mapping[str, Any] | None = None
     ) -> PolicyRule:
         """The strongest rule that matches the tool with this sent name."""
-        ranks: list[int] = []
-        for pattern in patterns_for(name, server):
-            ranks += self._ranks_by_tool.get(pattern, ())
-        for rank in sorted(ranks):
-            rule = self.rules[rank]
+        for rule in self.naming(name, server):
             if rule.matches(name, server, annotations or {}):
                 return rule
         return self._fallback
 
 
-def patterns_for(name: str, server: str | None) -> list[str]:
+def _patterns_for(name: str, server: str | None) -> list[str]:
     """Every spelling with which a rule can be about the tool with this sent name."""
     if server is None:
         return ["*", name]

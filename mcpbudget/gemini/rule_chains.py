@@ -1,9 +1,7 @@
 """The rules that can decide about one tool, in any mode and for any call."""
 
-from collections.abc import Iterable
-
 from mcpbudget.gemini.launch import APPROVAL_MODES
-from mcpbudget.gemini.policy import Decision, PolicyRule, patterns_for
+from mcpbudget.gemini.policy import Decision, PolicyRule, RankedRules
 
 # A tool name that no rule mentions, so only wildcards match it.
 ANY_OTHER_TOOL = "\0"
@@ -16,23 +14,13 @@ Verdicts = tuple[tuple[str, Decision], ...]
 SESSIONS = [(mode, headless) for mode in APPROVAL_MODES for headless in (False, True)]
 
 
-class RuleIndex:
-    def __init__(self, rules: Iterable[PolicyRule]) -> None:
-        self.rules = sorted(rules, key=lambda rule: rule.strength, reverse=True)
-        self._ranks_by_tool: dict[str, list[int]] = {}
-        for rank, rule in enumerate(self.rules):
-            self._ranks_by_tool.setdefault(rule.tool, []).append(rank)
+class RuleIndex(RankedRules):
+    """The rules of every mode."""
 
     def chain(self, server: str, sent_name: str) -> Chain:
         """The matching rules, up to the first that holds without any condition."""
-        ranks: set[int] = set()
-        for pattern in patterns_for(sent_name, server):
-            ranks.update(self._ranks_by_tool.get(pattern, ()))
         chain = []
-        for rank in sorted(ranks):
-            rule = self.rules[rank]
-            if not rule.names(sent_name, server):
-                continue
+        for rule in self.naming(sent_name, server):
             chain.append(rule)
             if always_holds(rule):
                 break

@@ -139,19 +139,28 @@ def suggest(
 
 
 def save(project: Project, suggestion: Suggestion, *, force: bool) -> Path:
-    name = suggestion.name
-    folder = suggestion.folder
-    path = folder / f"{name}.toml"
+    path = path_to_save(project, suggestion, force=force)
     data = suggestion.toml.encode()
-    existing = profile_paths(project.files, [folder]).get(name)
     if not suggestion.is_global:
         require_writable_profile(project, path)
     if force:
         write_atomically(path, data)
-    elif existing or not write_new(path, data):
-        fix = "choose another name, or add --force to replace it"
-        raise UserError(f"the profile {name} exists", fix, whole_file(existing or path))
+    elif not write_new(path, data):
+        raise _profile_exists(path)
     return path
+
+
+def path_to_save(project: Project, suggestion: Suggestion, *, force: bool) -> Path:
+    """Only with `force` may a draft replace the profile that has its name."""
+    existing = profile_paths(project.files, [suggestion.folder]).get(suggestion.name)
+    if existing and not force:
+        raise _profile_exists(existing)
+    return suggestion.folder / f"{suggestion.name}.toml"
+
+
+def _profile_exists(path: Path) -> UserError:
+    fix = "choose another name, or add --force to replace it"
+    return UserError(f"the profile {path.stem} exists", fix, whole_file(path))
 
 
 def hidden_by(project: Project, saved: Path) -> Path | None:

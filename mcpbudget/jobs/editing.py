@@ -14,7 +14,7 @@ from mcpbudget.core.storage import config_folder, write_atomically, write_new
 from mcpbudget.gemini.outcome import Prediction
 from mcpbudget.jobs.choosing import Chooser, UseOutcome, Via, switched_project
 from mcpbudget.jobs.current import active_switch, named_profile, own_data, own_setup
-from mcpbudget.jobs.drafting import Suggestion
+from mcpbudget.jobs.drafting import Suggestion, path_to_save
 from mcpbudget.jobs.launching import plan_run
 from mcpbudget.jobs.limits import Limits
 from mcpbudget.jobs.probing import Probe
@@ -81,12 +81,7 @@ def open_profile(project: Project, name: str, probe: Probe | None, *, may_create
 
 
 def open_draft(project: Project, suggestion: Suggestion, *, force: bool) -> Opened:
-    """With `force`, saving replaces the profile that has the draft's name."""
-    path = suggestion.folder / f"{suggestion.name}.toml"
-    existing = profile_paths(project.files, [path.parent]).get(path.stem)
-    if existing and not force:
-        fix = "choose another name, or add --force to replace it"
-        raise UserError(f"the profile {path.stem} exists", fix, whole_file(existing))
+    path = path_to_save(project, suggestion, force=force)
     on_disk = project.files.read(path)
     data = suggestion.toml.encode()
     return _opened(project, path, data, on_disk, None, is_global=suggestion.is_global)

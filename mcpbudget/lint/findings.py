@@ -119,16 +119,17 @@ def _repeated_defs(server: str, tools: Sequence[Subject]) -> Iterator[Finding]:
     names = []
     used_chars = 0
     wasted_chars = 0
-    for (name, size), copies in definitions.items():
-        names.append(name)
-        used_chars += size * copies
-        wasted_chars += size * (copies - 1)
+    for definition in definitions:
+        names.append(definition.name)
+        used_chars += definition.size * definition.copies
+        wasted_chars += definition.size * (definition.copies - 1)
+    most_copies = max(definition.copies for definition in definitions)
     catalog_chars = sum(stringified_length(tool.definition) for tool in tools)
     yield Finding(
         rule="repeated-defs",
         severity="warning",
         message=(
-            f"{server} repeats $defs on {max(definitions.values())} of {len(tools)} tools: "
+            f"{server} repeats $defs on {most_copies} of {len(tools)} tools: "
             f"{used_chars / catalog_chars:.0%} of its catalog, "
             f"wasting {about(wasted_chars // CHARS_PER_TOKEN)} tokens"
         ),

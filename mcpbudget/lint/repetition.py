@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from mcpbudget.core.values import as_object
 from mcpbudget.lint.subject import Subject
@@ -11,6 +11,15 @@ from mcpbudget.lint.wording import sentences
 
 _FEWEST_COPIES = 3
 _SHORTEST_NOTE = 20  # a heading such as "Returns:" is structure, not waste
+
+
+@dataclass(frozen=True, kw_only=True)
+class RepeatedDefinition:
+    """An entry of $defs that several tools carry."""
+
+    name: str
+    size: int  # in characters
+    copies: int
 
 
 def repeated_notes(tools: Sequence[Subject]) -> Counter[str]:
@@ -49,8 +58,7 @@ def without_notes(tool: Subject, notes: Counter[str]) -> Subject:
     return replace(tool, description="\n".join(kept))
 
 
-def repeated_definitions(tools: Sequence[Subject]) -> Counter[tuple[str, int]]:
-    """The name and size of each entry of $defs that several tools carry, with how many do."""
+def repeated_definitions(tools: Sequence[Subject]) -> list[RepeatedDefinition]:
     copies_by_definition: Counter[tuple[str, str]] = Counter()
     for tool in tools:
         for key in ("$defs", "definitions"):
@@ -58,9 +66,9 @@ def repeated_definitions(tools: Sequence[Subject]) -> Counter[tuple[str, int]]:
                 text = json.dumps({name: schema}, separators=(",", ":"), ensure_ascii=False)
                 copies_by_definition[name, text] += 1
 
-    repeated: Counter[tuple[str, int]] = Counter()
+    repeated = []
     for (name, text), copies in copies_by_definition.items():
         if copies >= _FEWEST_COPIES:
             size = len(text) - 1  # inside $defs, one comma takes the place of the two braces
-            repeated[name, size] = copies
+            repeated.append(RepeatedDefinition(name=name, size=size, copies=copies))
     return repeated

@@ -1,11 +1,8 @@
 """What the picker says about the row under the cursor."""
 
-from typing import Any
-
 from textual.content import Content
 
 from mcpbudget.core.source import display_place
-from mcpbudget.core.values import as_object, strings
 from mcpbudget.core.words import about, count, listing
 from mcpbudget.gemini.outcome import ToolOutcome
 from mcpbudget.picker.facts import Facts
@@ -13,6 +10,7 @@ from mcpbudget.picker.labels import RISK_STYLES, plain
 from mcpbudget.picker.outline import Row
 from mcpbudget.picker.ticks import Ticks
 from mcpbudget.profiles.changes import ToolId
+from mcpbudget.report.arguments import listed_arguments
 from mcpbudget.report.style import harmless
 
 _LONGEST_DESCRIPTION = 3000
@@ -51,7 +49,7 @@ def _about_tool(tool: ToolId, ticks: Ticks, facts: Facts) -> list[Content]:
     for line in description.splitlines():
         if line.strip():
             lines.append(Content(harmless(" ".join(line.split()))))
-    return lines + _arguments(as_object(outcome.offered.definition.get("inputSchema")))
+    return lines + _arguments(outcome)
 
 
 def _summary(tool: ToolId, outcome: ToolOutcome, facts: Facts) -> Content:
@@ -72,22 +70,16 @@ def _place(outcome: ToolOutcome) -> str:
     return ""
 
 
-def _arguments(schema: dict[str, Any]) -> list[Content]:
-    required = strings(schema.get("required"))
-    properties = list(as_object(schema.get("properties")).items())
+def _arguments(outcome: ToolOutcome) -> list[Content]:
+    arguments = listed_arguments(outcome)
     lines = []
-    for name, value in properties[:_MOST_ARGUMENTS]:
-        argument = as_object(value)
-        traits = strings([argument.get("type")])
-        if name in required:
-            traits.append("required")
-        line = Content.assemble("• ", plain(name, "bold"))
-        if traits:
-            line += plain(f" ({', '.join(traits)})", "dim")
-        description = " ".join(str(argument.get("description", "")).split())
-        lines.append(line + plain(f" {description}"))
-    if len(properties) > _MOST_ARGUMENTS:
-        lines.append(Content(f"• and {len(properties) - _MOST_ARGUMENTS:,} more"))
+    for argument in arguments[:_MOST_ARGUMENTS]:
+        line = Content.assemble("• ", plain(argument.name, "bold"))
+        if argument.traits:
+            line += plain(f" ({argument.traits})", "dim")
+        lines.append(line + plain(f" {argument.description}"))
+    if len(arguments) > _MOST_ARGUMENTS:
+        lines.append(Content(f"• and {len(arguments) - _MOST_ARGUMENTS:,} more"))
     return lines
 
 

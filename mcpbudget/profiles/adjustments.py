@@ -10,7 +10,7 @@ from mcpbudget.gemini import narrowing
 from mcpbudget.gemini.outcome import Prediction
 from mcpbudget.gemini.setup import Setup
 from mcpbudget.profiles.load import Profile, Selection
-from mcpbudget.profiles.selection import Choice, choose
+from mcpbudget.profiles.selection import Choice, choose, split_item
 
 
 @dataclass(frozen=True)
@@ -91,9 +91,10 @@ def _choose(
 
 
 def _split(item: str, base: Prediction) -> tuple[str, str]:
-    """The server and the tool. Either name may hold a slash itself."""
-    for server in sorted(base.by_name, key=len, reverse=True):
-        if item == server or item.startswith(f"{server}/"):
-            return server, item[len(server) + 1 :]
-    server, _, tool = item.partition("/")
+    """The server and the tool, which is empty if the item is a whole server."""
+    if item in base.by_name:
+        return item, ""
+    server, tool = split_item(item, base.by_name)
+    if server is None:
+        server, _, tool = item.partition("/")
     return server, tool

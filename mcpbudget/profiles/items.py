@@ -9,7 +9,7 @@ from mcpbudget.core.words import did_you_mean, listing
 from mcpbudget.gemini.outcome import Prediction
 from mcpbudget.profiles.changes import Changes, ToolId, kept_tools, obstacle
 from mcpbudget.profiles.load import Profile
-from mcpbudget.profiles.selection import is_glob
+from mcpbudget.profiles.selection import is_glob, split_item
 
 _SEARCH_ADVICE = "`mcpbudget tools --search TEXT` finds a tool by what it does"
 
@@ -55,7 +55,7 @@ class _Finder:
 
     def find(self, item: str, preferred: set[ToolId]) -> list[ToolId]:
         """Where several servers have the name, only the `preferred` tools compete."""
-        server, pattern = self._split(item)
+        server, pattern = split_item(item, self._servers)
         tools = [tool for tool in self._tools if server in (None, tool.server)]
         found = [tool for tool in tools if tool.name == pattern]
         if not found and is_glob(pattern):
@@ -69,15 +69,8 @@ class _Finder:
             raise UserError(message, "write it as SERVER/TOOL")
         return found
 
-    def _split(self, item: str) -> tuple[str | None, str]:
-        """The server and the tool. Either name may hold a slash itself."""
-        for server in sorted(self._servers, key=len, reverse=True):
-            if item.startswith(f"{server}/"):
-                return server, item.removeprefix(f"{server}/")
-        return None, item
-
     def _not_found(self, item: str, tools: list[ToolId]) -> UserError:
-        server, name = self._split(item)
+        server, name = split_item(item, self._servers)
         lead = f"{self._flag} {item}"
         if server is None and "/" in item:
             typed = item.partition("/")[0]

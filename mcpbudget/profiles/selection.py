@@ -1,5 +1,6 @@
 """Which tools a TOML profile asks for."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -214,3 +215,14 @@ def _check_patterns(choice: Choice, server: str, selection: Selection, names: li
         fix = offered.advice(pattern, "take it out; `mcpbudget tools` lists what there is")
         location = choice.profile.locate(server, key, pattern)
         choice.add_mismatch(f'{server} has no tool "{pattern}"', fix, location, server)
+
+
+def split_item(item: str, servers: Iterable[str]) -> tuple[str | None, str]:
+    """The server and the tool of SERVER/TOOL. Either name may hold a slash itself.
+
+    If the item starts with none of the servers, all of it counts as the tool.
+    """
+    for server in sorted(servers, key=len, reverse=True):
+        if item.startswith(f"{server}/"):
+            return server, item.removeprefix(f"{server}/")
+    return None, item

@@ -12,12 +12,14 @@ from mcpbudget.report.style import Style
 from mcpbudget.report.summary import carried
 from mcpbudget.rules.finding import Result
 
+NO_PROFILES = "There are no profiles yet. `mcpbudget init` or `mcpbudget suggest` writes one."
+
 _MOST_TOOLS_NAMED = 200
 
 
 def list_as_text(summaries: list[ProfileSummary], active: str | None, style: Style) -> str:
     if not summaries:
-        return "There are no profiles yet. `mcpbudget init` or `mcpbudget suggest` writes one."
+        return NO_PROFILES
     rows = [["  PROFILE", "TOOLS", "TOKENS", "DESCRIPTION"]]
     rows += [_row(summary) for summary in summaries]
     closing = "No profile is active."

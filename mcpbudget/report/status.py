@@ -8,6 +8,7 @@ from mcpbudget.jobs.status import ProfileStatus
 from mcpbudget.report import hooks, json, text
 from mcpbudget.report.blocks import paragraphs, wrapped
 from mcpbudget.report.launches import brief_findings
+from mcpbudget.report.profiles import NO_PROFILES
 from mcpbudget.report.style import Style
 from mcpbudget.report.summary import carried, folder_name
 
@@ -70,7 +71,7 @@ def _heading(status: ProfileStatus) -> list[str]:
 
 def _next_step(status: ProfileStatus) -> str:
     if not status.profiles:
-        return "There are no profiles yet. `mcpbudget init` or `mcpbudget suggest` writes one."
+        return NO_PROFILES
     others = [name for name in status.profiles if name != status.result.profile]
     if not others:
         return "`mcpbudget use --off` ends it."

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from mcpbudget.core.source import display_place
-from mcpbudget.core.values import as_object, strings
 from mcpbudget.gemini.names import sent_name
 from mcpbudget.gemini.outcome import ServerOutcome, ToolOutcome
 from mcpbudget.gemini.problems import Reason
 from mcpbudget.report import risks
+from mcpbudget.report.arguments import ListedArgument, listed_arguments
 from mcpbudget.report.blocks import paragraphs
 from mcpbudget.report.style import Style, cells
 from mcpbudget.report.summary import server_cells
@@ -119,30 +119,18 @@ def _in_full(tool: ToolOutcome, label: str, calls: Calls, style: Style) -> str:
     lines = [style.wrap(f"{label}: {', '.join(facts)}", "  ", _INDENT)]
     if tool.offered and tool.offered.description.strip():
         lines.append(style.wrap(" ".join(tool.offered.description.split()), "    ", "    "))
-    for argument in argument_lines(tool):
-        lines.append(style.wrap(argument, "    - ", _INDENT))
+    for argument in listed_arguments(tool):
+        lines.append(style.wrap(_argument_line(argument), "    - ", _INDENT))
     return "\n".join(lines)
 
 
-def argument_lines(tool: ToolOutcome) -> list[str]:
-    """`name (type, required): description` for each argument."""
-    definition = tool.offered.definition if tool.offered else None
-    schema = as_object(as_object(definition).get("inputSchema"))
-    required = set(strings(schema.get("required")))
-    lines = []
-    for name, value in as_object(schema.get("properties")).items():
-        argument = as_object(value)
-        kind = argument.get("type")
-        notes = [kind] if isinstance(kind, str) else strings(kind)
-        if name in required:
-            notes.append("required")
-        line = name
-        if notes:
-            line += f" ({', '.join(notes)})"
-        if isinstance(argument.get("description"), str):
-            line += ": " + " ".join(argument["description"].split())
-        lines.append(line)
-    return lines
+def _argument_line(argument: ListedArgument) -> str:
+    line = argument.name
+    if argument.traits:
+        line += f" ({argument.traits})"
+    if argument.description:
+        line += f": {argument.description}"
+    return line
 
 
 def _tokens_cell(tool: ToolOutcome) -> str:
