@@ -5,7 +5,7 @@
     interrupted.py full     the same, but all later operations fail too, as on a full disk
     interrupted.py timed    kill the process at random moments
 
-It runs in a project that has the profiles a and b. Each run is a fork, which saves the imports.
+It runs in a project that has the profiles a and b. Only a run that is interrupted needs a fork.
 """
 
 import errno
@@ -16,11 +16,9 @@ import random
 import signal
 import sys
 import time
+from contextlib import redirect_stderr, redirect_stdout
+from io import StringIO
 from pathlib import Path
-
-# `use` imports these late. Importing them here saves that time in every fork.
-import filelock  # noqa: F401
-import tomli_w  # noqa: F401
 
 from mcpbudget import cli
 
@@ -63,8 +61,19 @@ class Fault:
         return faulty_operation
 
 
-def use(profile, fault=None, kill_after=None):
-    """Run `mcpbudget use` in a fork. The status is negative if a signal ended it."""
+def use(profile):
+    """Run `mcpbudget use` in this process, and return its exit status."""
+    sys.argv = ["mcpbudget", "use", profile]
+    try:
+        with redirect_stdout(StringIO()), redirect_stderr(StringIO()):
+            cli.main()
+    except SystemExit as ending:
+        return ending.code
+    return 0
+
+
+def use_in_fork(profile, fault=None, kill_after=None):
+    """The status is negative if a signal ended it."""
     pid = os.fork()
     if pid == 0:
         use_and_exit(profile, fault)
@@ -76,15 +85,11 @@ def use(profile, fault=None, kill_after=None):
 
 
 def use_and_exit(profile, fault):
-    sys.stdout = sys.stderr = open(os.devnull, "w")  # noqa: SIM115
-    sys.argv = ["mcpbudget", "use", profile]
     if fault:
         fault.install()
     status = CRASHED
     try:
-        cli.main()
-    except SystemExit as ending:
-        status = ending.code
+        status = use(profile)
         if fault and not fault.was_reached:
             status = FAULT_NOT_REACHED
     finally:
@@ -112,7 +117,7 @@ def attempt(start, goal, fault=None, kill_after=None):
     assert use(start) == 0
     before = read_settings()
 
-    status = use(goal, fault=fault, kill_after=kill_after)
+    status = use_in_fork(goal, fault=fault, kill_after=kill_after)
     interrupted = read_settings()
     has_policies = generated_policies_exist(interrupted)
 
@@ -141,8 +146,9 @@ def interrupt_at_every_step(kind):
 
 def kill_at_random_moments():
     rng = random.Random(5)
+    use("b")  # the first run imports, and so takes longer than the rest
     began = time.monotonic()
-    use("a")
+    use_in_fork("a")
     duration = time.monotonic() - began
 
     kills = 0

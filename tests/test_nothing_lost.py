@@ -191,14 +191,6 @@ def test_random_switches_edits_and_git_commands_lose_nothing(box, seed):
         assert box.read() == expected
 
 
-def start_driver(box, fault):
-    """Run interrupted.py with `use` imported, so that its hundreds of forks do not import it."""
-    script = str(ROOT / "tests" / "interrupted.py")
-    modules = "runpy, mcpbudget.cli.app, mcpbudget.cli.use"
-    program = f"import {modules}; runpy.run_path({script!r}, run_name='__main__')"
-    return box.spawn([sys.executable, "-c", program, fault], stdout=subprocess.PIPE)
-
-
 @posix
 @pytest.mark.parametrize(
     ("fault", "has_settings", "fewest_stops"),
@@ -216,7 +208,8 @@ def test_a_kill_or_a_fault_at_any_step_is_recovered_from(box, fault, has_setting
     if not has_settings:
         box.path(SETTINGS).unlink()
         own = None
-    driver = start_driver(box, fault)
+    command = [sys.executable, ROOT / "tests" / "interrupted.py", fault]
+    driver = box.spawn(command, stdout=subprocess.PIPE)
     attempts = [json.loads(line) for line in driver.stdout]
     assert driver.wait() == 0
     statuses = [attempt["status"] for attempt in attempts]
