@@ -15,6 +15,7 @@ class Request:
     tools: list  # the names
     body: dict
     headers: dict
+    path: str
 
 
 @dataclass
@@ -29,7 +30,7 @@ class Answer:
 
 
 class ScriptedModel(ThreadingHTTPServer):
-    """`script` takes a Request and gives an Answer. Use it in a `with` block."""
+    """`script` takes a Request and gives an Answer, or None to hang up. Use it with `with`."""
 
     def __init__(self, script):
         super().__init__(("127.0.0.1", 0), Handler)
@@ -58,9 +59,11 @@ class Handler(BaseHTTPRequestHandler):
         is_gemini = self.path.endswith(":generateContent")
         text, tools = read_gemini(body) if is_gemini else read_openai(body)
         headers = {name.lower(): value for name, value in self.headers.items()}
-        request = Request(text, tools, body, headers)
+        request = Request(text, tools, body, headers, self.path)
         self.server.requests.append(request)
         answer = self.server.script(request)
+        if answer is None:
+            return
         if answer.status != 200:
             reply = {"error": {"code": answer.status, "message": answer.text}}
         elif is_gemini:

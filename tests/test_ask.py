@@ -44,9 +44,15 @@ def test_the_answer_is_held_to_real_names_the_budget_and_the_safety_rules(box, a
     assert request.tools == []
 
 
-def test_names_are_found_in_prose_too(box):
-    answer = Answer(text="Use `repo/read_file`, then mcp_tracker_get_issue.")
-    assert names(suggest(box, answer, api="openai")[0]) == ["read_file", "get_issue"]
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Use `repo/read_file`, then mcp_tracker_get_issue.",
+        'Not repo/search_code:\n```json\n{"tools": ["read_file", "get_issue"]}\n```',
+    ],
+)
+def test_names_are_found_in_prose_and_in_a_code_block(box, text):
+    assert names(suggest(box, Answer(text=text), api="openai")[0]) == ["read_file", "get_issue"]
 
 
 @pytest.mark.parametrize(
@@ -54,6 +60,7 @@ def test_names_are_found_in_prose_too(box):
     [
         (Answer(text='{"tools": ["repo/read_file", "re', cut_off=True), "cut off"),
         (Answer(text="I cannot help."), "none of your tools"),
+        (Answer(text='{"tools": [], "unneeded": ["repo/read_file"]}'), "none of your tools"),
         (Answer(status=401, text=f"bad key {KEY}"), "check the API key"),
     ],
 )

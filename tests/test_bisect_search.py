@@ -39,9 +39,10 @@ def api(*groups, limit=999, names_the_tool=False):
         (api("t0 t127"), [], "together", [], [("t0", "t127")], None, 22),
         (api("t1 t50 t99"), [], "together", [], [("t1", "t50", "t99")], None, 29),
         (api("t5 t99", "t7"), [], "together", ["t7"], [("t5", "t99")], None, 31),
-        (api(limit=100), [], "limit", [], [], 100, 13),
-        (api(limit=127), [], "limit", [], [], 127, 13),
-        (api("t7", limit=100), [], "limit", ["t7"], [], 100, 22),
+        (api(limit=100), [], "limit", [], [], 100, 14),
+        (api("t120", limit=100), [], "limit", ["t120"], [], 100, 36),
+        (api(limit=127), [], "limit", [], [], 127, 14),
+        (api("t7", limit=100), [], "limit", ["t7"], [], 100, 23),
         (api("t1 t20 t50 t99"), [], "stopped", [], [], None, 30),
     ],
 )
@@ -60,9 +61,29 @@ def test_one_bad_tool_takes_no_more_menus_than_announced():
 
 
 @pytest.mark.parametrize("size", range(2, 10))
-def test_no_pair_is_taken_for_a_limit(size):
-    for pair in combinations(TOOLS[:size], 2):
-        assert diagnose(TOOLS[:size], [], api(" ".join(pair)), 50).groups == [pair]
+@pytest.mark.parametrize("members", [2, 3])
+def test_no_group_is_taken_for_a_limit(size, members):
+    for group in combinations(TOOLS[:size], members):
+        assert diagnose(TOOLS[:size], [], api(" ".join(group)), 50).groups == [group]
+
+
+def test_one_chance_failure_is_no_limit():
+    failures = [Rejection(400, "bad")]
+    found = diagnose(TOOLS[:8], [], lambda menu: failures.pop() if failures else None, 50)
+    assert (found.verdict, found.limit) == ("stopped", None)
+    assert "comes and goes" in found.stopped_by.message
+
+
+def test_a_limit_on_the_size_leads_to_the_heavy_tools():
+    weights = dict.fromkeys(TOOLS[:9], 50) | dict.fromkeys(TOOLS[9:12], 200)
+
+    def send(menu):
+        if sum(weights[tool] for tool in menu) > 350:
+            return Rejection(400, "too many states")
+        return None
+
+    found = diagnose(TOOLS[:12], [], send, 50)
+    assert found.groups[0] == ("t9", "t10")
 
 
 @pytest.mark.parametrize("status", [401, 404, 429, 500])
@@ -97,7 +118,6 @@ def test_it_ends_when_the_error_comes_and_goes():
         answers = {}
 
         def send(menu, chance=chance, answers=answers):
-            assert menu not in answers
             answers[menu] = chance.choice([None, Rejection(400, "bad")])
             return answers[menu]
 

@@ -28,6 +28,7 @@ REPORTED = {
     "cannot be empty",
     "not-found": '"code": 404, "message": "Requested entity was not found."',
     "rate-limited": '"code": 429, "message": "Resource has been exhausted (e.g. check quota)."',
+    "bad-api-key": "API key not valid. Please pass a valid API key. (Status: INVALID_ARGUMENT)",
 }
 SAMPLES = {
     **REPORTED,
@@ -55,7 +56,12 @@ def quoted(text):
     return textwrap.indent(textwrap.fill(text, 30), "> ").replace("\n", "\r\n")
 
 
-FORMS = [str, escaped_twice, boxed, boxed_json, quoted]
+def redrawn(text):
+    """With a terminal's codes, as they are and as logs spell them."""
+    return boxed(text).replace("\n", "\x1b[K^[[31m\n\\x1b[2K")
+
+
+FORMS = [str, escaped_twice, boxed, boxed_json, quoted, redrawn]
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -69,6 +75,26 @@ def test_each_error_is_recognised_however_it_is_pasted(error, form):
 def test_only_what_was_recorded_is_called_reproduced(error):
     is_recorded = any(SAMPLES[error.id] in text for text in RECORDING["printed"].values())
     assert error.reproduced == is_recorded
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("[API Error: You have exhausted your daily quota on this model.]", ["rate-limited"]),
+        ("[API Error: models/m is not found for API version v1beta, or", ["not-found"]),
+        ('{"code": 404, "status": "NOT_FOUND"}', ["not-found"]),
+        ("Error during discovery for MCP server 'gh': status 429", ["server-failed"]),
+        ("MCP tool 'a' reported tool error: Requested entity was not found", []),
+        ("MCP tool 'a' reported tool error: no\n[API Error: status 429]", ["rate-limited"]),
+        ("Error discovering tools from gh: fetch failed", ["server-unreachable"]),
+    ],
+)
+def test_the_models_errors_are_told_from_a_servers(text, expected):
+    assert [error.id for error in errors_in(text)] == expected
+
+
+def test_an_error_that_powershell_saved_is_read(box):
+    box.run("explain", "-", stdin=SAMPLES["too-many-tools"].encode("utf-16"), status=0)
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -97,6 +123,7 @@ def test_an_index_names_the_tool_for_the_launch(probed):
     assert at(probed, 2) == ["read_file"]
     assert at(probed, 17) == ["mcp_repo_log", "mcp_Wiki_search"]
     assert at(probed, 9, "--headless") == ["mcp_Wiki_edit"]
+    assert at(probed, 18, "-m", "gemini-2.5-flash") == at(probed, 17)
     assert at(probed, 233) == "only 20 declarations are sent from here"
     text = probed.run("explain", "function_declarations[17]", status=0).out
     assert "Declaration 17 is repo/log or Wiki/search." in text
@@ -223,6 +250,7 @@ def test_a_failure_in_a_very_long_line_is_counted(box):
         ("Tool execution denied by policy.", "denied"),
         ("MCP tool 'a' reported tool error: MCP error -32001: Request timed out", "timed-out"),
         ("MCP tool 'a' reported tool error: Not connected", "disconnected"),
+        ("MCP tool 'a' reported tool error: Not connected to database", "server-error"),
         ("", "unknown"),
     ],
 )

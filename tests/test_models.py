@@ -37,6 +37,7 @@ def test_a_call_comes_back_with_the_count_of_tokens(api):
     if api == "gemini":
         assert request.body["tools"] == [{"functionDeclarations": [DECLARATION]}]
         assert request.body["generationConfig"]["maxOutputTokens"] == 50
+        assert request.path == "/v1beta/models/m:generateContent"
         assert request.headers["x-goog-api-key"] == KEY
     else:
         assert request.body["tools"][0]["function"]["parameters"] == SCHEMA
@@ -78,12 +79,21 @@ def test_the_gemini_api_names_its_quota_and_its_delay_in_the_details(quota, paus
         (Answer(status=429), 7, False),
         (Answer(raw=b"<html>"), 1, False),
         (Answer(raw=b"[1]"), 1, False),
+        (Answer(raw=b"[" * 100_000), 1, False),
+        (Answer(raw=b'{"choices": [null], "candidates": [null]}'), 1, False),
+        (Answer(raw=b'{"choices": [{"message": {}, "finish_reason": "error"}]}'), 1, False),
     ],
 )
 def test_an_error_is_retried_only_where_that_can_help(api, answer, requests, is_fatal):
     error, sent, _ = ask(api, answer)
     assert (len(sent), error.is_fatal) == (requests, is_fatal)
     assert KEY not in error.message
+
+
+@pytest.mark.parametrize("api", APIS)
+def test_a_key_that_comes_back_is_masked(api):
+    reply, _, _ = ask(api, Answer([(KEY, {"a": [KEY]})], text=KEY))
+    assert (reply.calls, reply.text) == ([Call("***", {"a": ["***"]})], "***")
 
 
 def test_the_key_does_not_follow_a_redirect():

@@ -76,7 +76,7 @@ def test_every_outcome(project, api):
     [confusion] = report["confusions"]
     assert (confusion["picked"], confusion["times"]) == ("repo/search_code", 2)
     assert "(not counted: 1 cut off, 1 error)" in text
-    assert "too small to tell" in text
+    assert "no menu can be recommended" in text
     assert project.tree(project.work) == before
     assert not (project.root / "calls").exists()
     assert KEY not in text + str(report) + str(project.tree())
@@ -95,6 +95,33 @@ def test_the_report(project, snapshot):
     assert "This sends 72 requests" in done.err
     assert "70 of 72 answered" in done.err
     snapshot("trial", re.sub(r" *\d+\.\d s", " TIME", done.out))
+
+
+def test_a_menu_with_many_replies_cut_off_is_not_recommended(project):
+    def script(request):
+        is_cut_off = len(request.tools) == 7 and request.text.endswith(("0", "1"))
+        return ANSWERS["cut_off" if is_cut_off else "right"]
+
+    write_reads(project, 30)
+    with ScriptedModel(script) as model:
+        done = trial(project, model, "cases.toml", "--sizes", "2,7", "--yes", api="openai")
+    assert "Too many replies were cut off" in done.out
+
+
+def test_a_profile_without_any_needed_tool_fails_the_gate(project):
+    write_cases(project, {"close": "tracker/close_issue", "hi": None})
+    with ScriptedModel(lambda request: Answer(text="Hello.")) as model:
+        report = measure(project, model, "--profile", "code", "--min-accuracy", "0.9", status=1)
+    assert report["results"][0]["accuracy"] == 1
+
+
+def test_one_dropped_connection_is_one_error(project):
+    def script(request):
+        return None if request.text == "read 1" else ANSWERS["right"]
+
+    with ScriptedModel(script) as model:
+        [result] = measure(project, model, "--sizes", "2")["results"]
+    assert (result["outcomes"]["right"], result["outcomes"]["error"]) == (2, 1)
 
 
 def test_nothing_is_sent_without_consent(project):

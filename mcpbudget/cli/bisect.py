@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import BadParameter, Exit, Option
 
 from mcpbudget.cli.asking import require_consent_to_send
-from mcpbudget.cli.options import AsProfile, Format, Scope
+from mcpbudget.cli.options import AsProfile, Format, GeminiModel, Scope
 from mcpbudget.cli.output import show, style, tell
 from mcpbudget.cli.probing import Prober, StepTimeout, TrustFlag
 from mcpbudget.gemini.program import find_gemini
@@ -16,7 +16,7 @@ _EXIT_STATUSES = {"no_failure": 0, "stopped": 2}  # any other verdict gives 1
 def bisect(
     *,
     yes: Annotated[bool, Option("--yes", help="Send the requests without asking.")] = False,
-    model: Annotated[str | None, Option(metavar="NAME", help="As for gemini.")] = None,
+    model: GeminiModel = None,
     profile: AsProfile = None,
     max_menus: Annotated[int, Option(min=1, metavar="N", help="The most menus to send.")] = 50,
     format: Format = "text",

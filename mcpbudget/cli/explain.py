@@ -1,12 +1,15 @@
 import sys
+from dataclasses import replace
 from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from mcpbudget.cli.options import AsProfile, Format, Scope
+from mcpbudget.cli.options import AsProfile, Format, GeminiModel, Scope
 from mcpbudget.cli.output import show, style, tell
 from mcpbudget.core.errors import LimitError, UserError
+from mcpbudget.core.source import Source
 from mcpbudget.jobs.explaining import explain_error, failed_calls
+from mcpbudget.project import STDIN, Project
 from mcpbudget.report import explanations as report
 
 _MOST_BYTES = 2**18
@@ -23,6 +26,7 @@ def explain(
     ] = False,
     format: Format = "text",
     profile: AsProfile = None,
+    model: GeminiModel = None,
     scope: Scope,
 ) -> None:
     """Name the cause of an error from Gemini CLI, and the remedy.
@@ -40,7 +44,8 @@ def explain(
             raise UserError("--history takes no error text and no profile", _USAGE)
         _show_history(scope, format)
         return
-    explanation = explain_error(scope.project(), _pasted(text), profile)
+    project = Project(launch=replace(scope.launch(), model=model), isolated=scope.isolated)
+    explanation = explain_error(project, _pasted(text), profile)
     if format == "json":
         show(report.as_json(explanation))
     else:
@@ -68,4 +73,4 @@ def _pasted(argument: str) -> str:
         raise LimitError(message, "pass only the lines around the error")
     if not data.strip():
         raise UserError("there is no error to explain", _USAGE)
-    return data.decode(errors="replace")
+    return Source.decode(STDIN, data).text

@@ -24,6 +24,7 @@ def complete_profile(incomplete: str) -> list[str]:
 Format = Annotated[Literal["text", "json"], Option("--format", help="How to report.")]
 ProbeFirst = Annotated[bool, Option("--probe", help="Ask the servers for their tools first.")]
 Strict = Annotated[bool, Option("--strict", help="Let warnings fail too.")]
+GeminiModel = Annotated[str | None, Option("--model", "-m", metavar="NAME", help="As for gemini.")]
 AsProfile = Annotated[
     str | None,
     Option(metavar="NAME", help="As this profile would make it.", autocompletion=complete_profile),

@@ -94,6 +94,8 @@ def suggest(
         max_output_tokens=models.max_output_tokens,
         everywhere=everywhere,
     )
+    if wishes.model:
+        tell(report.asking(wishes.model))
     suggestion = drafting.suggest(project, name, wishes, limits, prober.when(probe))
     if suggestion.lacks_chats:
         tell(report.NO_CHATS)

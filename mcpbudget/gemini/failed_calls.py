@@ -49,7 +49,7 @@ CALL_CAUSES = (
     ),
     CallCause(
         id="disconnected",
-        sign=r".*(MCP error -32000: Connection closed|Not connected)",
+        sign=r".*(MCP error -32000: Connection closed|Not connected(?! \w))",
         advice="The server had stopped. `mcpbudget check --probe` shows whether it starts.",
     ),
     CallCause(

@@ -22,6 +22,7 @@ class KnownError:
     reproduced: bool = False  # seen from the real Gemini CLI, in the project's recordings
     risks: tuple[str, ...] = ()  # how the schema risks that lead to it begin
     vague: bool = False  # shown only when no other error is recognised
+    is_about_access: bool = False  # to the model; a server's own error can have the same words
 
 
 KNOWN_ERRORS = (
@@ -76,11 +77,17 @@ KNOWN_ERRORS = (
     ),
     KnownError(
         id="not-found",
-        signs=("requested entity was not found", "ModelNotFoundError"),
+        signs=(
+            "requested entity was not found",
+            "ModelNotFoundError",
+            "is not found for API version",
+            r"(code|status)\W{0,4}404(?!\d)",
+        ),
         cause="This 404 is not about tools. Usually the model's name is wrong, or your account "
         "has no access to that model.",
         remedy="Choose another model with /model, and check --model, GEMINI_MODEL and model.name.",
         source=f"{_ISSUE}7507",
+        is_about_access=True,
     ),
     KnownError(
         id="rate-limited",
@@ -88,6 +95,8 @@ KNOWN_ERRORS = (
             "RESOURCE_EXHAUSTED",
             "resource (has been )?exhausted",
             "no capacity available for model",
+            "(exhausted|exceeded) your (daily |current )?(quota|capacity)",
+            "429 too many requests",
             r"(code|status)\W{0,4}429(?!\d)",
         ),
         cause="This 429 is not about any one tool. Your quota is used up, or the model has no "
@@ -95,6 +104,15 @@ KNOWN_ERRORS = (
         remedy="Wait, or choose another model with /model. Fewer tools help only with a quota "
         "on tokens.",
         source=f"{_ISSUE}14889",
+        is_about_access=True,
+    ),
+    KnownError(
+        id="bad-api-key",
+        signs=("API key not (valid|found)", "API_KEY_INVALID"),
+        cause="This 400 is not about tools. The API does not accept your key.",
+        remedy="Check GEMINI_API_KEY in your shell and in .env files, or log in again with /auth.",
+        source=f"{_ISSUE}4690",
+        is_about_access=True,
     ),
     KnownError(
         id="settings-syntax",
@@ -157,7 +175,10 @@ KNOWN_ERRORS = (
     ),
     KnownError(
         id="server-unreachable",
-        signs=("for (MCP )?server '[^']{1,100}': [^']{0,25}?fetch failed",),
+        signs=(
+            "for (MCP )?server '[^']{1,100}': [^']{0,25}?fetch failed",
+            "tools from [^:]{1,100}: fetch failed",
+        ),
         cause="Gemini CLI could not connect to the server's URL.",
         remedy=f"{_PROBE}, which tells a wrong address from a proxy or a certificate.",
         source=_CLIENT,
@@ -172,7 +193,7 @@ KNOWN_ERRORS = (
     ),
     KnownError(
         id="malformed-tool-list",
-        signs=("error discovering tools from",),
+        signs=("error discovering tools from [^:]{1,100}:(?!fetch failed|MCP error -3200[01])",),
         cause="Gemini CLI could not read the server's list of tools. One malformed tool is "
         "enough to lose them all.",
         remedy=f"{_PROBE} to see what is wrong, and update the server or tell its author.",

@@ -66,7 +66,7 @@ def expected_menus(tools: int) -> int:
 
 
 def diagnose(tools: Sequence[str], suspects: Sequence[str], send: Send, most: int) -> Diagnosis:
-    """Finds why `tools` fail. It sends at most `most` menus, and none of them twice."""
+    """Finds why `tools` fail. It sends at most `most` menus."""
     search = _Search(send, most)
     try:
         search.run(tuple(tools), set(suspects))
@@ -120,7 +120,7 @@ class _Search:
             self.found.bad_tools += group
             return
         if self._is_over_limit(start, tools):
-            self.found.limit = len(start) - 1
+            self._confirm_limit(len(start) - 1, tools)
             return
         while not self._rejection(group):
             if len(group) == _LARGEST_GROUP:
@@ -146,14 +146,34 @@ class _Search:
         return tools[:failing]
 
     def _is_over_limit(self, start: Menu, tools: Menu) -> bool:
-        """Whether other menus as long as `start` fail too, and others with one tool less pass."""
+        """Whether `start` passes with any tool less, and another menu as long fails too."""
         size = len(start)
         if size <= _LARGEST_GROUP:
             return False
-        middle = size // 2
-        if self._rejection(start[:middle] + start[middle + 1 :]) or self._rejection(start[1:]):
-            return False
+        places = [0, size // 2]
+        if start == tools:  # with no other menu to try, one more place rules out every group
+            places.append(1)
+        for place in places:
+            if self._rejection(start[:place] + start[place + 1 :]):
+                return False
+        if start == tools:
+            self._require_lasting_failure(tools)
         return self._rejection(tools[-size:]) is not None
+
+    def _confirm_limit(self, limit: int, tools: Menu) -> None:
+        """A limit on the number holds for any tools, unlike one on the request's size."""
+        others = tools[-limit:]
+        if self._rejection(others):
+            self._find_cause(others)
+        else:
+            self.found.limit = limit
+
+    def _require_lasting_failure(self, menu: Menu) -> None:
+        """Sends the menu once more, since a single failure may have been chance."""
+        del self._answers[frozenset(menu)]
+        if not self._rejection(menu):
+            message = "a menu that had failed was then accepted, so the error comes and goes"
+            raise _StoppedError(Rejection(None, message))
 
     def _rejection(self, menu: Menu) -> Rejection | None:
         """Any error but a 400 says nothing about the menu, and so ends the search."""

@@ -61,7 +61,8 @@ class Measured:
             if result.menu.kind == "everything":
                 continue
             accuracy = result.accuracy
-            if accuracy is None or result.is_mostly_unjudged or accuracy.value < min_accuracy:
+            is_unproven = result.is_mostly_unjudged or result.tries_no_tool
+            if accuracy is None or is_unproven or accuracy.value < min_accuracy:
                 failing.append(result)
         return failing
 
@@ -112,7 +113,7 @@ def measure(
         tools=tools,
         results=menu_results,
         comparisons=comparisons,
-        largest_not_worse=results.largest_not_worse(menus, comparisons),
+        largest_not_worse=results.largest_not_worse(menu_results, comparisons),
         confusions=results.confusions(menu_results),
         reused=questionnaire.cost().reused,
     )

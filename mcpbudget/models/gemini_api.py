@@ -16,6 +16,7 @@ class GeminiApi:
         self._model = model
         options = types.HttpOptions(
             base_url=address,
+            api_version="v1beta",  # as Gemini CLI's requests have it
             timeout=REQUEST_SECONDS * 1000,
             retry_options=types.HttpRetryOptions(attempts=1),
             # A redirect would take the key's header along to another host.
@@ -42,15 +43,15 @@ class GeminiApi:
             raise _api_error(error) from None
         except httpx2.HTTPError as error:
             raise ApiError(None, str(error) or type(error).__name__) from None
-        except (ValueError, TypeError, AttributeError):
+        except (ValueError, TypeError, AttributeError, RecursionError):
             raise ApiError(200, "the reply is not one of the Gemini API") from None
         return _reply(response)
 
 
 def _reply(response: types.GenerateContentResponse) -> Reply:
-    if not response.candidates:
+    candidate = response.candidates[0] if response.candidates else None
+    if not candidate or not (candidate.content or candidate.finish_reason):
         raise ApiError(200, "the reply is empty, or the request was blocked")
-    candidate = response.candidates[0]
     ending = candidate.finish_reason.value if candidate.finish_reason else "STOP"
     if ending not in _ANSWERED:
         raise ApiError(200, f"the reply was stopped: {ending}")

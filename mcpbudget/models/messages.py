@@ -1,5 +1,7 @@
 """A question and its reply, in the same form for every API."""
 
+import json
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -30,6 +32,14 @@ class Reply:
     is_malformed: bool  # the API says that the model tried a call and got its form wrong
     prompt_tokens: int | None
     seconds: float = 0
+
+    def json_value(self) -> Any:
+        """The JSON in the text, or None. Many models put it in a Markdown code block."""
+        block = re.search(r"(?ms)^```(?:json)?(.*?)```$", self.text)
+        try:
+            return json.loads(block[1] if block else self.text)
+        except (ValueError, RecursionError):
+            return None
 
 
 class ApiError(Exception):

@@ -11,7 +11,7 @@ from mcpbudget.core.arguments import masked_arguments
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.secrets import Redactor
 from mcpbudget.gemini import keys
-from mcpbudget.models.messages import ApiError, ModelError, Question, Reply
+from mcpbudget.models.messages import ApiError, Call, ModelError, Question, Reply
 
 Api = Literal["gemini", "openai"]
 
@@ -46,8 +46,13 @@ class Model:
                 self.wait(pause)
                 retries += 1
                 continue
-            text = self.redactor.text(reply.text)
-            return replace(reply, text=text, seconds=time.monotonic() - began)
+            return replace(self._without_key(reply), seconds=time.monotonic() - began)
+
+    def _without_key(self, reply: Reply) -> Reply:
+        calls = []
+        for call in reply.calls:
+            calls.append(Call(self.redactor.text(call.name), self.redactor.json(call.arguments)))
+        return replace(reply, calls=calls, text=self.redactor.text(reply.text))
 
     def _model_error(self, error: ApiError) -> ModelError:
         text = " ".join(self.redactor.text(error.text).split())[:_LONGEST_TEXT]

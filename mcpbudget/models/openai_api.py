@@ -8,6 +8,8 @@ import openai
 from mcpbudget.core.values import as_list, as_object
 from mcpbudget.models.messages import REQUEST_SECONDS, ApiError, Call, Question, Reply
 
+_FAILED = ("content_filter", "error", "abort")
+
 
 class OpenAiApi:
     def __init__(self, address: str, key: str, model: str) -> None:
@@ -53,12 +55,13 @@ def _tool(declaration: dict[str, Any]) -> dict[str, Any]:
 
 def _reply(body: dict[str, Any]) -> Reply:
     choices = as_list(body.get("choices"))
-    if not choices:
+    choice = as_object(choices[0]) if choices else {}
+    ending = choice.get("finish_reason")
+    if ending in _FAILED:
+        raise ApiError(200, f"the reply was stopped: {ending}")
+    message = choice.get("message")
+    if not isinstance(message, dict):
         raise ApiError(200, "the reply is not a chat completion")
-    choice = as_object(choices[0])
-    if choice.get("finish_reason") == "content_filter":
-        raise ApiError(200, "the reply was stopped by a content filter")
-    message = as_object(choice.get("message"))
     calls = []
     for call in as_list(message.get("tool_calls")):
         function = as_object(as_object(call).get("function"))
@@ -67,7 +70,7 @@ def _reply(body: dict[str, Any]) -> Reply:
     return Reply(
         calls=calls,
         text=str(message.get("content") or ""),
-        is_cut_off=choice.get("finish_reason") == "length",
+        is_cut_off=ending == "length",
         is_malformed=False,
         prompt_tokens=tokens if isinstance(tokens, int) else None,
     )

@@ -5,6 +5,7 @@ from pathlib import Path
 from mcpbudget.core.source import display_path
 from mcpbudget.core.words import about, count, listing
 from mcpbudget.jobs.drafting import Initialized, Suggestion
+from mcpbudget.models import Model
 from mcpbudget.report import json
 from mcpbudget.report.blocks import paragraphs, wrapped
 from mcpbudget.report.style import Style
@@ -81,3 +82,7 @@ def _size(suggestion: Suggestion) -> str:
     tools = suggestion.draft.reasons
     tokens = sum(tool.tokens for tool in tools)
     return f"{count(len(tools), 'tool')}, {about(tokens)} tokens"
+
+
+def asking(model: Model) -> str:
+    return f"Asking {model.name} at {model.address}, with your tools' names and descriptions."

@@ -78,7 +78,7 @@ def _assumption(explanation: Explanation) -> str:
         settings += f" and the profile {explanation.profile}"
     return (
         f"This assumes that Gemini CLI {MODELLED_RELEASE} ran in this folder with {settings}, "
-        "with the flags that you gave here, and that the same servers connected."
+        "with the flags that you gave here, --model included, and that the same servers connected."
     )
 
 

@@ -13,6 +13,7 @@ from mcpbudget.trial.asking import Cost
 from mcpbudget.trial.judging import NOT_JUDGED, Outcome
 from mcpbudget.trial.menus import Menu
 from mcpbudget.trial.results import Comparison, MenuResult
+from mcpbudget.trial.statistics import ChangeVerdict
 
 _MOST_CONFUSIONS = 5
 _MOST_ERRORS = 3
@@ -24,6 +25,12 @@ _WORDS: dict[Outcome, tuple[str, str]] = {
     "needless_call": ("needless call", "needless calls"),
     "cut_off": ("cut off", "cut off"),
     "error": ("error", "errors"),
+}
+_VERDICTS: dict[ChangeVerdict, str] = {
+    "worse": "worse",
+    "not_worse": "not worse",
+    "too_few": "too few cases to tell",
+    "too_many_unjudged": "too many replies not counted to tell",
 }
 
 
@@ -101,14 +108,21 @@ def _failures(result: MenuResult) -> str:
 def _verdict(measured: Measured, style: Style) -> str:
     if not measured.comparisons:
         return style.wrap("There is one menu, so nothing is compared.")
-    headline = "The sample is too small to tell which is the largest menu that is not worse."
-    if measured.largest_not_worse:
-        title = _title(measured.largest_not_worse)
-        headline = f"The largest menu that is not measurably worse: {title}."
-    lines = [style.paint(style.wrap(headline), "bold")]
+    lines = [style.paint(style.wrap(_headline(measured)), "bold")]
     for comparison in measured.comparisons:
         lines.append(style.wrap(_compared(comparison), lead="  ", indent="    "))
     return "\n".join(lines)
+
+
+def _headline(measured: Measured) -> str:
+    if measured.largest_not_worse:
+        title = _title(measured.largest_not_worse)
+        return f"The largest menu that is not measurably worse: {title}."
+    if measured.results[0].is_mostly_wrong:
+        return "Most trials fail even with the smallest menu, so no menu can be recommended."
+    if any(pair.change.verdict == "too_many_unjudged" for pair in measured.comparisons):
+        return "Too many replies were cut off or missing to tell which menu is not worse."
+    return "The sample is too small to tell which is the largest menu that is not worse."
 
 
 def _compared(comparison: Comparison) -> str:
@@ -116,12 +130,14 @@ def _compared(comparison: Comparison) -> str:
     text = f"{_title(comparison.larger)} against {_title(comparison.smaller)}: "
     if change.estimate is None:
         return text + "no case was judged in both"
-    verdicts = {"worse": "worse", "not_worse": "not worse", "too_few": "too few cases to tell"}
     points = round(change.estimate.value * 100)
     low = math.floor(change.estimate.low * 100)
     high = math.ceil(change.estimate.high * 100)
-    text += f"{verdicts[change.verdict]}, {points:+} points ({low:+} to {high:+})"
-    return f"{text} on {count(change.cases, 'case')}"
+    text += f"{_VERDICTS[change.verdict]}, {points:+} points ({low:+} to {high:+})"
+    text += f" on {count(change.cases, 'case')}"
+    if change.verdict == "too_few" and high < 0:
+        text += f", of which only {change.changed} changed"
+    return text
 
 
 def _confusions(measured: Measured, style: Style) -> str:
@@ -220,7 +236,9 @@ def _gate(measured: Measured, min_accuracy: float | None, style: Style) -> str:
     lines = []
     for result in measured.below(min_accuracy):
         accuracy = result.accuracy
-        if accuracy is None or result.is_mostly_unjudged:
+        if result.tries_no_tool:
+            reason = "it has none of the tools that the cases need"
+        elif accuracy is None or result.is_mostly_unjudged:
             reason = "too few trials could be judged for --min-accuracy"
         else:
             reason = f"{accuracy.value:.1%} is below --min-accuracy {min_accuracy:.1%}"

@@ -1,16 +1,14 @@
 """`suggest --ask`: a model ranks the tools, since word matching misses the steps a task implies."""
 
-import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.values import as_object, strings
 from mcpbudget.core.words import listing
 from mcpbudget.gemini.outcome import ToolOutcome
-from mcpbudget.models import Model, Question
+from mcpbudget.models import Model, Question, Reply
 from mcpbudget.suggest.ranking import Ranked
 
 _LONGEST_DESCRIPTION = 160
@@ -50,7 +48,7 @@ class ModelRanker:
         by_name = _by_every_name(tools)
         chosen: dict[ToolOutcome, None] = {}
         invented = []
-        for name in _names_in(reply.text, by_name):
+        for name in _names_in(reply, by_name):
             if name in by_name:
                 chosen[by_name[name]] = None
             else:
@@ -82,14 +80,11 @@ def _by_every_name(tools: Sequence[ToolOutcome]) -> dict[str, ToolOutcome]:
     return by_name
 
 
-def _names_in(answer: str, known: dict[str, ToolOutcome]) -> list[str]:
-    try:
-        value: Any = json.loads(answer)
-    except (ValueError, RecursionError):
-        value = None
-    names = strings(as_object(value).get("tools", value))
-    if names:
-        return names
+def _names_in(reply: Reply, known: dict[str, ToolOutcome]) -> list[str]:
+    value = reply.json_value()
+    listed = as_object(value).get("tools", value)
+    if listed == strings(listed):
+        return strings(listed)
     # Small models wrap their list in prose, where a bare word such as "search" is no name.
-    words = [word.rstrip(".:") for word in re.findall(r"[\w./:-]+", answer)]
+    words = [word.rstrip(".:") for word in re.findall(r"[\w./:-]+", reply.text)]
     return [word for word in words if word in known and not word.isalpha()]

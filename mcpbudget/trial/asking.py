@@ -10,7 +10,8 @@ from mcpbudget.gemini.javascript import stringified_length
 from mcpbudget.models import Model, ModelError, Question, Reply
 from mcpbudget.trial.journal import Journal
 
-_MOST_REFUSALS_IN_A_ROW = 3  # after which the quota seems to be used up
+_MOST_REFUSALS_IN_A_ROW = 3  # after which the quota seems used up, or the server gone
+_REFUSALS = (HTTPStatus.TOO_MANY_REQUESTS, None)
 
 Answers = dict[str, Reply | ModelError]  # by the journal's key
 
@@ -59,9 +60,9 @@ class Questionnaire:
         refusals = 0
         for done, (key, question) in enumerate(self._open.items()):
             show_progress(done, len(self._open))
-            answer = self._answer(key, question)
+            answer = self._answer(key, question, has_replied=bool(answers))
             answers[key] = answer
-            if isinstance(answer, Reply) or answer.status != HTTPStatus.TOO_MANY_REQUESTS:
+            if isinstance(answer, Reply) or answer.status not in _REFUSALS:
                 refusals = 0
                 continue
             refusals += 1
@@ -70,11 +71,13 @@ class Questionnaire:
                 raise UserError(message, f"{answer.fix}; the replies so far are kept")
         return answers
 
-    def _answer(self, key: str, question: Question) -> Reply | ModelError:
+    def _answer(self, key: str, question: Question, *, has_replied: bool) -> Reply | ModelError:
         try:
             reply = self.model.ask(question)
         except ModelError as error:
-            if error.is_fatal:
+            # A server that has replied before may have crashed on this one question.
+            is_dropped = error.status is None and has_replied
+            if error.is_fatal and not is_dropped:
                 raise
             return error
         self._journal.write(key, reply)

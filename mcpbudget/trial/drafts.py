@@ -48,7 +48,7 @@ def usable_cases(replies: Sequence[Reply], tools: Sequence[MenuTool]) -> tuple[l
     cases: dict[str, Case] = {}
     dropped = 0
     for reply in replies:
-        for entry in _entries(reply.text):
+        for entry in _entries(reply):
             case = _checked(as_object(entry), labels)
             if case is None or case.request in cases:
                 dropped += 1
@@ -57,11 +57,8 @@ def usable_cases(replies: Sequence[Reply], tools: Sequence[MenuTool]) -> tuple[l
     return list(cases.values()), dropped
 
 
-def _entries(text: str) -> list[Any]:
-    try:
-        value = json.loads(text)
-    except (ValueError, RecursionError):
-        return []
+def _entries(reply: Reply) -> list[Any]:
+    value = reply.json_value()
     return as_list(value) or as_list(as_object(value).get("cases"))
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
 from mcpbudget.core.schema import dotted
+from mcpbudget.core.words import listing
 from mcpbudget.gemini.catalog import ADDED_ARGUMENT
 from mcpbudget.models import Call, ModelError, Reply
 from mcpbudget.trial.cases import Case
@@ -64,8 +65,17 @@ def _judge_arguments(case: Case, tool: MenuTool, calls: Sequence[Call]) -> Judge
         if fault:
             return Judgement("bad_arguments", fault)
     if not any(_holds(call.arguments, case.arguments) for call in calls):
-        return Judgement("bad_arguments", "the arguments are not the expected ones")
+        return Judgement("bad_arguments", _unexpected(calls[0], case))
     return Judgement("right", schema_unusable=schema_unusable)
+
+
+def _unexpected(call: Call, case: Case) -> str:
+    arguments = call.arguments or {}
+    differing = []
+    for name, expected in case.arguments.items():
+        if name not in arguments or not _holds(arguments[name], expected):
+            differing.append(name)
+    return f"not the expected value for {listing(differing)}"
 
 
 class _UnusableSchemaError(Exception):

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean, median
 
@@ -52,6 +52,20 @@ class MenuResult:
     @property
     def is_mostly_unjudged(self) -> bool:
         return self.judged < len(self.trials) / 2
+
+    @property
+    def could_hide_a_loss(self) -> bool:
+        """Whether the replies that were cut off or missing are more than the margin allows."""
+        return len(self.trials) - self.judged > statistics.MARGIN * len(self.trials)
+
+    @property
+    def is_mostly_wrong(self) -> bool:
+        return self.outcomes["right"] < self.judged / 2
+
+    @property
+    def tries_no_tool(self) -> bool:
+        """Whether every case that needs a tool was left out, because the menu lacks that tool."""
+        return self.menu.left_out > 0 and not any(trial.case.tool for trial in self.trials)
 
     @property
     def accuracy(self) -> statistics.Estimate | None:
@@ -104,12 +118,17 @@ def comparisons(results: Sequence[MenuResult]) -> list[Comparison]:
             smaller_ones = smaller_ones[:1]
         for smaller in smaller_ones:
             change = statistics.change(smaller.marks, larger.marks)
+            if change.verdict == "not_worse" and larger.could_hide_a_loss:
+                change = replace(change, verdict="too_many_unjudged")
             found.append(Comparison(smaller.menu, larger.menu, change))
     return found
 
 
-def largest_not_worse(menus: Sequence[Menu], compared: Sequence[Comparison]) -> Menu | None:
-    """None if the sample is too small to tell. No menu beyond a worse one is considered."""
+def largest_not_worse(results: Sequence[MenuResult], compared: Sequence[Comparison]) -> Menu | None:
+    """None if the sample cannot tell. No menu beyond a worse one is considered."""
+    if results[0].is_mostly_wrong:
+        return None  # to be no worse than that says nothing
+    menus = [result.menu for result in results]
     largest = None
     for menu in menus[1:]:
         verdicts = {pair.change.verdict for pair in compared if pair.larger is menu}

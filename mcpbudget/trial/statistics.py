@@ -11,7 +11,7 @@ _Z = 1.96
 _TAIL = 0.025
 
 Marks = Mapping[str, Sequence[bool]]  # by request, whether each judged trial was right
-ChangeVerdict = Literal["worse", "not_worse", "too_few"]
+ChangeVerdict = Literal["worse", "not_worse", "too_few", "too_many_unjudged"]
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,7 @@ class AccuracyChange:
     cases: int
     estimate: Estimate | None
     verdict: ChangeVerdict
+    changed: int = 0  # the cases whose result differs
 
 
 def accuracy(marks: Marks) -> Estimate | None:
@@ -55,11 +56,12 @@ def change(before: Marks, after: Marks) -> AccuracyChange:
     if not cases:
         return AccuracyChange(0, None, "too_few")
     estimate = _net(_wilson(sum(gains) / cases, cases), _wilson(sum(losses) / cases, cases))
+    verdict: ChangeVerdict = "too_few"
     if estimate.value < 0 and _chance_of(len(losses), len(gains)) <= _TAIL:
-        return AccuracyChange(cases, estimate, "worse")
-    if estimate.low >= -MARGIN:
-        return AccuracyChange(cases, estimate, "not_worse")
-    return AccuracyChange(cases, estimate, "too_few")
+        verdict = "worse"
+    elif estimate.low >= -MARGIN:
+        verdict = "not_worse"
+    return AccuracyChange(cases, estimate, verdict, changed=len(gains) + len(losses))
 
 
 def _wilson(share: float, size: float) -> Estimate:

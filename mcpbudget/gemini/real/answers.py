@@ -93,6 +93,9 @@ def _read(child: Child, has_answered: threading.Event, errors: list[str]) -> Non
 
 
 def _is_from_model(event: dict[str, Any]) -> bool:
+    if event.get("type") == "result":
+        # So ends a run whose reply was empty, blocked or all thought. The API did accept it.
+        return event.get("status") == "error" and "error" not in event
     return event.get("type") == "tool_use" or event.get("role") == "assistant"
 
 
