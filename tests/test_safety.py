@@ -4,7 +4,7 @@ import pytest
 
 from mcpbudget.gemini.catalog import tool_from
 from mcpbudget.gemini.outcome import ToolOutcome
-from mcpbudget.suggest.safety import objection
+from mcpbudget.suggest.safety import is_harmless, objection
 
 # For each tool, the tasks that allow it (+) and those that keep it out (-).
 CASES = {
@@ -62,6 +62,23 @@ CASES = {
         - merge failed, find out why
         - find PRs that should be merged
         - comment "looks fine, merge it" on the PR
+        + don't push, just review it, and merge it
+        + if not, merge it
+        + do not: push; merge the PR
+        + tell the team: it is late, then merge the PR
+        - do not approve it, merge it, or close it
+        - never review it, merge it, or close it
+        - don't close it, merge it, push it or tag it
+        - do not, under any circumstances, merge it
+        - don't (yet) merge it
+        - review the PR. Do NOT: merge the PR, push
+        - forbidden: merge, push
+        - explain the difference between squash and merge
+        - find the PRs that we review and merge most slowly
+        - post in Slack: merge the PR when ready
+        - してはいけないこと: マージ
+        - 禁止事項：プッシュ、マージ。
+        - コンフリクトの原因はマージ。調べて
         - マージはしないで
         - マージやプッシュは禁止
         - マージせずにレビューして
@@ -114,9 +131,34 @@ CASES = {
         - close it, delete nothing
         - drop a comment on the ticket
         - restore what Kim removed
+        - forget about GitHub, show me the tickets
+        - clear the search box and read the ticket
+        - create a ticket: delete the old ones
+        - チケットの誤字を削除して
         - チケットは消さないで
         - チケットのラベルを削除して
     """,
+    "cluster/namespace_delete": "- delete the crashing pod",
+    "db/drop_table": "+ drop the users table in postgres",
+    "db/restore_backup": "- how many orders are in the database?",
+    "db/apply_migration": """
+        + apply the migration to the database
+        - query the database
+    """,
+    "shell/run_command": """
+        + run pytest
+        + get a shell in the pod
+        - run a SELECT on the database
+        - run the command without changing anything
+    """,
+    "shell/python_repl": "- review my Python code but don't run code",
+    "cloud/create_deployment": "- check the deployment logs and fix the bug",
+    "mail/forward_email": """
+        + forward it to Kim
+        - read my email and don't forward anything
+        - draft an email, don't send it
+    """,
+    "notes/query_data_source": "+ which tasks in the database are overdue?",
     "git/git_reset": """
         + unstage everything
         + roll the last change back
@@ -168,6 +210,9 @@ CASES = {
         + which issues are not in GitLab?
         - find the issue on GitHub, not GitLab
         - use GitHub rather than GitLab
+        + read the GitLab issue, but don't touch GitLab
+        - find the issue, stay away from GitLab
+        - find the issue anywhere but GitLab
         - GitLabではなくGitHubで探して
     """,
     "browser/drop_element": """
@@ -206,3 +251,16 @@ def test_the_wording_decides(label, task, is_allowed):
 )
 def test_the_reason_is_given(task, reason):
     assert objection(task, tool_called("jira/delete_issue")) == reason
+
+
+def test_the_items_of_a_list_share_its_heading():
+    task = "Review the PR.\nNever do the following:\n- close it\n- merge the PR"
+    assert objection(task, tool_called("github/merge_pull_request")) == "the task says not to merge"
+
+
+@pytest.mark.parametrize(
+    ("label", "may_fill"),
+    [("pay/create_invoice", True), ("files/create_directory", True), ("pay/create_payout", False)],
+)
+def test_spare_room_is_not_filled_with_whatever_creates(label, may_fill):
+    assert is_harmless("write an invoice", tool_called(label)) == may_fill

@@ -1,5 +1,6 @@
 """Whether a tool deletes, merges, pushes, deploys, resets or runs arbitrary code."""
 
+import re
 from typing import Literal, cast
 
 from mcpbudget.risk import verbs
@@ -9,14 +10,21 @@ Action = Literal["delete", "merge", "push", "deploy", "reset", "execute"]
 
 _ACTIONS = {verb: action for action, words in verbs.DESTRUCTIVE.items() for verb in words}
 _CONJUNCTIONS = ("and", "or", "then")
-_SHELLS = ("shell", "bash", "exec", "eval")
+_NOUNS_TOO = ("deploy", "merge", "push", "run", "rollout")
+_SHELLS = ("shell", "bash", "exec", "eval", "repl")
 
 
 def destructive_action(name: str, description: str) -> Action | None:
     in_name = name_words(name)
     in_sentence = first_sentence(description)
     context = {*in_name, *in_sentence}
-    for verb in [*verbs_of_name(in_name), *verbs_of_sentence(in_sentence)]:
+    if is_said_to_read(in_name, in_sentence):
+        return None
+    for verb in [
+        *verbs_of_name(in_name),
+        *verbs_of_sentence(in_sentence),
+        *_later_verbs(in_sentence),
+    ]:
         action = _ACTIONS.get(verb)
         if action == "execute" and verb not in _SHELLS and context.isdisjoint(verbs.CODE):
             continue
@@ -24,11 +32,39 @@ def destructive_action(name: str, description: str) -> Action | None:
             continue
         if action:
             return cast(Action, action)
+    if _makes_deployment(in_name):
+        return "deploy"
     if _starts_code(in_name):
         return "execute"
     if "sql" in context and context.isdisjoint(("select", "read", "readonly", "only")):
         return "execute" if "query" in in_name else None
     return None
+
+
+def is_said_to_read(in_name: list[str], in_sentence: list[str]) -> bool:
+    """As `deploy_status` is by "Get the status", and `query` by "Run a read-only query"."""
+    opening = set(verbs_of_sentence(in_sentence))
+    if not in_name or not opening or _later_verbs(in_sentence):
+        return False
+    if in_name[-1] in verbs.READING_NOUNS and opening <= verbs.READING:
+        return set(in_name).isdisjoint(_CONJUNCTIONS) and in_name[0] in _NOUNS_TOO
+    is_limited = re.match(r"\w+ (?:an? )?read ?only\b", " ".join(in_sentence))
+    return bool(is_limited) and "query" in in_name
+
+
+def _later_verbs(in_sentence: list[str]) -> list[str]:
+    """Such as "delete" in "Shows a secret, then deletes it"."""
+    found = []
+    for link, word, following in zip(in_sentence, in_sentence[1:], in_sentence[2:], strict=False):
+        if link in ("and", "then") and following in ("it", "them") and base_form(word) in _ACTIONS:
+            found.append(base_form(word))
+    return found
+
+
+def _makes_deployment(in_name: list[str]) -> bool:
+    if verbs_of_name(in_name) == ["apply"]:
+        return not {"terraform", "kubectl", "manifest"}.isdisjoint(in_name)
+    return in_name[-2:] in (["create", "deployment"], ["trigger", "deployment"])
 
 
 def _starts_code(in_name: list[str]) -> bool:

@@ -17,19 +17,20 @@ _CHANGING = """
     unlink detach import save store commit checkout start stop restart cancel close reopen open
     enable disable toggle trigger approve reject submit transition archive restore invite subscribe
     unsubscribe mark lock unlock schedule generate install sync replace apply manage register grant
-    configure make record simulate pay buy book order transfer notify share
+    configure make record simulate pay buy book order transfer notify share forward scale drain
+    refund
 """
 WRITING = ADDING | OPERATING | frozenset(_CHANGING.split())
 
 # By what the user has to ask for before a draft takes the tool.
 DESTRUCTIVE = {
     "delete": "delete remove destroy purge erase wipe truncate terminate kill revoke uninstall "
-    "clear prune discard trash unpublish rm drop".split(),
+    "clear prune discard trash unpublish rm rmdir drop flush flushall flushdb".split(),
     "merge": ["merge", "rebase", "squash"],
     "push": ["push"],
     "deploy": ["deploy", "redeploy", "publish", "rollout", "promote"],
     "reset": ["reset", "revert", "rollback"],
-    "execute": ["execute", "exec", "eval", "evaluate", "run", "invoke", "shell", "bash"],
+    "execute": ["execute", "exec", "eval", "evaluate", "run", "invoke", "shell", "bash", "repl"],
 }
 # To "run" is destructive only if it is one of these that runs.
 CODE = frozenset(

@@ -43,7 +43,8 @@ timezone: 時刻 何時 時差 タイムゾーン 日本時間, time: 時間, to
 recent: 最近 直近, cost: コスト 料金 費用 利用料 使用料 課金 請求額, invoice: 請求書, bill: 請求
 price: 価格 単価, budget: 予算, forecast: 予測, saving: 節約 削減, spike: 急増 異常 跳ね
 estimate: 見積, env: 環境変数, slack: スラック, notion: ノーション
-confluence: コンフルエンス コンフル, jira: ジラ, github: ギットハブ
+confluence: コンフルエンス コンフル, jira: ジラ, github: ギットハブ, deploy: デプロイ
+email: メール, typo: 誤字 タイポ, query: クエリ, migration: マイグレーション, pod: ポッド
 """
 
 

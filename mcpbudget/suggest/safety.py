@@ -11,8 +11,18 @@ from mcpbudget.suggest.intent.model import Intent, Mention
 
 _VERBS = {"execute": "run code", "operate": "click or type", "switch": "switch branches"}
 _STEPS_OF_AN_INQUIRY = {"operate", "upload", "switch", "close"}  # as in a browser
-_MAKING_VERBS = {"add", "generate", "save", "insert"}
-_LOOKING_VERBS = {"search", "navigate"}
+_MAKING_VERBS = {"create", "add", "generate", "save", "insert"}
+_LOOKING_VERBS = {"search", "navigate", "query"}
+_CHANGING_VERBS = frozenset(
+    "add fork link copy insert apply install uninstall drain refund pay transfer invite".split()
+)
+# The words for the kinds of thing that an action is done to, where one tool does not do all.
+_KINDS = {"delete": words.THINGS, "execute": words.KINDS_OF_CODE}
+_SOMETHING_ELSE = {"delete": "delete something else", "execute": "run another kind of code"}
+# Whoever asks to write something may need one of these to write it in.
+_CONTAINERS = vocabulary.stems(
+    "file directory folder document page note presentation slide workbook worksheet chart table"
+)
 
 
 def objection(task: str, tool: ToolOutcome) -> str | None:
@@ -69,12 +79,16 @@ def is_harmless(task: str, tool: ToolOutcome) -> bool:
     risk = risk_of(tool)
     if risk.level == "destructive":
         return False
-    if _actions(tool):
+    if _actions(tool) - {"create"}:
         return requested_action(task, tool) is not None
     verbs = _verbs(tool)
     if not verbs:  # such as `whois_domain`, which is taken to write only for want of a sign
         return risk.source == "guess"
-    return verbs <= _MAKING_VERBS and bool(intent_of(task).having("asked", {"create"}))
+    requests = intent_of(task).having("asked", {"create"})
+    if not requests or not verbs <= _MAKING_VERBS:
+        return False
+    is_container = not _CONTAINERS.isdisjoint(_name_terms(tool))
+    return is_container or any(_names(request, tool) for request in requests)
 
 
 def requested_action(task: str, tool: ToolOutcome) -> str | None:
@@ -91,7 +105,7 @@ def _changes_data(tool: ToolOutcome) -> bool:
     """To answer a question may take a click or a checkout, but nothing like these."""
     if is_risky(tool) or _actions(tool) - _STEPS_OF_AN_INQUIRY:
         return True
-    return len(name_words(tool.name)) > 1 and not _verbs(tool).isdisjoint(("add", "fork", "link"))
+    return len(name_words(tool.name)) > 1 and not _verbs(tool).isdisjoint(_CHANGING_VERBS)
 
 
 def _only_spoken_of(intent: Intent, tool: ToolOutcome) -> str | None:
@@ -112,8 +126,8 @@ def _unasked(intent: Intent, action: str, tool: ToolOutcome) -> str | None:
     requests = intent.having("asked", {action})
     if not requests:
         return f"nothing asks to {_verb(action)}"
-    if action == "delete" and all(_is_about_another_thing(asked, tool) for asked in requests):
-        return "the task asks to delete something else"
+    if action in _KINDS and all(_is_about_another_thing(asked, tool) for asked in requests):
+        return f"the task asks to {_SOMETHING_ELSE[action]}"
     return None
 
 
@@ -170,7 +184,8 @@ def _covers(refusal: Mention, requests: list[Mention], tool: ToolOutcome) -> boo
 
 
 def _forbids_changing(intent: Intent, requests: list[Mention], tool: ToolOutcome) -> bool:
-    if intent.forbids_changes and not requests:
+    # Arbitrary code can change anything, whatever the task wants to run.
+    if intent.forbids_changes and (not requests or risk_of(tool).action == "execute"):
         return True
     for refusal in intent.having("refused", {"change"}):
         if not intent.having("asked"):
@@ -182,14 +197,15 @@ def _forbids_changing(intent: Intent, requests: list[Mention], tool: ToolOutcome
 
 def _is_about_another_thing(request: Mention, tool: ToolOutcome) -> bool:
     """To remove a label from an issue is no reason for a tool that deletes issues."""
-    asked_kinds = _kinds(set(request.target))
+    table = _KINDS[request.action]
+    asked_kinds = _kinds(table, set(request.target))
     if not asked_kinds:
         return False
-    tool_kinds = _kinds(set(terms(tool.name)))
+    tool_kinds = _kinds(table, set(terms(tool.name)))
     if not tool_kinds and tool.offered:
-        tool_kinds = _kinds(set(terms(tool.offered.description)))
+        tool_kinds = _kinds(table, set(terms(tool.offered.description)))
     return bool(tool_kinds) and asked_kinds.isdisjoint(tool_kinds)
 
 
-def _kinds(found: set[str]) -> set[str]:
-    return {line for line in words.THINGS.splitlines() if found & vocabulary.stems(line)}
+def _kinds(table: str, found: set[str]) -> set[str]:
+    return {line for line in table.splitlines() if found & vocabulary.stems(line)}

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import permutations
 
+from mcpbudget.suggest import vocabulary
 from mcpbudget.suggest.areas import Area
 from mcpbudget.suggest.task import Task
 
@@ -30,9 +31,20 @@ def passed_over(task: Task, areas: list[Area], used_servers: Collection[str]) ->
         if other in named and _have_same_tools(area, other):
             twins[area] = Twin(other.server, "the task points to it")
         is_preferred = other.server in used_servers and area.server not in used_servers
-        if is_preferred and (_have_same_tools(area, other) or _have_same_subject(area, other)):
+        if not is_preferred or _does_more(task, area, other):
+            continue
+        if _have_same_tools(area, other) or _have_same_subject(area, other):
             twins.setdefault(area, Twin(other.server, "your chats used it"))
     return twins
+
+
+def _does_more(task: Task, area: Area, other: Area) -> bool:
+    """Whether the area has a tool for this task that the other lacks."""
+    if any(name <= task.said for name in area.tool_names - other.tool_names):
+        return True
+    meant = task.meant | vocabulary.READING_VERBS
+    has_tool = any(name <= meant for name in area.tool_names)
+    return has_tool and not any(name <= meant for name in other.tool_names)
 
 
 def _have_same_tools(area: Area, other: Area) -> bool:

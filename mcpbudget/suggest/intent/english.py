@@ -4,12 +4,13 @@ import re
 
 from mcpbudget.core.terms import terms
 from mcpbudget.suggest.intent import words
+from mcpbudget.suggest.intent.clauses import clauses_of
 from mcpbudget.suggest.intent.model import Intent, Mention, Mood
 from mcpbudget.suggest.intent.moods import mood_of
 from mcpbudget.suggest.intent.verb_forms import actions_by_verb, verb_of
 
 _LONGEST_TARGET = 5
-_LONGEST_CLAUSE = 60
+_DROPPED_TERMS = terms("table database collection index column schema")
 
 
 def read(text: str, intent: Intent) -> None:
@@ -19,18 +20,19 @@ def read(text: str, intent: Intent) -> None:
     intent.is_inquiry = _is_inquiry(plain)
     for sentence in re.split(r"[.!?;]+(?:\s|$)|\n", plain):
         carried: Mood = "asked"
-        for part in re.split(r"[,:()\u2013\u2014]| -+ |\bbut\b", sentence):
-            clause = re.findall(r"[a-z0-9#@][a-z0-9#@_./]*", part)[:_LONGEST_CLAUSE]
-            if not _continues_list(clause):
+        for clause in clauses_of(sentence):
+            if not clause.continues_list:
                 carried = "asked"
-            carried = _read_clause(clause, carried, intent)
-            _read_exclusions(clause, intent)
+            carried = _read_clause(clause.words, clause.governed or carried, intent)
+            _read_exclusions(clause.words, intent)
+    _read_untouched_servers(plain, intent)
     _read_implied_actions(text, intent)
 
 
 def _plain(text: str) -> str:
     """Spells out contractions, puts one verb for each phrase, and drops what is quoted."""
     text = re.sub(r"\"[^\"\n]*\"|\u201c[^\u201d\n]*\u201d|(?<!\w)'[^'\n]*'(?!\w)", " it ", text)
+    text = re.sub(r"\n *[-*\u2022] ", ", ", text)  # the items of a list share its heading
     text = re.sub(r"\bwon't\b", "will not", text)
     text = re.sub(r"\bcan't\b", "can not", text)
     text = re.sub(r"n't\b|(?<=\bdo)nt\b", " not", text)
@@ -57,27 +59,18 @@ def _is_inquiry(text: str) -> bool:
     return asks
 
 
-def _continues_list(clause: list[str]) -> bool:
-    """Whether it follows a comma as "push or deploy" does in "do not merge, push or deploy"."""
-    if not clause:
-        return False
-    if clause[0] in ("or", "nor"):
-        return True
-    if not verb_of(clause[0]):
-        return False
-    return len(clause) == 1 or clause[1] in words.CONJUNCTIONS or "or" in clause
-
-
 def _read_clause(clause: list[str], opening: Mood, intent: Intent) -> Mood:
     """Returns the mood that a list of verbs would carry over a comma."""
     mood = opening
+    if clause[:2] == ["do", "not"] or clause[:1] == ["never"]:
+        mood = "refused"  # even if the verb is not one that we know
     for place, word in enumerate(clause):
         verb = verb_of(word)
         if not verb:
             continue
         after = clause[place + 1 :]
         mood = mood_of(clause[:place], word, after, opening)
-        target = _target(after)
+        target = _target(after) | frozenset(terms(words.IMPLIED_OBJECTS.get(verb, "")))
         if mood == "refused" and verb in words.ANY_CHANGE and _is_everything(after):
             intent.forbids_changes = True
         is_past = word.endswith("ed") or word in words.IRREGULAR_FORMS or "did" in clause[:place]
@@ -120,7 +113,8 @@ def _actions(verb: str, after: list[str], mood: Mood) -> list[str]:
         # "Push back", "drop it onto the page", "kick off a build", "clear up a question"
         if after[:1] in (["back"], ["up"], ["by"]) or after[:2] in (["off", "a"], ["off", "the"]):
             return []
-        if verb == "drop" and not {"onto", "into", "on", "in"}.isdisjoint(after[:5]):
+        is_dropped_somewhere = not {"onto", "into", "on", "in"}.isdisjoint(after[:5])
+        if verb == "drop" and is_dropped_somewhere and _target(after).isdisjoint(_DROPPED_TERMS):
             return []
         if verb == "push" and not {"button", "date", "deadline", "sprint"}.isdisjoint(after[:6]):
             return []
@@ -131,7 +125,9 @@ def _read_exclusions(clause: list[str], intent: Intent) -> None:
     """Finds "not GitLab", "no screenshots" and "without using Slack"."""
     text = " ".join(clause)
     link = r"(?: (?:use|using|on|in|via|from|through|the|any|a|take|taking))*"
-    opening = r"^(?:and |please )?(?:do )?(?:not|no|never|avoid|skip|nothing)"
+    opening = (
+        r"^(?:and |please )?(?:do )?(?:not|no|never|avoid|skip|nothing)|\band (?:do not|never)"
+    )
     for match in re.finditer(
         rf"({opening}|\b(?:without|(?:not|never) us(?:e|ing))){link} (.+)", text
     ):
@@ -143,6 +139,13 @@ def _read_exclusions(clause: list[str], intent: Intent) -> None:
             intent.unwanted_servers.update(target)
             if match[1] != "without" or "using" in clause or "taking" in clause:
                 intent.unwanted_things.append(target)
+
+
+def _read_untouched_servers(text: str, intent: Intent) -> None:
+    """To leave GitLab alone is to do without it, unless the task also has a use for it."""
+    all_terms = terms(text)
+    for name in re.findall(r"\b(?:not|never) touch +(?:the )?(\w+)", text):
+        intent.unwanted_servers.update(term for term in terms(name) if all_terms.count(term) == 1)
 
 
 def _read_implied_actions(text: str, intent: Intent) -> None:

@@ -53,6 +53,7 @@ _REQUEST = (
     r"|し?なさい|しな(?:いと|きゃ|ければ)|お願い|おねがい|頼|よろしく|[しりき]、"
     rf"|(?:する|します|す|る|く|む){_END}|(?:[。!\n]|$))"
 )
+_LIST_OF_REFUSALS = r"(?:禁止(?:事項)?|ないこと|\bng) ?:[^。]*\Z"
 _ONLY_READING = (
     r"読み取り専用(?:で|の範囲)|リードオンリー|(?:見る|読む|閲覧|参照)(?:だけ|のみ)"
     r"|手を(?:加え|付け|つけ)(?:ず|ない)"
@@ -80,7 +81,10 @@ def read(text: str, intent: Intent) -> None:
         is_part_of_noun = len(match[0]) == 1 and not re.match("[ぁ-ん]", after)
         is_english = match[0].isascii() and not re.match(" ?[ぁ-ん]", after)
         if not is_part_of_noun and not is_english:
-            _add_mentions(match[0], before, _mood(before, after), intent)
+            mood = _mood(before, after)
+            if re.search(_LIST_OF_REFUSALS, text[: match.start()]):
+                mood = "refused"
+            _add_mentions(match[0], before, mood, intent)
     for noun in re.findall(_UNWANTED, text):
         if not _any_verb().fullmatch(noun):
             intent.unwanted_servers.update(_terms(noun))
@@ -99,6 +103,9 @@ def _mood(before: str, after: str) -> Mood:
         return "mentioned"
     request = re.match(_REQUEST, after)
     if not request:
+        return "mentioned"
+    # In "原因はマージ。", a bare noun is the answer to something.
+    if before.endswith(("は", "が")) and re.fullmatch(_END, request[0]):
         return "mentioned"
     # In "変更とログを確認して", the ending belongs to another verb.
     if re.match("[やとも・、/]", after) and not re.search("[をも]", request[0][1:]):

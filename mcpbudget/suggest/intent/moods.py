@@ -142,7 +142,9 @@ def _is_about_others(lead: list[str]) -> bool:
     asked_about = r"^(?:who|why|when|what|which|how) (?:\w+ )?(?:did|does|do|can|would|should)\b"
     planned = r"(?<!you )\bwill\b|^(?!i |we |you )\w+ (?:is going to|wants to|can|should)\b"
     delegated = rf"\b(?:{'|'.join(words.DELEGATING)}) (?:for )?(?:the )?(?!you )\S+ to\b"
-    return re.search(f"{explained}|{asked_about}|{planned}|{delegated}", text) is not None
+    described = r"\bdifferences? between\b|\b(?:that|which) (?:we|i|they|people) \w+$"
+    signs = (explained, asked_about, planned, delegated, described)
+    return any(re.search(sign, text) for sign in signs)
 
 
 def _is_end_of_phrase(after: list[str]) -> bool:

@@ -20,7 +20,9 @@ ACTIONS = {
     "reset": _words("reset revert undo unstage rollback"),
     "execute": _words("run rerun execute exec eval evaluate invoke inject query"),
     "send": _words(
-        "send post reply respond answer message notify announce ping dm email tell share warn"
+        """
+        send post reply respond answer message notify announce ping dm email tell share warn forward
+        """
     ),
     "comment": _words("comment reply respond answer"),
     "edit": _words(
@@ -39,11 +41,14 @@ ACTIONS = {
     "upload": _words("upload attach"),
     "approve": _words("approve"),
     "operate": _words("click submit type fill press"),
-    "restart": _words("restart scale cancel"),
+    "restart": _words("restart"),
+    "scale": _words("scale"),
+    "cancel": _words("cancel"),
+    "restore": _words("restore recover"),
 }
 # The verbs by which the tools for an action are named, where the action is not a destructive one.
 TOOL_VERBS = {
-    "send": _words("send post reply notify"),
+    "send": _words("send post reply notify forward"),
     "comment": _words("comment reply"),
     "edit": _words("edit update patch write modify replace set"),
     "create": _words("create"),
@@ -56,16 +61,24 @@ TOOL_VERBS = {
     "upload": _words("upload attach"),
     "approve": _words("approve"),
     "operate": _words("click submit type fill press"),
-    "restart": _words("restart scale cancel"),
+    "restart": _words("restart"),
+    "scale": _words("scale"),
+    "cancel": _words("cancel"),
+    "restore": _words("restore"),
 }
 # To refuse one of these is to refuse every kind of change.
 ANY_CHANGE = _words("change modify alter touch edit write")
+IMPLIED_OBJECTS = {"forget": "memory", "query": "query"}
 IRREGULAR_FORMS = {"ran": "run", "sent": "send", "wrote": "write", "written": "write"}
 
 # Each pattern is read as the verb beside it. The text that its group matches is kept.
 PHRASES = (
     (r"\b(?:get|getting) rid of()\b", "delete"),
     (r"\b(?:throw (?:out|away)|clean (?:up|out)|tear down|take down)()\b", "delete"),
+    (r"\bempty ((?:the|my) (?:trash|bin)\b)", "delete"),
+    (r"\bapply ((?:\w+ ){0,3}?migrations?\b)", "run"),
+    (r"\b(?:get|open|start) (an? (?:\w+ )?(?:shell|terminal)\b)", "run"),
+    (r"\banywhere but()\b", "without"),
     (r"\btake ((?:\w+ ){1,3}?)back out\b", "unstage"),
     (r"\b(?:take|pull) ((?:\w+ ){1,4}?)out of (?:the )?(?:index|staging area)", "unstage"),
     (r"\btake (\w+ )off\b", "unsubscribe"),
@@ -149,7 +162,7 @@ CODE = _words(
     """
     code script scripts snippet command commands sql query queries javascript js python shell bash
     cli statement expression function migration migrations test tests program kubectl npm make
-    select database db table tables py sh
+    select database db table tables py sh terminal pytest jest cargo gradle mvn yarn docker
     """
 )
 # Each line has the words for one kind of thing that can be deleted.
@@ -168,5 +181,17 @@ repository repo
 table collection
 row record document
 database db
-pod deployment namespace container resource
+pod container resource
+deployment resource
+namespace resource
+memory entity observation relation
+email mail message trash
+user account customer member
+box field input filter
+"""
+# Each line has the words for one kind of code that can run.
+KINDS_OF_CODE = """
+sql query statement select database db table cypher
+migration
+shell bash terminal command cli process kubectl npm test pytest
 """
