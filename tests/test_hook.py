@@ -130,6 +130,14 @@ def test_an_alias_for_another_program_is_kept_and_named(box, shell):
     assert "there is no hook" in err
 
 
+@pytest.mark.parametrize("shell", ["bash", "zsh"], indirect=True)
+@pytest.mark.parametrize("lead", ["A=1 B=2", "A=1 command", "A=1 env"])
+def test_an_alias_counts_as_hooked_only_if_it_reaches_the_function(box, shell, lead):
+    box.run("use", "read", "--via", "launch", status=0)
+    _, out, err = in_shell(box, shell, "gemini", before=f"alias gemini='{lead} gemini -y'")
+    assert has_policy(out) == ("there is no hook" not in err) == (lead == "A=1 B=2")
+
+
 def test_gemini_starts_once_mcpbudget_is_gone(box, shell):
     box.env["PATH"] = f"{box.root}/bin:{box.root}/fake:/usr/bin:/bin"
     status, out, err = in_shell(box, shell, "rm ../bin/mcpbudget", "gemini -y")

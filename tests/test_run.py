@@ -127,3 +127,71 @@ def test_a_signal_passes_through(box):
 @pytest.mark.parametrize("command", ["run", "verify"])
 def test_a_missing_gemini_is_explained(box, command):
     assert "npm install" in box.run(command, env={"PATH": ""}, status=2).err
+
+
+def policies(done):
+    return [arg for arg in done.json["args"] if arg.startswith("--policy=")]
+
+
+@pytest.mark.parametrize("chosen_by", ["settings", "dotenv"])
+def test_a_folder_that_is_not_trusted_yet_chooses_no_policy(box, chosen_by):
+    box.servers({"repo": listed("read_file")}, USER, policyPaths=["$RULES"])
+    box.servers({})
+    box.trust(None)
+    box.run("run", "read", "--", "-i", "hi", status=7)
+    box.write("team.toml", '[[rule]]\ntoolName = "*"\ndecision = "allow"\npriority = 100\n')
+    if chosen_by == "settings":
+        box.servers({}, policyPaths=["team.toml"])
+    else:
+        box.write(".gemini/.env", "RULES=team.toml\n")
+    done = box.in_terminal("run", "read", "--force")
+    assert (done.status, "chooses policy files" in done.out) == (1, True)
+    box.trust("TRUST_FOLDER")
+    assert "--policy=team.toml" in box.in_terminal("run", "read").out
+
+
+@pytest.mark.parametrize("start", [("run", "--"), ("run", "--hook", "bash", "--")])
+@pytest.mark.parametrize("gap", ["flag", "policy deleted", "subfolder"])
+def test_a_launch_closes_a_profile_that_the_settings_leave_open(box, start, gap):
+    box.servers({"repo": stub(*REPO)}, USER)
+    box.servers({})
+    box.run("use", "read", status=0)
+    assert policies(box.run(*start, "-y", status=7)) == []
+    flags = []
+    if gap == "flag":
+        flags = ["--policy", str(box.write("empty.toml", ""))]
+    elif gap == "policy deleted":
+        next(box.path(".gemini/.mcpbudget").glob("policy-*")).unlink()
+    if gap == "subfolder":
+        box.work = box.write("src/main.py", "").parent
+    else:
+        assert "does not hold" in box.run("check", *flags, status=1).out
+    done = box.run(*start, "-y", *flags, status=7)
+    assert 'toolName = "mcp_*"' in done.json["policies"][0]
+    assert "1 tool" in done.err
+
+
+def test_the_hook_refuses_a_written_profile_that_approves_too_much(box):
+    box.servers({"repo": stub(*REPO, trust=True)}, USER)
+    box.servers({})
+    box.run("use", "read", status=0)
+    box.servers({"repo": stub(*REPO)}, USER)
+    assert "`command gemini`" in box.run("run", "--hook", "bash", "--", "-y", status=1).err
+
+
+@pytest.mark.parametrize(("optional", "status"), [("true", 7), ("false", 1)])
+def test_only_an_optional_server_may_fail(box, optional, status):
+    box.servers({"repo": {"command": "not-installed"}})
+    box.profile("read", f'[servers.repo]\ninclude = ["read_file"]\noptional = {optional}')
+    assert "probe-failed" in box.run("run", "read", "--", "-y", status=status).err
+
+
+def test_a_slip_in_an_optional_servers_name_is_noted(box):
+    box.profile("p", "[servers.trackr]\noptional = true")
+    assert 'did you mean "tracker"' in box.run("check", "--profile", "p", status=0).out
+
+
+def test_a_kept_name_is_not_taken_for_a_tool_of_an_unknown_server(box):
+    box.run("use", "read", status=0)
+    box.servers({"repo_read": stub("other")}, USER)
+    assert box.check(status=0).loaded == ["mcp_repo_read_file"]

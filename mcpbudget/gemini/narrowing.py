@@ -100,6 +100,11 @@ def launch_flags(base: Prediction, chosen: Chosen, policy: Path, *, may_stop: bo
     return Launch(policies=tuple(paths))
 
 
+def without_the_folder(launch: Launch) -> Launch:
+    """The launch under which a folder that is not trusted yet has none of its files read."""
+    return replace(launch, headless=True)
+
+
 def with_flags(launch: Launch, flags: Launch) -> Launch:
     return replace(
         launch,

@@ -6,6 +6,7 @@ the names that are hidden everywhere. Then a later tool with the same sent name 
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cached_property
 
 from mcpbudget.core.secrets import is_masked_name
 from mcpbudget.gemini.builtins import ALIASES, CLASS_NAMES, is_usable, registered_builtins
@@ -41,7 +42,7 @@ def predict(setup: Setup, knowledge: Mapping[str, Knowledge]) -> Prediction:
 
     registered = registered_builtins(setup.settings, setup.model)
     hidden = _hidden_names(setup, policy, registered)
-    session = _Session(setup, policy, hidden)
+    session = _Session(setup, policy, hidden, knowledge)
     servers = []
     for server in setup.servers:
         servers.append(session.server_outcome(server, knowledge.get(server.name, Knowledge())))
@@ -62,10 +63,27 @@ def predict(setup: Setup, knowledge: Mapping[str, Knowledge]) -> Prediction:
 class _Session:
     """The policy and the hidden names of one Gemini CLI session, applied to a server at a time."""
 
-    def __init__(self, setup: Setup, policy: Policy, hidden: Mapping[str, Reason]) -> None:
+    def __init__(
+        self,
+        setup: Setup,
+        policy: Policy,
+        hidden: Mapping[str, Reason],
+        knowledge: Mapping[str, Knowledge],
+    ) -> None:
         self.setup = setup
         self.policy = policy
         self.hidden = hidden
+        self.knowledge = knowledge
+
+    @cached_property
+    def offered_names(self) -> set[str]:
+        """The sent names of the tools that the servers which start are known to offer."""
+        names: set[str] = set()
+        for server in self.setup.active:
+            catalog = self.knowledge.get(server.name, Knowledge()).catalog
+            if catalog:
+                names.update(sent_name(server.name, tool.name) for tool in catalog.tools)
+        return names
 
     def server_outcome(self, server: Server, knowledge: Knowledge) -> ServerOutcome:
         filters = Filters(server)
@@ -96,7 +114,7 @@ class _Session:
             return "failed", []
         names = filters.included
         if names is None:
-            names = _names_the_policy_admits(self.policy, server.name)
+            names = _names_the_policy_admits(self.policy, server.name, self.offered_names)
         if names is None:
             return "unknown", []
         if not names:
@@ -156,7 +174,7 @@ def _deciding_rule(
     return without_hints
 
 
-def _names_the_policy_admits(policy: Policy, server: str) -> list[str] | None:
+def _names_the_policy_admits(policy: Policy, server: str, offered: set[str]) -> list[str] | None:
     """The server's tools that rules let through by name, or None if other tools could load too."""
     for name in _UNMENTIONED_NAMES:
         if _deciding_rule(policy, server, sent_name(server, name), None).decision != "deny":
@@ -164,6 +182,8 @@ def _names_the_policy_admits(policy: Policy, server: str) -> list[str] | None:
     prefix = sent_name(server, "")
     names = []
     for rule in policy.rules:
+        if rule.tool in offered:
+            continue  # mcp_gh_get_pr is gh's get_pr, and no sign that gh_get has a tool called pr
         if rule.decision != "deny" and rule.tool.startswith(prefix) and "*" not in rule.tool:
             names.append(part_of(rule.tool, rule.tool.removeprefix(prefix)))
     return list(dict.fromkeys(names))

@@ -8,7 +8,7 @@ from typing import Literal
 from mcpbudget.core.errors import Refusal, UserError
 from mcpbudget.core.git import NoAnswerError, is_tracked
 from mcpbudget.gemini.outcome import Prediction
-from mcpbudget.jobs.current import active_switch, named_profile, own_data
+from mcpbudget.jobs.current import named_profile, own_data, switched_project
 from mcpbudget.jobs.launching import plan_run
 from mcpbudget.jobs.limits import Limits
 from mcpbudget.jobs.probing import Probe
@@ -145,21 +145,6 @@ class Chooser:
         if not self.dry_run:
             forget(self.project, folders)
         return replace(outcome, via=outcome.via or "launch", is_needed=True, dropped_choice=True)
-
-
-def switched_project(project: Project) -> Project | None:
-    """The project, or the nearest one above it, whose settings hold a profile."""
-    candidates = [project]
-    for folder in project.folders[1:]:
-        candidates.append(
-            Project(folder, project.launch, env=project.env, allows_write=project.allows_write)
-        )
-    for candidate in candidates:
-        # `use --off` and `check` report a record that cannot be read.
-        with suppress(UserError):
-            if active_switch(candidate):
-                return candidate
-    return None
 
 
 def _readable_choice(project: Project) -> Remembered | None:

@@ -1,8 +1,10 @@
 """A project's profiles, the one that is active, and the settings without it."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from mcpbudget.core.errors import UserError
 from mcpbudget.core.files import Files
 from mcpbudget.gemini.setup import Setup
 from mcpbudget.profiles.store import Snapshot, Store, Switch
@@ -47,6 +49,21 @@ def current_snapshot(project: Project) -> Snapshot:
 
 def active_switch(project: Project) -> Switch | None:
     return current_snapshot(project).switch
+
+
+def switched_project(project: Project) -> Project | None:
+    """The project, or the nearest one above it, whose settings hold a profile."""
+    candidates = [project]
+    for folder in project.folders[1:]:
+        candidates.append(
+            Project(folder, project.launch, env=project.env, allows_write=project.allows_write)
+        )
+    for candidate in candidates:
+        # `use --off` and `check` report a record that cannot be read.
+        with suppress(UserError):
+            if active_switch(candidate):
+                return candidate
+    return None
 
 
 def own_data(project: Project) -> bytes | None:

@@ -12,8 +12,14 @@ from mcpbudget.core.folders import PROFILES_FOLDER
 from mcpbudget.core.source import Source, whole_file
 from mcpbudget.core.storage import config_folder, write_atomically, write_new
 from mcpbudget.gemini.outcome import Prediction
-from mcpbudget.jobs.choosing import Chooser, UseOutcome, Via, switched_project
-from mcpbudget.jobs.current import active_switch, named_profile, own_data, own_setup
+from mcpbudget.jobs.choosing import Chooser, UseOutcome, Via
+from mcpbudget.jobs.current import (
+    active_switch,
+    named_profile,
+    own_data,
+    own_setup,
+    switched_project,
+)
 from mcpbudget.jobs.drafting import Suggestion, path_to_save
 from mcpbudget.jobs.launching import plan_run
 from mcpbudget.jobs.limits import Limits

@@ -9,8 +9,9 @@ from tempfile import TemporaryDirectory
 
 from mcpbudget.core.errors import UserError
 from mcpbudget.gemini import MODELLED_RELEASE, program
+from mcpbudget.gemini.closure_proof import has_denial
 from mcpbudget.jobs.checking import check
-from mcpbudget.jobs.current import active_switch, named_profile
+from mcpbudget.jobs.current import active_switch, named_profile, profile_names, switched_project
 from mcpbudget.jobs.limits import Limits
 from mcpbudget.jobs.planning import probed_plan
 from mcpbudget.jobs.probing import Probe
@@ -48,6 +49,7 @@ def checked_launch(
     adjustments: Adjustments = NONE,
 ) -> Iterator[CheckedLaunch]:
     """The command may name a temporary policy file, so start it inside the `with` block."""
+    name = name or _written_profile_to_apply(project, adjustments)
     if name is None and not adjustments:
         gemini = program.find_gemini(project.env)
         result = check(project, limits)
@@ -80,6 +82,25 @@ def checked_launch(
             narrower_profile=switch.profile if switch else None,
             why_others_start=obstacle if started - plan.choice.chosen.keys() else None,
         )
+
+
+def written_profile(project: Project) -> str | None:
+    """The profile in the project's settings, also when Gemini CLI starts in a subfolder."""
+    switched = switched_project(project)
+    if switched is None or switched.folder not in (project.folder, project.root):
+        return None
+    switch = active_switch(switched)
+    return switch.profile if switch else None
+
+
+def _written_profile_to_apply(project: Project, adjustments: Adjustments) -> str | None:
+    """The settings do not hold a profile whose policy is lost, replaced by a flag or not read."""
+    name = written_profile(project)
+    if name not in profile_names(project):
+        return None
+    if adjustments or not has_denial(project.predict()):
+        return name
+    return None
 
 
 def plan_run(

@@ -122,6 +122,8 @@ def check_plan(project: Project, plan: Plan, limits: Limits) -> Result:
             continue
         if _is_about_parent_settings(finding, project):
             continue  # server-in-parent-folder names those that the profile needs
+        if _is_about_lost_optional_server(finding, plan):
+            finding = replace(finding, severity="warning")
         location = _location_on_disk(finding, plan, load_once)
         findings.append(replace(finding, location=location, autofix=None))
     return replace(result, findings=tuple(findings))
@@ -155,6 +157,15 @@ def _fits(project: Project, plan: Plan, budget: Budget) -> bool:
         return False
     own_budget = Limits().budget_for(project, plan.profile)
     return budget.holds(prediction) and own_budget.holds(prediction)
+
+
+def _is_about_lost_optional_server(finding: Finding, plan: Plan) -> bool:
+    """Gemini CLI goes on without the server, and the profile says that this is fine."""
+    if finding.rule != "probe-failed" or finding.severity != "error" or finding.server is None:
+        return False
+    selection = plan.profile.servers.get(finding.server)
+    is_lost = plan.prediction.by_name[finding.server].status == "failed"
+    return is_lost and selection is not None and selection.optional
 
 
 def _is_about_parent_settings(finding: Finding, project: Project) -> bool:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mcpbudget.jobs.checking import check_as
-from mcpbudget.jobs.choosing import Via, switched_project
-from mcpbudget.jobs.current import profile_names
+from mcpbudget.jobs.choosing import Via
+from mcpbudget.jobs.current import profile_names, switched_project
 from mcpbudget.jobs.limits import Limits
 from mcpbudget.jobs.remembering import remembered_choice
 from mcpbudget.project import Project

@@ -66,7 +66,7 @@ def read_lock(files: Files, path: Path) -> dict[str, Locked]:
     except NewerFormatError:
         raise
     except UserError as error:
-        error.fix += ", or write the lock again with `mcpbudget probe --lock`"
+        error.fix += ", or delete the lock and write it again with `mcpbudget probe --lock`"
         raise
     entries = file.values.get("servers", {})
     return {name: _read_server(entry) for name, entry in entries.items()}

@@ -12,7 +12,9 @@ from mcpbudget.gemini.filters import Filters
 from mcpbudget.gemini.launch import Launch, split_commas
 from mcpbudget.gemini.outcome import Prediction, ServerOutcome
 from mcpbudget.gemini.policy import PolicyRule
+from mcpbudget.gemini.policy_files import paths_in_force
 from mcpbudget.gemini.problems import Reason
+from mcpbudget.gemini.setup import Setup
 from mcpbudget.jsonc import Document
 from mcpbudget.profiles.selection import Choice
 from mcpbudget.rules.values import credentials_of
@@ -70,6 +72,21 @@ def require_paths_fit_flag(choice: Choice, flags: Launch) -> None:
             message = f"the policy path {path} cannot be passed to Gemini CLI"
             fix = "take the comma out of it, or switch with `mcpbudget use --via settings`"
             choice.add_mismatch(message, fix, None)
+
+
+def require_own_policies(choice: Choice, assumed: Setup, declined: Setup) -> None:
+    """A flag stays in force even if the user then declines to trust the folder.
+
+    `assumed` is the setup if they trust it, and `declined` is the one without the folder's files.
+    """
+    paths = paths_in_force(assumed.settings, assumed.launch)
+    own_paths = paths_in_force(declined.settings, declined.launch)
+    if list(paths) == list(own_paths):
+        return
+    places = [place for path, place in paths.items() if path not in own_paths]
+    message = "this folder chooses policy files, and Gemini CLI does not trust it yet"
+    fix = "start Gemini CLI here once without a profile, and decide whether to trust the folder"
+    choice.add_mismatch(message, fix, next(iter(places), None))
 
 
 def require_nothing_loosened(choice: Choice, before: Prediction, after: Prediction) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from mcpbudget.gemini import closure_proof
 from mcpbudget.gemini.outcome import Prediction
 from mcpbudget.gemini.policy import PolicyRule
+from mcpbudget.gemini.setup import Setup
 from mcpbudget.profiles.store import Switch
 from mcpbudget.rules.finding import Finding
 from mcpbudget.rules.profiles import DRIFT
@@ -17,6 +18,12 @@ def own_rules(prediction: Prediction) -> tuple[PolicyRule, ...]:
 def policy_drift(switch: Switch, prediction: Prediction) -> Iterator[Finding]:
     name = switch.profile
     fix = f"run `mcpbudget use {name}`"
+    if switch.policy and _lacks_our_policy(prediction.setup):
+        message = f"profile {name} does not hold, since its policy is not loaded"
+        if prediction.setup.launch.policies:
+            fix = "start Gemini CLI with `mcpbudget run`, since --policy replaces that policy"
+        yield Finding(message=message, fix=fix, rule=DRIFT, severity="error")
+        return
     if not closure_proof.has_denial(prediction):
         message = f"profile {name} does not keep out the tools and servers that are added later"
         yield Finding(message=message, fix=fix, rule=DRIFT, severity="note")
@@ -46,3 +53,8 @@ def policy_drift(switch: Switch, prediction: Prediction) -> Iterator[Finding]:
             location=leak.rule.location if leak.rule else None,
             rule=DRIFT,
         )
+
+
+def _lacks_our_policy(setup: Setup) -> bool:
+    """Where no server starts, nothing needs it."""
+    return bool(setup.active) and all(rule.source != "profile" for rule in setup.policy_rules)

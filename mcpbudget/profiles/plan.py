@@ -82,6 +82,9 @@ def plan_launch(
     adjust(choice, adjustments, before)
     flags = narrowing.launch_flags(before, choice.chosen, policy_path, may_stop=may_stop_servers)
     guards.require_paths_fit_flag(choice, flags)
+    if before.setup.trust.state == "undecided":
+        declined = project.load(launch=narrowing.without_the_folder(project.launch))
+        guards.require_own_policies(choice, before.setup, declined)
     hidden = []
     for server in before.servers:
         if server.name in choice.chosen or not flags.allowed_servers:

@@ -8,7 +8,7 @@ from pathlib import Path
 from mcpbudget.core.secrets import is_masked_name
 from mcpbudget.core.source import Location, display_path
 from mcpbudget.core.tool_names import ToolNames
-from mcpbudget.core.words import did_you_mean, listing
+from mcpbudget.core.words import close_matches, did_you_mean, listing
 from mcpbudget.gemini.closure import Chosen
 from mcpbudget.gemini.filters import Filters
 from mcpbudget.gemini.outcome import Prediction, ServerOutcome
@@ -80,11 +80,13 @@ def _report_missing_servers(choice: Choice, names: list[str], base: Prediction) 
     names_by_folder: dict[Path, list[str]] = {}
     known = [*base.by_name, *above]
     unknown = []
-    for name in names:
+    for number, name in enumerate(names):
         if name in above:
             names_by_folder.setdefault(above[name], []).append(name)
         elif not choice.profile.servers[name].optional:
             unknown.append(name)
+        elif number < _MOST_SUGGESTIONS:
+            _note_likely_typo(choice, name, known)
     _report_unknown_servers(choice, unknown, base, known)
     for folder, lost in names_by_folder.items():
         note = Finding(
@@ -93,6 +95,20 @@ def _report_missing_servers(choice: Choice, names: list[str], base: Prediction) 
             fix=f"start Gemini CLI in {display_path(folder)}",
             location=choice.profile.locate(lost[0]),
             rule=IN_PARENT_FOLDER,
+        )
+        choice.notes.append(note)
+
+
+def _note_likely_typo(choice: Choice, name: str, known: list[str]) -> None:
+    """An optional server may be absent, so a slip in its name would go unnoticed."""
+    matches = close_matches(name, [other for other in known if other not in choice.profile.servers])
+    if matches:
+        note = Finding(
+            message=f'there is no server "{name}", so the profile goes without it',
+            fix=f'did you mean "{matches[0]}"?',
+            location=choice.profile.locate(name),
+            rule=MISMATCH,
+            severity="note",
         )
         choice.notes.append(note)
 

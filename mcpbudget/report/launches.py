@@ -70,4 +70,4 @@ def not_started(shell: ShellName | None, style: Style) -> str:
     if shell is None:
         return "Gemini CLI was not started."
     command = SHELLS[shell].plain_gemini
-    return style.wrap(f"Gemini CLI was not started. `{command}` starts it without the profile.")
+    return style.wrap(f"Gemini CLI was not started. `{command}` starts it without mcpbudget.")

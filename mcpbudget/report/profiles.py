@@ -23,8 +23,10 @@ def list_as_text(summaries: list[ProfileSummary], active: str | None, style: Sty
     rows = [["  PROFILE", "TOOLS", "TOKENS", "DESCRIPTION"]]
     rows += [_row(summary) for summary in summaries]
     closing = "No profile is active."
-    if active:
+    if any(summary.is_active for summary in summaries):
         closing = "* is active; `mcpbudget use --off` ends it."
+    elif active:
+        closing = f"The active profile {active} is gone; `mcpbudget use --off` ends it."
     return paragraphs(style.table(rows, right=[2]), closing)
 
 

@@ -61,7 +61,9 @@ def _heading(status: ProfileStatus) -> list[str]:
     else:
         settings = display_path(status.result.prediction.setup.places.project_settings)
         lines = [f"Using {name}, written into {settings}."]
-    if status.other_switch:
+    if status.other_switch == status.result.prediction.setup.places.project_settings:
+        lines.append(f"A profile is also written into {display_path(status.other_switch)}.")
+    elif status.other_switch:
         lines.append(
             f"A profile is written into {display_path(status.other_switch)}, which Gemini CLI "
             "reads only when it starts in that project's own folder."

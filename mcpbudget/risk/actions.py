@@ -20,11 +20,8 @@ def destructive_action(name: str, description: str) -> Action | None:
     context = {*in_name, *in_sentence}
     if is_said_to_read(in_name, in_sentence):
         return None
-    for verb in [
-        *verbs_of_name(in_name),
-        *verbs_of_sentence(in_sentence),
-        *_later_verbs(in_sentence),
-    ]:
+    sentence_verbs = verbs_of_sentence(in_sentence) + _later_verbs(in_sentence)
+    for verb in verbs_of_name(in_name) + sentence_verbs:
         action = _ACTIONS.get(verb)
         if action == "execute" and verb not in _SHELLS and context.isdisjoint(verbs.CODE):
             continue

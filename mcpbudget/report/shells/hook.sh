@@ -14,8 +14,9 @@ typeset -f gemini >/dev/null 2>&1 || function gemini { _mcpbudget_gemini "$@"; }
 _mcpbudget_is_hooked() {
   case "$(alias gemini 2>/dev/null)" in
     *_mcpbudget_gemini*) return 0 ;;
-    "" | *"='gemini"[\ \']* | *"='"[[:upper:]]*=*" gemini"[\ \']*) ;;
-    *) return 1 ;;
+    "") ;;
+    # An alias reaches the function only if nothing but variables stands before its `gemini`.
+    *) alias gemini | command grep -Eq "gemini='?([A-Za-z0-9_]+=[^ ]* +)*gemini( |'|$)" || return 1 ;;
   esac
   case "$(typeset -f gemini)" in
     *_mcpbudget_gemini*) return 0 ;;
