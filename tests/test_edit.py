@@ -135,6 +135,31 @@ def test_a_new_key_goes_above_the_next_tables_comment(work):
     assert '"search_code",\n]\n\n# Next\n[servers.tracker]' in work.read(FILE)
 
 
+@pytest.mark.parametrize(
+    ("table", "words"),
+    [
+        ('include = [\n  "read_file", "search_code", # why\n]', "-search_code"),
+        ('exclude = [\n  # why\n  "delete_branch",\n]', "+delete_branch"),
+        ("read_only = true # why", "+delete_branch"),
+    ],
+)
+def test_a_comment_outlives_what_stood_beside_it(work, table, words):
+    work.profile("p", f"[servers.repo]\n{table}\n")
+    edit(work, words)
+    assert work.read(FILE).count("# why") == 1
+
+
+def test_a_dropped_tables_heading_is_kept_apart_from_the_next(work):
+    work.profile("p", "# Code\n[servers.repo]\n\n# Issues\n[servers.tracker]\n")
+    edit(work, "-repo")
+    assert work.read(FILE) == "# Code\n\n# Issues\n[servers.tracker]\n"
+
+
+def test_a_tool_can_be_named_as_it_is_sent(work):
+    edit(work, "+mcp_repo_read_file")
+    assert tomllib.loads(work.read(FILE))["servers"] == {"repo": {"include": ["read_file"]}}
+
+
 LAYOUTS = [
     COMMENTED,
     "servers = {repo = {exclude = ['d*']}, tracker = {include = ['*_issue'], read_only = true}}",

@@ -135,7 +135,7 @@ def policies(done):
 
 @pytest.mark.parametrize("chosen_by", ["settings", "dotenv"])
 def test_a_folder_that_is_not_trusted_yet_chooses_no_policy(box, chosen_by):
-    box.servers({"repo": listed("read_file")}, USER, policyPaths=["$RULES"])
+    box.servers({"repo": stub("read_file")}, USER, policyPaths=["$RULES"])
     box.servers({})
     box.trust(None)
     box.run("run", "read", "--", "-i", "hi", status=7)

@@ -42,6 +42,7 @@ def box(box):
         ("mer", ["merge_pull_request"]),
         ("send to the channel, quickly", ["postMessage"]),
         ("get_pull_request", ["get_pull_request", "get_pull_request_comments"]),
+        ("merge PR", ["merge_pull_request"]),
         ("検索", ["kensaku"]),
         ("weather", []),
         ("", []),
@@ -50,6 +51,14 @@ def box(box):
 def test_a_search_gives_the_best_first(text, names):
     tools = [ToolOutcome("forge", tool["name"], "", tool_from(tool)) for tool in DEFINITIONS]
     assert [tool.name for tool in ToolSearch(tools).find(text)] == names
+
+
+def test_near_misses_follow_the_best(box):
+    found = box.run("tools", "--search", "comment on a pull request", "--format", "json").json
+    names = [tool["name"] for tool in found["tools"]]
+    assert names[0] == "get_pull_request_comments"
+    assert "get_pull_request" in names
+    assert "postMessage" not in names
 
 
 def test_json_has_each_description_and_risk(box):

@@ -39,7 +39,7 @@ def tools(
     Examples:
       mcpbudget tools
       mcpbudget tools 'get_*'
-      mcpbudget tools --search "comment on a pull request" --verbose
+      mcpbudget tools --search "comment on an issue" --verbose
       mcpbudget tools github --profile review
     """
     found = find_tools(scope.project(), pattern, profile, limits, prober.when(probe))

@@ -115,7 +115,7 @@ def suggest(
     if ranker:
         chosen.notes += ranker.notes
     if not chosen.reasons:
-        raise _nothing_matches(wishes, chosen.notes, has_chats=usage is not None)
+        raise _nothing_matches(wishes, chosen, has_chats=usage is not None)
     fields = {
         "version": 1,
         "description": _description(wishes),
@@ -201,7 +201,7 @@ def _description(wishes: Wishes) -> str:
     return f"The tools of {listing(wishes.servers)}"
 
 
-def _nothing_matches(wishes: Wishes, notes: list[str], *, has_chats: bool) -> Refusal:
+def _nothing_matches(wishes: Wishes, chosen: Draft, *, has_chats: bool) -> Refusal:
     sources = []
     if wishes.task:
         sources.append("the task")
@@ -211,7 +211,9 @@ def _nothing_matches(wishes: Wishes, notes: list[str], *, has_chats: bool) -> Re
         sources.append("--read-only")
     if wishes.servers:
         sources.append("--server")
-    message = f"nothing matches {listing(sources)} within the budget"
-    if notes:
-        message += ". " + " ".join(notes)
+    message = f"nothing matches {listing(sources)}"
+    if chosen.over_budget:
+        message += " within the budget"
+    if chosen.notes:
+        message += ". " + " ".join(chosen.notes)
     return Refusal(message, "`mcpbudget tools` lists what there is to choose from")

@@ -188,7 +188,7 @@ def _rewritten(project: Project, opened: Opened, changes: Changes) -> tuple[byte
     text = source.text
     tables = dict(old.servers)
     personal = personal_servers(opened.base)
-    fix = "give each server a [servers.NAME] table of its own, or use a text editor"
+    fix = "use a text editor, or lay the file out as `mcpbudget suggest` does"
     failure = Refusal("this edit cannot be made in the profile's layout", fix, whole_file(old.path))
     for server in changes.servers:
         is_optional = opened.is_global or server in personal

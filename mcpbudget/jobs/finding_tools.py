@@ -59,7 +59,8 @@ def find_tools(
 def searched(found: FoundTools, text: str) -> FoundTools:
     from mcpbudget.suggest.search import ToolSearch
 
-    return replace(found, search=text, ranked=ToolSearch(found.tools).find(text))
+    ranked = ToolSearch(found.tools).find(text, near_misses=True)
+    return replace(found, search=text, ranked=ranked)
 
 
 def _matches(glob: str, *names: str) -> bool:

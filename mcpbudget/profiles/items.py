@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from mcpbudget.core.errors import Refusal, UserError
 from mcpbudget.core.tool_names import ToolNames
 from mcpbudget.core.words import did_you_mean, listing
+from mcpbudget.gemini.names import sent_name
 from mcpbudget.gemini.outcome import Prediction
 from mcpbudget.profiles.changes import Changes, ToolId, kept_tools, obstacle
 from mcpbudget.profiles.load import Profile
@@ -58,6 +59,8 @@ class _Finder:
         server, pattern = split_item(item, self._servers)
         tools = [tool for tool in self._tools if server in (None, tool.server)]
         found = [tool for tool in tools if tool.name == pattern]
+        if not found:
+            found = [tool for tool in tools if sent_name(tool.server, tool.name) == pattern]
         if not found and is_glob(pattern):
             found = [tool for tool in tools if fnmatchcase(tool.name, pattern)]
         if not found:

@@ -1,6 +1,8 @@
 """Changes a server's table in a profile's text, and keeps the comments and the order."""
 
+import re
 import tomllib
+from collections import Counter
 from typing import Any
 
 import tomlkit
@@ -8,6 +10,9 @@ from tomlkit.items import Array, Comment, InlineTable, Item, Table, Whitespace
 
 from mcpbudget.core.tomlfile import toml_key, toml_value
 from mcpbudget.profiles.load import Selection
+
+_STRING = r"""(?:"(?:[^"\\\n]|\\.)*"|'[^'\n]*')"""
+_COMMENTED_LINE = rf"""(?m)^([ \t]*)((?:{_STRING}|[^"'#\n])*+)(#.*)"""
 
 
 def with_table(text: str, server: str, selection: Selection | None) -> str:
@@ -24,11 +29,24 @@ def with_table(text: str, server: str, selection: Selection | None) -> str:
         _update(servers[server], values)
     elif isinstance(servers, InlineTable):
         servers[server] = values
-    text = document.as_string()
+    text = _with_lost_comments(text, document.as_string())
     # A table of dotted keys also ceases to exist with its last key.
     if server in tomllib.loads(text).get("servers", {}):
         return text
     return _with_new_table(text, server, values)
+
+
+def _with_lost_comments(old: str, new: str) -> str:
+    """Puts back what went with a key or a list item, except a comment beside one name alone."""
+    kept = Counter(comment for _, _, comment in re.findall(_COMMENTED_LINE, new))
+    lost = ""
+    for indent, code, comment in re.findall(_COMMENTED_LINE, old):
+        if kept[comment]:
+            kept[comment] -= 1
+        elif not re.fullmatch(rf"{_STRING} *,? *", code):
+            lost += f"{indent}{comment}\n"
+    start = _start_of_first_changed_line(old, new)
+    return new[:start] + lost + new[start:]
 
 
 def _values(selection: Selection) -> dict[str, Any]:
@@ -101,6 +119,9 @@ def _without_table(text: str, server: str) -> str:
     comments = "".join(item.as_string() for item in tail).lstrip("\n")
     rest = document.as_string()
     start = _start_of_first_changed_line(text, rest)
+    is_below_comment = re.search(r"(?m)^#.*\n\Z", rest[:start]) is not None
+    if is_below_comment and (comments or rest[start:].strip()):
+        comments = "\n" + comments  # or the table's heading would seem to be the next one's
     if comments:
         return rest[:start] + comments + rest[start:]
     if start == len(rest) and rest.endswith("\n\n"):

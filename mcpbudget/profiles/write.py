@@ -24,7 +24,7 @@ def render_profile(
     """The notes as comments, then the fields that have a value, then a table for each server."""
     lines = []
     for note in notes:
-        for line in wrap(note, _NOTE_WIDTH):
+        for line in wrap(note, _NOTE_WIDTH, break_on_hyphens=False):
             lines.append(toml_comment(line))
     for key, value in fields.items():
         if value is not None:

@@ -32,7 +32,9 @@ def render(result: Result, style: Style, profiles: Sequence[Result] = ()) -> str
         verdicts.append(verdict_line(part, style))
     for checked in profiles:
         blocks.append(findings(checked.findings, style))
-        verdicts.append(verdict_line(checked, style))
+        # The active profile has its verdict above, with the findings that it does not repeat.
+        if checked.findings or checked.profile != result.profile or not result.findings:
+            verdicts.append(verdict_line(checked, style))
     blocks.append("\n".join(verdicts))
     return paragraphs(*blocks)
 

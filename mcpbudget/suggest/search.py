@@ -12,7 +12,19 @@ _SERVER_WEIGHT = 2.0
 _FIRST_SENTENCE_WEIGHT = 1.5
 _DESCRIPTION_WEIGHT = 0.7
 _HALF_TYPED_SHARE = 0.6
+_SHORT_FORM_SHARE = 0.9
+_NEAR_MISS_SHARE = 0.35
+_MOST_NEAR_MISSES = 10
 _LONGEST_READ = 2000
+# What people type for things that tools call otherwise.
+_SHORT_FORMS = {
+    "pr": ["pull"],
+    "prs": ["pull"],
+    "mr": ["merge"],
+    "ticket": ["issue"],
+    "db": ["database"],
+    "folder": ["directory"],
+}
 
 # For a word, how much it says about each tool that has it, by the tool's position.
 ToolScores = dict[int, float]
@@ -29,8 +41,11 @@ class ToolSearch:
         for word in self._sorted_words:
             self._spellings.setdefault(stem(word), []).append(word)
 
-    def find(self, text: str) -> list[ToolOutcome]:
-        """The tools that match the most words of the text, best first."""
+    def find(self, text: str, *, near_misses: bool = False) -> list[ToolOutcome]:
+        """The tools that match the most words of the text, best first.
+
+        With `near_misses`, those follow that match fewer words, but match them well.
+        """
         typed = words(text)
         meaningful = [word for word in typed if word not in STOP_WORDS]
         scores: ToolScores = {}
@@ -43,9 +58,18 @@ class ToolSearch:
                 matches[position] = matches.get(position, 0) + 1
         most = max(matches.values(), default=0)
         best = [position for position in scores if matches[position] == most]
+        found = self._best_first(best, scores)
+        if near_misses and best:
+            least_score = _NEAR_MISS_SHARE * max(scores[position] for position in best)
+            others = [position for position in scores if matches[position] < most]
+            near = [position for position in others if scores[position] >= least_score]
+            found += self._best_first(near, scores)[:_MOST_NEAR_MISSES]
+        return found
+
+    def _best_first(self, positions: list[int], scores: ToolScores) -> list[ToolOutcome]:
         # Of equal matches, the shorter name has less in it that was not asked for.
-        best.sort(key=lambda position: (-scores[position], len(self._tools[position].name)))
-        return [self._tools[position] for position in best]
+        positions.sort(key=lambda position: (-scores[position], len(self._tools[position].name)))
+        return [self._tools[position] for position in positions]
 
     def _add(self, position: int, tool: ToolOutcome) -> None:
         description = tool.offered.description[:_LONGEST_READ] if tool.offered else ""
@@ -67,6 +91,8 @@ class ToolSearch:
         last = bisect_left(self._sorted_words, typed + chr(0x10FFFF))
         for word in self._sorted_words[first:last]:
             shares[word] = _HALF_TYPED_SHARE
+        for meaning in _SHORT_FORMS.get(stem(typed), ()):
+            shares.update(dict.fromkeys(self._spellings.get(stem(meaning), ()), _SHORT_FORM_SHARE))
         for word in self._spellings.get(stem(typed), ()):
             shares[word] = 1
         weights: ToolScores = {}
