@@ -19,6 +19,8 @@ DEFINITIONS = {
     "plain": (HEAD, None),
     "yaml-1.2": ("name: no\ndescription: on\nmax_turns: 3.0\n", None),
     "wildcards": (HEAD + "tools: ['*', mcp_*, mcp_docs_*, search_file_content]\n", None),
+    "tabs": (HEAD + "model:\tinherit\t\nmax_turns: 0x10\ndisplay_name: !!str 5\n", None),
+    "date": (HEAD + "display_name: 2024-01-01\n", "text"),
     "camel-case": (HEAD + "mcpServers: {}\n", "mcp_servers"),
     "other-key": (HEAD + "color: blue\n", "remove it"),
     "other-name": (HEAD + "tools: [mcp__docs__resolve]\n", "mcp_docs_resolve"),
@@ -61,7 +63,7 @@ def test_gemini_cli_offers_the_model_the_same_agents(box, gemini):
         define(box, renamed, f"~/.gemini/agents/{number}.md")
     listed = gemini_agents(box, gemini)
     assert listed == {agent["name"] for agent in box.check().json["agents"]}
-    assert len(listed) == 3
+    assert len(listed) == 4
 
 
 def gemini_agents(box, gemini):

@@ -285,3 +285,68 @@ def test_an_author_is_told_about_a_relative_script(box):
     box.write("gemini-extension.json", {"name": "kit", "version": "1", "mcpServers": servers})
     box.write("serve.js", "")
     assert box.check("gemini-extension.json", status=1).rules == ["broken-command"]
+
+
+def test_a_program_with_a_space_in_its_path_is_not_cut_in_two(box):
+    program = box.write("My Tools/server", "")
+    settings = {"mcpServers": {"docs": bounded(command=f"{program} --stdio")}}
+    box.write(SETTINGS, settings)
+    assert fixed(box) == settings
+    assert "holds arguments" in findings(box)[0]["message"]
+
+
+def test_the_projects_folder_is_no_dot_for_a_program_that_changes_folder(box):
+    args = ["--directory", "/opt/server", "run", "server", "${workspaceFolder}"]
+    box.servers({"docs": bounded(command="uv", args=args)})
+    assert fixed(box)["mcpServers"]["docs"]["args"] == args
+
+
+def test_an_entry_without_a_name_is_one_mistake(box):
+    box.servers({"command": "npx", "args": ["docs"], "env": {"A": "b"}})
+    [finding] = findings(box)
+    assert "has no name" in finding["message"]
+
+
+@pytest.mark.parametrize("name", ["~/.gemini/mcp_config.json", ".gemini/mcp.json"])
+def test_servers_in_a_file_that_is_never_read(box, name):
+    box.write(name, json.dumps({"mcpServers": {"docs": DOCS}}).encode("utf-8-sig"))
+    [finding] = findings(box)
+    assert "never reads" in finding["message"]
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        (policy("deny", toolName="mcp_docs_a").replace("[[rule]]", "[[rules]]"), "[[rule]]"),
+        (policy("deny", mcpName="mcp_docs", toolName="a"), '"mcp_docs_a"'),
+        (policy("deny", toolName="mcp_docs_a, mcp_docs_b"), '"mcp_docs_a" and "mcp_docs_b"'),
+        (policy("deny", mcpName="Docs", toolName="*"), '"mcp_docs_*"'),
+    ],
+)
+def test_a_denial_that_denies_nothing(box, text, advice):
+    box.servers({"docs": listed("a", "b")})
+    box.write(POLICY, text)
+    [finding] = findings(box)
+    assert advice in finding["fix"]
+
+
+@pytest.mark.parametrize(
+    ("members", "advice"),
+    [
+        ({"mcp_servers": {"docs": DOCS}}, "directly under mcpServers"),
+        ({"mcpServers": {"mcpServers": {"docs": DOCS}}}, "directly under mcpServers"),
+        ({"mcpServers": {"docs": listed("a", disabledTools=["b"])}}, "excludeTools"),
+    ],
+)
+def test_an_author_is_told_about_other_clients_forms(box, members, advice):
+    manifest = {"name": "kit", "version": "1", "excludeTools": ["glob"], **members}
+    [finding] = findings(box, box.write("gemini-extension.json", manifest))
+    assert advice in finding["fix"]
+
+
+@posix
+def test_a_script_that_was_saved_with_crlf(box):
+    box.write("server.sh", "#!/bin/sh\r\n").chmod(0o755)
+    box.servers({"docs": {"command": "./server.sh"}})
+    [finding] = findings(box, "--probe")
+    assert "LF line endings" in finding["fix"]

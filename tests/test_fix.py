@@ -175,3 +175,38 @@ def test_a_fix_may_reveal_the_next(box):
     box.write(SETTINGS, {"servers": {"a": listed("t", disabledTools=["u"])}})
     fix(box, status=0)
     assert json.loads(box.read()) == {"mcpServers": {"a": listed("t", excludeTools=["u"])}}
+
+
+HOOK = {"hooks": [{"type": "command", "command": "./guard"}]}
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "is_renamed"),
+    [
+        (USER, {"hooks": {"BeforeTool": [{**HOOK, "matcher": "mcp_team_db_.*"}]}}, False),
+        (USER, {"hooks": {"BeforeTool": [HOOK]}}, False),
+        (USER, {"hooks": {"BeforeTool": [{**HOOK, "matcher": "write_file|replace"}]}}, True),
+        ("~/.gemini/extensions/kit/hooks/hooks.json", {}, False),
+        (
+            ".gemini/agents/a.md",
+            "---\nname: a\ndescription: b\ntools: [mcp_team_db_get]\n---\n",
+            False,
+        ),
+    ],
+)
+def test_no_rename_gets_past_a_hook_or_a_sub_agent(box, name, content, is_renamed):
+    box.write("~/.gemini/extensions/kit/gemini-extension.json", {"name": "kit", "version": "1"})
+    box.servers({"team_db": stub("get", includeTools=["get"])})
+    box.write(name, content)
+    box.run("check", "--probe", "--fix", "--unsafe-fixes")
+    assert ("team-db" in box.read()) == is_renamed
+
+
+@pytest.mark.parametrize(
+    "foreign",
+    [{"enabledTools": ["find", "gone"]}, {"disabledTools": ["x*"]}, {"tools": {"x": False}}],
+)
+def test_no_fix_keeps_what_another_clients_filter_would_remove(box, foreign):
+    box.servers({"a": stub("find", "x", **foreign)})
+    box.run("check", "--probe", "--fix", "--unsafe-fixes")
+    assert json.loads(box.read())["mcpServers"]["a"].get("includeTools") in (None, ["find"])

@@ -4,6 +4,7 @@ import re
 import shutil
 import tomllib
 
+import pytest
 from support import REPO, SECRET, SETTINGS, USER, stub
 
 LOCK = "mcpbudget.lock"
@@ -138,3 +139,15 @@ def test_a_probe_says_what_changed_for_a_server_of_the_user(box):
     assert box.run("probe", "--format", "json").json["changes"] == ["~ repo: find"]
     box.edit('"find"', '"wipe"', "t.json")
     assert "+ repo: wipe\n- repo: find" in box.run("probe", status=0).out
+
+
+@pytest.mark.parametrize("in_between", [(), ("check", "--probe")])
+def test_a_probe_says_what_changed_with_a_new_release(box, in_between):
+    box.servers({"repo": stub("kept", "old")})
+    box.run("probe", status=0)
+    box.servers({"repo": stub("kept", "new")})
+    if in_between:
+        box.run(*in_between, status=0)
+    changes = box.run("probe", "--format", "json", status=0).json["changes"]
+    assert changes == ["+ repo: new", "- repo: old"]
+    assert box.run("probe", "--format", "json", status=0).json["changes"] == []

@@ -47,6 +47,9 @@ def failure_in(report):
         (BEHIND_PROXY, "through the proxy in HTTP_PROXY: the proxy answered HTTP 502"),
         (SELF_SIGNED, "set NODE_EXTRA_CA_CERTS"),
         (web({"post": 400, "body": f"bad\n key {SECRET}"}, WITH_KEY), "HTTP 400: bad key ***"),
+        (web({"post": 401}, WITH_KEY), "check the token in its Authorization header"),
+        (web({"post": 405}), "if it is an SSE server"),
+        (web({}, HTTPS), "write http://"),
         (web({"get": 400}), "with HTTP 405"),
         (web({"redirect": 301, "location": f"/new?key={SECRET}"}), "/new use that address"),
         (web({"form": "text/html"}), "content type for MCP: text/html"),
@@ -72,3 +75,9 @@ def test_following_the_advice_loads_the_server(case, advised):
     report = report_of(replace(case, env=case.env | advised))
     assert report["ok"]
     assert [tool["gemini_name"] for tool in report["tools"]] == ["mcp_ok_ping", "mcp_web_find"]
+
+
+@pytest.mark.parametrize(("old", "new"), [("://", ":/"), ("/mcp", "\\mcp")])
+def test_a_url_is_repaired_as_node_repairs_it(old, new):
+    entry = {key: value.replace(old, new) for key, value in HTTP.items() if isinstance(value, str)}
+    assert report_of(web({}, entry))["ok"]

@@ -258,6 +258,13 @@ def test_spare_room_is_filled_only_with_harmless_tools(box):
     assert set(servers["kitchen"]) == {"get_recipe", "list_shelves"}
 
 
+def test_to_write_a_summary_is_no_reason_to_create_a_payout(box):
+    servers = drafted(
+        box, "find the invoice and write a summary", pay="list_invoices create_payout"
+    )
+    assert set(servers["pay"]) == {"list_invoices"}
+
+
 def test_a_named_server_is_drafted_whatever_the_task_says(box):
     done = box.run("suggest", "p", "--task", "bake a cake", "--server", "weather", status=0)
     assert set(included(done)["weather"]) == {"forecast", "alerts"}

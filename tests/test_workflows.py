@@ -349,3 +349,21 @@ def test_a_manifests_servers_need_consent(box):
     box.trust(None)
     box.write(MANIFEST, manifest(mcpServers={"docs": stub(*TRACKER)}))
     assert "nothing was started" in box.run("check", MANIFEST, "--probe", status=2).err
+
+
+def test_a_tab_may_stand_before_a_comment(box):
+    box.write(WORKFLOW, workflow(servers(forge=listed("push"))).replace("push\n", "push\t# a\n", 1))
+    assert box.check(WORKFLOW, status=0).loaded == ["mcp_forge_push"]
+
+
+def test_settings_that_an_earlier_script_writes_are_unknown(box):
+    box.write(
+        WORKFLOW, HEAD + job("review", "      - run: cp ci.json .gemini/settings.json\n", USES)
+    )
+    assert box.check(WORKFLOW).rules == ["unknown-settings"]
+
+
+@pytest.mark.parametrize("name", ["action.yml", ".github/actions/ai/review/action.yml"])
+def test_an_action_is_found_at_the_root_and_one_folder_down(box, name):
+    box.write(name, "runs:\n  steps:\n" + USES)
+    assert box.check().rules == ["unchecked-workflow"]

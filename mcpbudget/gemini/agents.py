@@ -72,6 +72,8 @@ def with_agents(setup: Setup, files: Files, paths: dict[Path, str]) -> Setup:
             continue
         if name in agents or name in _BUILT_IN_AGENTS:
             message = f"Gemini CLI ignores this sub-agent, since another is named {name}"
+            if name in agents and agents[name].origin == "project" and origin != "project":
+                message += ", once you have accepted the project's"
             problems.append(Problem("agent", message, "rename it", document.locate(("name",))))
             continue
         agents[name] = _agent(document, origin, setup, files)

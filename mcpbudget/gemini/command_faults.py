@@ -5,7 +5,7 @@ import re
 import shutil
 import sys
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -19,7 +19,7 @@ Kind = Literal["url", "arguments", "tilde", "missing", "relative"]
 
 TILDE = r"^((?:--?[\w-]+=)?)~(?=[/\\]|$)"
 _CONTAINER_PROGRAMS = ("docker", "podman")
-_FLAGS_FOR_A_FOLDER = ("--directory", "--prefix", "--cwd", "-C")
+_MOST_WORDS_IN_A_PATH = 10
 _WINDOWS_SUFFIXES = (".exe", ".cmd", ".bat", ".com")
 
 
@@ -32,6 +32,7 @@ class CommandFault:
     pointer: Pointer  # inside the entry
     is_fatal: bool  # whether the server is sure not to start
     may_cope: bool = False  # many programs expand a ~ in their own options
+    program_has_space: bool = False  # so the command cannot simply be split at its spaces
 
 
 def command_faults(server: Server, files: Files, env: Mapping[str, str]) -> list[CommandFault]:
@@ -45,7 +46,8 @@ def command_faults(server: Server, files: Files, env: Mapping[str, str]) -> list
     if _holds_arguments(connection, files, env):
         # On Windows, cmd.exe gets such a command and may still make sense of it.
         is_fatal = sys.platform != "win32"
-        return [CommandFault(server.name, "arguments", ("command",), is_fatal=is_fatal)]
+        fault = CommandFault(server.name, "arguments", ("command",), is_fatal=is_fatal)
+        return [replace(fault, program_has_space=_program_has_space(connection, files))]
     faults = list(_tildes(server, connection))
     if server.extension and not faults:
         faults += _extension_paths(server, connection, server.extension.folder, files)
@@ -64,6 +66,14 @@ def _holds_arguments(connection: Connection, files: Files, env: Mapping[str, str
     if not re.search(r"[/\\$%]", words[0]) or re.search(r"\s(?:--?[A-Za-z]|[/~]\S)", command):
         return True
     return files.exists(folder / words[0]) and os.path.isfile(folder / words[0])
+
+
+def _program_has_space(connection: Connection, files: Files) -> bool:
+    words = connection.command.split(" ")[:_MOST_WORDS_IN_A_PATH]
+    for length in range(2, len(words) + 1):
+        if _is_program(Path(connection.cwd, " ".join(words[:length])), files):
+            return True
+    return False
 
 
 def _is_program(path: Path, files: Files) -> bool:
@@ -88,7 +98,9 @@ def _tildes(server: Server, connection: Connection) -> Iterator[CommandFault]:
         is_script = index == script
         if not re.match(TILDE, arg) or (expands and not is_script):
             continue
-        follows_folder_flag = index > 0 and connection.args[index - 1] in _FLAGS_FOR_A_FOLDER
+        follows_folder_flag = (
+            index > 0 and connection.args[index - 1] in commands.FLAGS_FOR_A_FOLDER
+        )
         is_for_launcher = is_container or follows_folder_flag
         may_cope = not is_for_launcher and not arg.endswith(commands.SCRIPT_SUFFIXES)
         pointer = ("args", index)
@@ -116,7 +128,7 @@ def _extension_paths(
 
     script = commands.script_index(command, connection.args)
     for index, arg in enumerate(connection.args):
-        if arg.startswith(_FLAGS_FOR_A_FOLDER):
+        if arg.startswith(commands.FLAGS_FOR_A_FOLDER):
             return  # The program looks for the later paths in another folder.
         if not arg.endswith(commands.SCRIPT_SUFFIXES) or re.search(r"^[-@]|\s-|[;&]|://", arg):
             continue

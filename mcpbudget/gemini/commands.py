@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import PureWindowsPath
 
+FLAGS_FOR_A_FOLDER = ("--directory", "--prefix", "--cwd", "-C")
 SCRIPT_SUFFIXES = (".js", ".mjs", ".cjs", ".ts", ".py", ".sh", ".rb", ".php", ".jar", ".dll")
 
 _INTERPRETERS = ("node", "python", "py", "ruby", "php", "java", "dotnet", "bash", "sh", "zsh")

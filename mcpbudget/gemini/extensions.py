@@ -33,6 +33,7 @@ class Extension:
     server_env: dict[str, str]  # the values of the settings that its manifest declares
     off: Reason | None  # why Gemini CLI does not load it
     is_own: bool = False  # its author checks it, and so can edit it
+    hooks: Path | None = None  # the file of its hooks, if it has one
 
 
 def read_extensions(
@@ -73,12 +74,14 @@ def read_extensions(
             problems.append(fatal(f"two extensions are named {name}", "uninstall one", place))
         if not forbidden:
             allowed_names.add(name)
+        hooks = folder / "hooks" / "hooks.json"
         extensions[name] = Extension(
             name=name,
             folder=folder,
             manifest=manifest,
             server_env=_declared_variables(manifest, variables),
             off=forbidden or _switched_off(name, enablement, places, launch),
+            hooks=hooks if files.exists(hooks) else None,
         )
     problems.extend(_not_installed(launch.extensions, extensions))
     return tuple(extensions.values())

@@ -55,10 +55,17 @@ def attempts(target: Target) -> list[Attempt]:
     return [first, Attempt(transport="sse", headers=headers, sends_version=True)]
 
 
+def url_of(target: Target) -> str:
+    """Node.js takes a backslash for a slash, and any number of slashes after the scheme."""
+    address, mark, query = target.connection.url.strip().partition("?")
+    address = re.sub(r"(?i)^(https?):/*", r"\1://", address.replace("\\", "/"))
+    return address + mark + query
+
+
 def proxy_for(target: Target, transport: str) -> Proxy | None:
     """The proxy that a server's requests go through. One that is not valid loses the server."""
     env = target.client_env
-    url = target.connection.url
+    url = url_of(target)
     for_http = _first_set(env, "http_proxy", "HTTP_PROXY")
     for_https = _first_set(env, "https_proxy", "HTTPS_PROXY")
     for proxy in (for_http, for_https):

@@ -180,6 +180,10 @@ class _Reader:
             return []
         if file is None:
             return []
+        for key in file.values:
+            if key != "rule" and key.lower() in ("rule", "rules", "policy", "policies"):
+                message = f'the rules under "{key}" are not loaded'
+                self._warn(message, "begin each with [[rule]]", file.locate((key,)))
         rules: list[PolicyRule] = []
         for index in range(len(file.values.get("rule", ()))):
             rules += self._read_table(file, index, tier)

@@ -1,12 +1,17 @@
 """Whether a server can be renamed without lifting a rule that knows it by its old name."""
 
+import re
 from collections.abc import Mapping
 
-from mcpbudget.core.source import Location, display_place
+from mcpbudget.core.source import Location, display_place, whole_file
+from mcpbudget.core.values import as_list, as_object
 from mcpbudget.gemini import keys
+from mcpbudget.gemini.builtins import CLASS_NAMES
 from mcpbudget.gemini.names import KEPT_AT_EACH_END, sent_name
 from mcpbudget.gemini.outcome import Prediction
 from mcpbudget.gemini.setup import Setup
+
+_TOOL_EVENTS = ("BeforeTool", "AfterTool")
 
 
 def why_not_rename(
@@ -20,7 +25,7 @@ def why_not_rename(
 
 
 def places_that_name(setup: Setup, server: str) -> list[Location]:
-    """Where a rule restricts the server by its name, or a list lets it start."""
+    """Where a rule, a list, a hook or a sub-agent may know the server by its name."""
     prefixes = _prefixes_of(server)
     places = []
     for rule in setup.policy_rules:
@@ -32,6 +37,30 @@ def places_that_name(setup: Setup, server: str) -> list[Location]:
     for extension in setup.extensions:
         for name, place in extension.manifest.items((keys.EXCLUDE_TOOLS,)):
             if name.startswith(prefixes):
+                places.append(place)
+    return places + _hooks_on_tools(setup) + _names_in_agents(setup, server)
+
+
+def _hooks_on_tools(setup: Setup) -> list[Location]:
+    """A hook's matcher or its script may know a tool by name, unless it is for built-in tools."""
+    places = []
+    for layer in setup.settings.layers:
+        for event in _TOOL_EVENTS:
+            for index, hook in enumerate(as_list(layer.get(("hooks", event)))):
+                names = re.findall(r"[^|()^$]+", str(as_object(hook).get("matcher", "")))
+                if not names or not set(names) <= CLASS_NAMES.keys():
+                    places.append(layer.document.locate(("hooks", event, index)))
+    for extension in setup.extensions:
+        if extension.hooks:
+            places.append(whole_file(extension.hooks))
+    return places
+
+
+def _names_in_agents(setup: Setup, server: str) -> list[Location]:
+    places = []
+    for agent in setup.agents:
+        for name, place in (agent.tool_names or {}).items():
+            if name.startswith(_prefixes_of(server)):
                 places.append(place)
     return places
 
@@ -58,6 +87,12 @@ def _broken_rule(setup: Setup, old: str, new: str) -> str | None:
         for name, _ in extension.manifest.items((keys.EXCLUDE_TOOLS,)):
             if name.startswith(old_prefixes):
                 return f"excludeTools of extension {extension.name} would stop matching"
+    hooks = _hooks_on_tools(setup)
+    if hooks:
+        return f"a hook may know its tools by their old names ({display_place(hooks[0])})"
+    names = _names_in_agents(setup, old)
+    if names:
+        return f"a sub-agent would lose its tools ({display_place(names[0])})"
     return None
 
 

@@ -62,6 +62,12 @@ class Setup:
         return [server for server in self.servers if not server.off]
 
     @property
+    def authored_layers(self) -> list[Layer]:
+        """The settings, and the manifest of an extension that its author checks."""
+        manifests = [extension.manifest for extension in self.extensions if extension.is_own]
+        return [*self.settings.layers, *manifests]
+
+    @property
     def model(self) -> str:
         """The name of the chosen model, or "" for Gemini CLI's default."""
         chosen = self.launch.model or self.env.get("GEMINI_MODEL")

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from mcpbudget import jsonc
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.files import Files, same_file
-from mcpbudget.core.source import Location
-from mcpbudget.gemini.layers import read_object
+from mcpbudget.core.source import Location, Source
+from mcpbudget.core.values import as_object
 from mcpbudget.gemini.places import Places
 from mcpbudget.gemini.problems import Problem
 
@@ -45,6 +46,8 @@ def stray_servers(files: Files, places: Places, *, other_clients: bool) -> Itera
         message = "Gemini CLI never reads the servers here"
         if path.parent == places.folder / ".gemini":
             fix = f"move those that you need {_INTO_SETTINGS}"
+        elif path.parent == places.user_folder:
+            fix = f"copy those that you need {_INTO_SETTINGS.replace('.gemini', '~/.gemini')}"
         elif path.is_relative_to(places.folder):
             fix = f"leave this file for other clients; copy those that you need {_INTO_SETTINGS}"
         else:
@@ -60,6 +63,8 @@ def _likely_files(files: Files, places: Places, *, other_clients: bool) -> Itera
     if other_clients:
         for name in _FILES_OF_OTHER_CLIENTS:
             yield places.folder / name
+        if not places.isolated and places.folder != places.home:
+            yield from (places.user_folder / name for name in _MISNAMED_SETTINGS)
     if not places.isolated and not files.exists(places.project_settings):
         for parent in places.folder.parents:
             yield parent / ".gemini" / "settings.json"
@@ -67,13 +72,15 @@ def _likely_files(files: Files, places: Places, *, other_clients: bool) -> Itera
 
 def _places_of_servers(files: Files, path: Path) -> Iterator[Location]:
     try:
-        document = read_object(files, path)
+        source = files.source(path)
+        if source is None:
+            return
+        # Its encoding does not matter, since Gemini CLI never reads it.
+        document = jsonc.parse(Source(path, source.text))
     except UserError:
-        return
-    if document is None:
         return
     for key in ("mcpServers", "servers", "context_servers", "mcp"):
         if key == "mcp" and path.name != "opencode.json":
             continue  # Elsewhere it holds Gemini CLI's own lists.
-        if document.root.value.get(key):
+        if as_object(document.root.value).get(key):
             yield document.locate((key,))

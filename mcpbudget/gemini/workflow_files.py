@@ -24,7 +24,10 @@ def repository_of(workflow: Path) -> Path | None:
 def workflows_in(files: Files, folder: Path) -> list[Path]:
     """The workflows and local actions that name the action. One that cannot be read might."""
     paths = files.children(folder / GITHUB_FOLDER / "workflows")
+    actions = [folder]
     for action in files.children(folder / GITHUB_FOLDER / "actions"):
+        actions += [action, *files.children(action)]
+    for action in actions:
         paths = [*paths, action / "action.yml", action / "action.yaml"]
     return [path for path in paths if is_workflow(path) and _may_use_the_action(files, path)]
 

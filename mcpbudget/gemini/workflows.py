@@ -7,7 +7,7 @@ runs `gemini --yolo --prompt`, in the root of the repository.
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -20,6 +20,7 @@ from mcpbudget.gemini.inline_settings import InlineSettings, WorkflowText
 from mcpbudget.gemini.launch import Launch
 from mcpbudget.gemini.trust import TRUST_VARIABLE
 from mcpbudget.gemini.workflow_files import ACTION
+from mcpbudget.jsonc.yaml_nodes import compose
 
 # An alias repeats a part of the file at no cost, so these count each repetition.
 _MOST_BYTES = 2**20
@@ -40,6 +41,7 @@ class Step:
     variables: dict[str, str]  # those whose values the workflow writes out
     extensions: Location | None  # the input that installs extensions
     may_be_trusted: bool
+    earlier_script: Location | None = None  # a script of its job that names the settings file
 
 
 def read_steps(files: Files, path: Path) -> list[Step]:
@@ -49,11 +51,14 @@ def read_steps(files: Files, path: Path) -> list[Step]:
         raise UserError("there is no such file", "name a workflow", whole_file(path))
     steps: list[Step] = []
     uses_by_job: Counter[str] = Counter()
+    scripts_by_job: dict[str, Location] = {}
     settings_size = 0
     for number, (job, scopes) in enumerate(_all_steps(_compose(source))):
         if number >= _MOST_STEPS or len(steps) > _MOST_GEMINI_STEPS or settings_size > _MOST_BYTES:
             message = "the workflow has more steps or settings than mcpbudget reads"
             raise LimitError(message, "split it into several files", whole_file(path))
+        if _names_the_settings(_child(scopes[-1], "run")):
+            scripts_by_job[job] = _key_location(source, _members(scopes[-1])["run"][0])
         uses = _text(_child(scopes[-1], "uses"))
         if uses[: len(ACTION) + 1].lower() != f"{ACTION}@":
             continue
@@ -62,22 +67,25 @@ def read_steps(files: Files, path: Path) -> list[Step]:
         if uses_by_job[job] > 1:
             name = f"{job} #{uses_by_job[job]}"
         step = _read_step(source, name, scopes)
-        steps.append(step)
+        steps.append(replace(step, earlier_script=scripts_by_job.get(job)))
         if step.settings:
             settings_size += len(step.settings.text)
     return steps
 
 
+@lru_cache(maxsize=_MOST_STEPS)  # so that a script with many aliases is read once
+def _names_the_settings(script: yaml.Node | None) -> bool:
+    return ".gemini/settings.json" in _text(script)
+
+
 def _compose(source: Source) -> yaml.Node | None:
-    """The tree of nodes. An alias is the same node again, so nothing is expanded."""
     try:
-        root: yaml.Node | None = yaml.compose(source.text, Loader=yaml.SafeLoader)
+        return compose(source.text)
     except RecursionError as error:
         message = "the workflow is nested deeper than mcpbudget reads"
         raise LimitError(message, "flatten it", whole_file(source.path)) from error
     except (yaml.YAMLError, ValueError, OverflowError) as error:
         raise _syntax_error(source, error) from error
-    return root
 
 
 def _syntax_error(source: Source, error: Exception) -> UserError:

@@ -54,7 +54,7 @@ def catalogue(
         if server.off and not (dump and server.connection):
             message = f"{server.name} is off ({server.off.text}), so it is not started"
             raise Refusal(message, "switch it on first", server.off.location)
-    earlier = {server.name: project.knowledge(server).catalog for server in servers}
+    earlier = {server.name: _last_catalog(project, server) for server in servers}
     if dump:
         project.learn(servers[0], dumps.read_catalog(dump, Target.of(servers[0], setup)))
     else:
@@ -79,11 +79,22 @@ def catalogue(
     if lock:
         update = update_lock(project, steps, was_damaged=was_damaged, only_check=only_check)
     changes = _changes(earlier, knowledge)
+    for server in servers:
+        known = knowledge[server.name]
+        if known.catalog and known.fresh and not known.failure:
+            project.cache.store_reported(project.folder, server, known.catalog)
     if update:
         changes = [change for change in changes if change not in update.changes]
     return Catalogued(
         project=project, knowledge=knowledge, changes=changes, failures=failures, lock=update
     )
+
+
+def _last_catalog(project: Project, server: Server) -> Catalog | None:
+    reported = None
+    if not project.places.isolated:
+        reported = project.cache.last_reported(project.folder, server)
+    return reported or project.knowledge(server).catalog
 
 
 def _changes(earlier: dict[str, Catalog | None], knowledge: dict[str, Knowledge]) -> list[str]:

@@ -21,6 +21,7 @@ class LockUpdate:
     changes: list[str]
     missing: list[str]  # servers that start, and whose tools are not known
     only_checked: bool
+    has_workflows: bool
 
     @property
     def ok(self) -> bool:
@@ -60,6 +61,7 @@ def update_lock(
     project: Project, steps: Sequence[LockSection] | None, *, was_damaged: bool, only_check: bool
 ) -> LockUpdate:
     """`steps` is None if the workflows were not read."""
+    has_workflows = steps is not None
     if steps is None:
         steps = [LockSection(f"{GITHUB_FOLDER}/", project, None)]
     entries = {}
@@ -84,7 +86,9 @@ def update_lock(
     if not only_check and (changes or not project.lock_path.exists()):
         require_writable(project, project.lock_path)
         write_atomically(project.lock_path, render_lock(entries))
-    return LockUpdate(changes=changes, missing=missing, only_checked=only_check)
+    return LockUpdate(
+        changes=changes, missing=missing, only_checked=only_check, has_workflows=has_workflows
+    )
 
 
 def _entries_under(project: Project, prefix: str) -> dict[str, Locked]:

@@ -56,6 +56,11 @@ def check_workflows(
 def _check_step(project: Project, step: Step, limits: Limits, probe: Probe | None) -> Result:
     label = f"{display_path(step.location.path)}, job {step.name}"
     runner = StepProject(project, step)
+    if step.earlier_script and not step.settings:
+        message = "this script may write the settings that a later step runs Gemini CLI with"
+        fix = "give them in that step's settings input, or commit the file"
+        finding = Finding(message, fix, step.earlier_script, rule=UNKNOWN_SETTINGS.id)
+        return _uncounted(runner, label, finding, limits)
     untyped: list[Location] = []
     if step.settings:
         place = undecided_place(step.settings, step.variables)

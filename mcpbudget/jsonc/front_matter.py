@@ -5,6 +5,7 @@ are typed here.
 """
 
 import re
+from datetime import date
 from typing import Any
 
 import yaml
@@ -12,6 +13,7 @@ import yaml
 from mcpbudget.core.errors import LimitError, UserError
 from mcpbudget.core.source import Source
 from mcpbudget.jsonc.tree import Document, Node
+from mcpbudget.jsonc.yaml_nodes import compose
 
 _FRONT_MATTER = r"(?s)---[ \t]*\r?\n(.*?)\r?\n---[ \t]*(?:\r?\n|\Z)"
 _MOST_CHARACTERS = 100_000
@@ -21,6 +23,7 @@ _CONSTANTS = {
     **dict.fromkeys(("true", "True", "TRUE"), True),
     **dict.fromkeys(("false", "False", "FALSE"), False),
 }
+_WHOLE_NUMBER_WITH_BASE = r"[-+]?0(?:x[0-9a-fA-F]{1,30}|o[0-7]{1,30}|b[01]{1,30})"
 _NUMBER = r"[-+]?(?:\d{1,30}(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d{1,2})?"
 
 
@@ -34,7 +37,7 @@ def parse_front_matter(source: Source) -> Document:
     if len(match[1]) > _MOST_CHARACTERS:
         raise too_large
     try:
-        root = yaml.compose(match[1], yaml.SafeLoader)
+        root = compose(match[1])
         if root is None:
             return Document(source, Node(None, offset, offset), [])
         return Document(source, _Converter(source, offset).node(root), [])
@@ -60,6 +63,8 @@ class _Converter:
             raise OverflowError
         start, end = self._span(parsed)
         if isinstance(parsed, yaml.ScalarNode):
+            if self._source.text.startswith("!!str", start):
+                return Node(parsed.value, start, end)
             return Node(_typed(parsed), start, end)
         if isinstance(parsed, yaml.SequenceNode):
             items = [self.node(item) for item in parsed.value]
@@ -93,6 +98,10 @@ def _typed(scalar: yaml.ScalarNode) -> Any:
         return text
     if text in _CONSTANTS:
         return _CONSTANTS[text]
+    if scalar.tag.endswith(":timestamp"):
+        return date.min  # it matters only that it is not text
+    if re.fullmatch(_WHOLE_NUMBER_WITH_BASE, text):
+        return int(text, 0)
     if not re.fullmatch(_NUMBER, text, re.ASCII):
         return text
     number = float(text)

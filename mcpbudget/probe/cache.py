@@ -58,17 +58,32 @@ class Cache:
         )
 
     def store(self, server: Server, knowledge: Knowledge) -> None:
-        stored: dict[str, Any] = {"version": VERSION, "filters": filters_digest(server)}
-        if knowledge.catalog:
-            tools = [_fields_with_values(tool) for tool in knowledge.catalog.tools]
-            stored["catalog"] = {**_fields_with_values(knowledge.catalog), "tools": tools}
-        if knowledge.failure:
-            stored["failure"] = _fields_with_values(knowledge.failure)
-        data = json.dumps(stored).encode()
+        data = _serialized(server, knowledge)
         write_atomically(self.path(server), data, PRIVATE)
         shared_path = self.shared_path(server)
         if shared_path and _holds_elsewhere(server, knowledge):
             write_atomically(shared_path, data, PRIVATE)
+
+    def last_reported(self, folder: Path, server: Server) -> Catalog | None:
+        """What `probe` last showed under this name. It outlasts new arguments and other probes."""
+        return self.read(Files(), server, self._reported_path(folder, server)).catalog
+
+    def store_reported(self, folder: Path, server: Server, catalog: Catalog) -> None:
+        data = _serialized(server, Knowledge(catalog=catalog))
+        write_atomically(self._reported_path(folder, server), data, PRIVATE)
+
+    def _reported_path(self, folder: Path, server: Server) -> Path:
+        return self.folder.with_name("reported") / f"{digest([str(folder), server.name])}.json"
+
+
+def _serialized(server: Server, knowledge: Knowledge) -> bytes:
+    stored: dict[str, Any] = {"version": VERSION, "filters": filters_digest(server)}
+    if knowledge.catalog:
+        tools = [_fields_with_values(tool) for tool in knowledge.catalog.tools]
+        stored["catalog"] = {**_fields_with_values(knowledge.catalog), "tools": tools}
+    if knowledge.failure:
+        stored["failure"] = _fields_with_values(knowledge.failure)
+    return json.dumps(stored).encode()
 
 
 def _runs_local_file(connection: Connection) -> bool:

@@ -68,7 +68,8 @@ def _discover(conversation: Conversation, seconds: float, child: Child | None = 
     skipped = conversation.exchange.skipped
     if skipped is None:
         return failure
-    return replace(failure, cause=f"{failure.cause}; before that, it {skipped.cause}")
+    cause = f"{failure.cause}; before that, it {skipped.cause}"
+    return replace(failure, cause=cause, fix=f"{skipped.fix}. If it is only slow, {failure.fix}")
 
 
 def _ask_remote(

@@ -22,7 +22,7 @@ class HttpClient:
     """Makes the requests to one server. Every failure is raised as a ProbeError."""
 
     def __init__(self, target: Target, attempt: network.Attempt) -> None:
-        self.url = _checked_url(target.connection.url)
+        self.url = _checked_url(network.url_of(target))
         self._headers = _checked_headers(attempt.headers)
         context = _ssl_context(target)
         proxy = network.proxy_for(target, attempt.transport)
@@ -122,7 +122,7 @@ def _is_followed(response: httpx2.Response) -> bool:
 
 def _checked_url(text: str) -> httpx2.URL:
     try:
-        url = httpx2.URL(text.strip())
+        url = httpx2.URL(text)
     except (httpx2.InvalidURL, ValueError):
         url = httpx2.URL()
     if url.scheme not in ("http", "https") or not url.host or (url.port or 0) not in range(2**16):
@@ -167,10 +167,17 @@ def _explain(error: Exception) -> Failure:
     origin = first_cause(error)
     if not isinstance(origin, ssl.SSLCertVerificationError):
         cause = f"could not be reached: {describe(error)}"
+        if getattr(origin, "reason", None) == "WRONG_VERSION_NUMBER":
+            return Failure("lost", "does not speak TLS at its address", "write http:// in its URL")
         return Failure("lost", cause, "check its URL, and that it is up")
     reason = getattr(origin, "verify_message", None) or origin
     fix = (
         "if you trust its issuer, set NODE_EXTRA_CA_CERTS to the issuer's PEM file in your shell, "
         "not in .env; a certificate that has expired or is for another host must be replaced"
     )
+    if network.extra_certificates():
+        fix = (
+            "check that the file in NODE_EXTRA_CA_CERTS exists, is in PEM form and holds its "
+            "issuer; a certificate that has expired or is for another host must be replaced"
+        )
     return Failure("lost", f"has a certificate that is not trusted: {reason}", fix)

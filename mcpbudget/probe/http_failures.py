@@ -31,12 +31,17 @@ async def refusal(response: httpx2.Response, target: Target) -> Failure:
         body = await asyncio.wait_for(text_of(response), _BODY_SECONDS)
         if body.strip():
             status += f": {excerpt(body, target.redactor(), _LONGEST_QUOTE)}"
+    if response.status_code == 405 and response.request.method == "POST":
+        fix = 'if it is an SSE server, write "url" with "type": "sse"; otherwise check its URL'
+        return Failure("lost", f"answered {status}", fix)
     if response.status_code not in (401, 403):
         return Failure("lost", f"answered {status}", "check its URL, type and headers")
     fix = (
         "log in with Gemini CLI's /mcp auth and run `mcpbudget verify`, "
         f"or give its tools/list to `mcpbudget probe {target.name} --from FILE`"
     )
+    if "authorization" in response.request.headers:
+        fix = f"check the token in its Authorization header, or {fix}"
     return Failure("login", f"wants a login ({status})", fix)
 
 

@@ -89,7 +89,9 @@ def differences(old: Mapping[str, Locked], new: Mapping[str, Locked]) -> Iterato
         after = new.get(name, nothing)
         lines = changed_tools(name, before.catalog, after.catalog, before.digests, after.digests)
         yield from lines
-        if not lines and _capabilities(before) != _capabilities(after):
+        if not lines and name not in old:
+            yield f"+ {name}: it offers no tool; does it lack a variable?"
+        elif not lines and _capabilities(before) != _capabilities(after):
             yield f"~ {name}: same tools, other launch settings or capabilities"
         # Format 1 has neither digests nor the length of the instructions.
         if (

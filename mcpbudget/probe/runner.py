@@ -148,6 +148,13 @@ def _not_started(target: Target, error: OSError | ValueError) -> Failure:
     command = masked_arguments([target.connection.command])[0]
     if isinstance(error, FileNotFoundError):
         cause = f"could not start: command not found: {command}"
+        if command != command.strip():
+            return Failure("lost", cause, "remove the space around the command")
+        if os.path.dirname(command) and os.path.isfile(
+            os.path.join(target.connection.cwd, command)
+        ):
+            cause = f"could not start: the interpreter that {command} names was not found"
+            return Failure("lost", cause, "correct its #! line, and save it with LF line endings")
         if " " in command:
             return Failure("lost", cause, "put the arguments in args")
         return Failure("lost", cause, "install it, or give its full path")

@@ -67,7 +67,8 @@ def _about_the_lock(catalogued: Catalogued) -> list[str]:
     if not lock.changes:
         state = "is up to date"
     elif lock.only_checked:
-        state = "is out of date; run `mcpbudget probe --lock`"
+        flags = "--lock --workflows" if lock.has_workflows else "--lock"
+        state = f"is out of date; run `mcpbudget probe {flags}`"
     else:
         state = "is written"
     if lock.missing:

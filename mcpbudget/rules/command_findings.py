@@ -34,6 +34,8 @@ def command_findings(context: Context) -> Iterator[Finding]:
             finding = _url_as_command(server, entry)
         elif kind == "arguments":
             finding = _arguments_in_command(server, entry)
+            if faults[0].program_has_space:
+                finding = replace(finding, autofix=None)
         elif kind == "tilde":
             finding = _tilde(server, entry, pointers)
         else:

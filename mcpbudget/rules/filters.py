@@ -9,6 +9,7 @@ from mcpbudget.core.schema import Pointer
 from mcpbudget.core.source import Location
 from mcpbudget.core.words import count, listing, quoted
 from mcpbudget.gemini.filters import Filters
+from mcpbudget.gemini.foreign_keys import IN_SERVER
 from mcpbudget.gemini.outcome import ServerOutcome
 from mcpbudget.gemini.servers import Entry
 from mcpbudget.jsonc.edit import Editor
@@ -172,6 +173,9 @@ def _unbounded_server(context: Context) -> Iterator[Finding]:
 def _pin_current_tools(server: ServerOutcome, filters: Filters) -> Autofix | None:
     if any(tool.concealed for tool in server.tools):
         return None
+    meant_keys = [IN_SERVER.get(key) for key in server.configured.config]
+    if "includeTools" in meant_keys or "excludeTools" in meant_keys:
+        return None  # It would pin the tools that another client's filter is meant to remove.
     names = [tool.name for tool in server.tools if tool.offered and not filters.reason(tool.name)]
     pointer = (*server.configured.entries[0].pointer, "includeTools")
     return Autofix(

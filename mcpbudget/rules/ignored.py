@@ -33,7 +33,7 @@ def _ignored_setting(context: Context) -> Iterator[Finding]:
             yield Finding(message=problem.message, fix=problem.fix, location=problem.location)
     yield from _timeouts_in_seconds(context)
     unstartable = _unstartable_servers(context)
-    for layer in context.setup.settings.layers:
+    for layer in context.setup.authored_layers:
         yield from _duplicate_keys(layer)
         explained: set[Pointer] = set()
         for finding, places in foreign_findings(layer):
@@ -41,7 +41,8 @@ def _ignored_setting(context: Context) -> Iterator[Finding]:
                 explained.update(place[:length] for length in range(1, len(place) + 1))
             if _server_at(places[0]) not in unstartable:
                 yield finding
-        yield from _unknown_top_level_keys(layer, explained)
+        if layer.origin != "extension":
+            yield from _unknown_top_level_keys(layer, explained)
         yield from _schema_violations(layer, explained, skipped_servers=unstartable)
 
 
@@ -271,6 +272,8 @@ def _wrong_name_or_place(layer: Layer, pointer: Pointer, target: Pointer) -> Fin
 
 def _can_move(layer: Layer, pointer: Pointer, target: Pointer) -> bool:
     """A value can move to a free place, and a list can be added to a list of exclusions."""
+    if target[-1] in _FILTER_KEYS and not isinstance(layer.get(pointer), list | str):
+        return False
     if layer.document.find(target) is None:
         return True
     are_lists = isinstance(layer.get(pointer), list) and isinstance(layer.get(target), list)

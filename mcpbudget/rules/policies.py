@@ -1,6 +1,6 @@
 """Rules for policies that hide more, or fewer, tools than they were meant to."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 
 from mcpbudget.core.source import Location, display_path
@@ -121,7 +121,7 @@ def _explain_why_tools_load(rules: list[PolicyRule], loaded: ToolsBySpelling) ->
     first = rules[0]
     if unmatched:
         # The rule stays, since it may be what denies other tools.
-        names = f"toolName = [{quoted(unmatched)}]"
+        names = f"toolName = [{quoted([*_wildcards_meant(first, unmatched.values()), *unmatched])}]"
         return Finding(
             message=f"this deny rule does not match {listing(unmatched, 3)}",
             fix=f"add a copy of the rule to a user policy, without mcpName and with {names}",
@@ -138,6 +138,14 @@ def _explain_why_tools_load(rules: list[PolicyRule], loaded: ToolsBySpelling) ->
             location=first.location,
         )
     return None
+
+
+def _wildcards_meant(rule: PolicyRule, tools: Iterable[ToolOutcome]) -> list[str]:
+    """A rule for a whole server whose name is miswritten must cover its later tools too."""
+    if rule.written_tool != "*":
+        return []
+    servers = {tool.server for tool in tools} - {rule.server}
+    return [qualified(server, "*") for server in sorted(servers)]
 
 
 def _index_by_spelling(tools: list[ToolOutcome]) -> ToolsBySpelling:

@@ -1,6 +1,7 @@
 """Finds policy rules that match no tool, and the names that their authors meant."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from mcpbudget.core.words import listing
@@ -44,7 +45,7 @@ def _may_match(rule: PolicyRule, context: Context) -> bool:
         prefix = sent_name(server.name, "")
         if rule.tool == f"{prefix}*":
             return True
-        is_well_formed = rule.tool.startswith(prefix) and "*" not in rule.tool
+        is_well_formed = rule.tool.startswith(prefix) and not set("*,") & set(rule.tool)
         if is_well_formed and not server.has_whole_catalog:
             return True
     return False
@@ -52,6 +53,11 @@ def _may_match(rule: PolicyRule, context: Context) -> bool:
 
 def _names_meant(rule: PolicyRule, server: ServerOutcome) -> list[str]:
     """The sent names of this server's tools that the rule seems to be about."""
+    if "," in rule.written_tool:
+        meant = []
+        for part in rule.written_tool.split(","):
+            meant += _names_meant(replace(rule, written_tool=part.strip()), server)
+        return meant
     offered = {tool.name: tool.gemini_name for tool in server.tools}
     tool = _tool_part(rule, server.name, offered)
     if tool is None:
@@ -74,7 +80,7 @@ def _tool_part(rule: PolicyRule, server: str, offered: dict[str, str]) -> str | 
     """What the rule says about the tool, if it seems to be about this server."""
     written = rule.written_tool
     if rule.server is not None:
-        if _plain(rule.server) != _plain(server):
+        if _plain(rule.server) not in (_plain(server), _plain(f"mcp_{server}")):
             return None
         return written
     if _plain(written) in (_plain(f"mcp_{server}"), _plain(f"mcp__{server}")):

@@ -24,7 +24,13 @@ def _no_transport(context: Context) -> Iterator[Finding]:
         if not server.off:
             continue
         entry = server.entries[0]
-        if server.off.code == "no-transport":
+        transport_key = _key_of_nameless_entry(entry)
+        if transport_key:
+            if server.name == transport_key:
+                message = "this server has no name, so each of its keys is taken for a server"
+                fix = 'put them inside "NAME": { }'
+                yield Finding(message=message, fix=fix, location=server.location)
+        elif server.off.code == "no-transport":
             explained = in_foreign_form.get((entry.layer.origin, entry.pointer))
             yield explained or _missing_transport(server)
         elif server.off.code == "unusable":
@@ -36,12 +42,20 @@ def _no_transport(context: Context) -> Iterator[Finding]:
             )
 
 
+def _key_of_nameless_entry(entry: Entry) -> str | None:
+    """The command or URL that stands directly under mcpServers, beside this entry or as it."""
+    for key in _TRANSPORT_KEYS:
+        if isinstance(entry.layer.get(("mcpServers", key)), str):
+            return key
+    return None
+
+
 def _entries_in_foreign_form(context: Context) -> dict[tuple[str, Pointer], Finding]:
     """The findings for entries whose command or URL lies deeper, by their layer and place."""
     findings = {}
     if all(server.connection for server in context.setup.servers):
         return {}
-    for layer in context.setup.settings.layers:
+    for layer in context.setup.authored_layers:
         for finding, places in foreign_findings(layer):
             place = places[0]
             is_deeper = as_object(layer.get(place)).keys() & foreign_keys.TRANSPORT_KEYS

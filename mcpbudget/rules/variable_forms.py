@@ -4,11 +4,12 @@ import re
 import sys
 from collections.abc import Iterator
 from functools import partial
+from itertools import pairwise
 
 from mcpbudget.core.schema import Pointer, dotted
-from mcpbudget.core.values import as_object
+from mcpbudget.core.values import as_list, as_object
 from mcpbudget.core.words import listing
-from mcpbudget.gemini.commands import is_shell
+from mcpbudget.gemini.commands import FLAGS_FOR_A_FOLDER, is_shell
 from mcpbudget.gemini.servers import Entry
 from mcpbudget.gemini.setup import Setup
 from mcpbudget.gemini.variables import Expanded
@@ -75,9 +76,17 @@ def _forms_for(setup: Setup, entry: Entry) -> dict[str, str]:
         forms[_WINDOWS_FORM] = r"${\1}"
     if entry.layer.origin == "extension":
         forms[_PROJECT_FOLDER] = "${workspacePath}"
-    elif as_object(entry.written).get("cwd", ".") in (".", "${workspaceFolder}"):
-        forms[_PROJECT_FOLDER] = "."  # The server starts in the project's folder.
+    elif _runs_in_the_project(entry):
+        forms[_PROJECT_FOLDER] = "."
     return forms
+
+
+def _runs_in_the_project(entry: Entry) -> bool:
+    written = as_object(entry.written)
+    for flag, folder in pairwise([*as_list(written.get("args")), ""]):
+        if str(flag).startswith(FLAGS_FOR_A_FOLDER) and folder != "${workspaceFolder}":
+            return False
+    return written.get("cwd", ".") in (".", "${workspaceFolder}")
 
 
 def values_cut_short(

@@ -41,8 +41,8 @@ UNKNOWN_SETTINGS = Rule(
     summary="The tools of a workflow's step cannot be known from the file",
     explanation=(
         "An expression or a variable decides the servers or their filters, the step installs "
-        "extensions, or the workflow cannot be read. Expressions elsewhere, such as in a "
-        "server's env, do no harm."
+        "extensions, an earlier script may write the settings, or the workflow cannot be read. "
+        "Expressions elsewhere, such as in a server's env, do no harm."
     ),
     before='"includeTools": ${{ vars.TOOLS }}',
     after='"includeTools": ["get_issue"]',

@@ -33,6 +33,7 @@ _LEAST_SCORE_OF_MATCH = 0.005
 _LEAST_SCORE_OF_RISKY_MATCH = 0.015
 
 _TOOLS_EXPECTED_PER_AREA = 2
+_MAKING_VERBS = vocabulary.stems("create add")
 
 
 @dataclass(frozen=True)
@@ -61,10 +62,20 @@ def rank(task: Task, areas: list[Area], wanted_servers: Collection[str] = ()) ->
             if score < _least_score(tool):
                 continue
             is_filler = min(1, area_score) * evidence < _least_score_of_match(tool)
-            if novelty > area.familiarity and not any(tool_fits(task, area, tool).values()):
+            if novelty > area.familiarity and not _is_spoken_of(task, area, tool):
                 is_filler = True
             scores[Ranked(tool.outcome, reason(task, area, tool), is_filler)] = score
     return sorted(scores, key=lambda ranked: scores[ranked], reverse=True)
+
+
+def _is_spoken_of(task: Task, area: Area, tool: ToolTerms) -> bool:
+    """That "write" can mean "create" is too little for a tool such as create_payout."""
+    makes_something = not _MAKING_VERBS.isdisjoint(tool.name)
+    for idea, fit in tool_fits(task, area, tool).items():
+        is_vague = makes_something and idea.term in vocabulary.actions()
+        if fit and not is_vague:
+            return True
+    return False
 
 
 def _least_score(tool: ToolTerms) -> float:
