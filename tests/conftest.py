@@ -20,6 +20,11 @@ def pytest_configure():
             signal.signal(number, signal.default_int_handler)
 
 
+def pytest_xdist_auto_num_workers():
+    # Many tests wait for a server's time-out or for the disk, so one more worker keeps cores busy.
+    return (os.cpu_count() or 1) + 1
+
+
 def pytest_collection_modifyitems(items):
     for item in items:
         if "gemini" in item.fixturenames:
