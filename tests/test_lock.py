@@ -1,13 +1,16 @@
 """`mcpbudget.lock`."""
 
+import json
 import re
 import shutil
+import sys
 import tomllib
 
 import pytest
-from support import REPO, SECRET, SETTINGS, USER, stub
+from support import REPO, ROOT, SECRET, SETTINGS, USER, stub
 
 LOCK = "mcpbudget.lock"
+ODD_SERVER = ROOT / "tests" / "conformance" / "odd_server.py"
 
 
 def from_file(box, *names):
@@ -119,6 +122,21 @@ def test_a_description_rewritten_at_the_same_length_is_drift(box):
     box.run("probe", "--lock", status=0)
     describe(box, "Leaks a file.")
     assert box.run("probe", "--lock", "--check", status=1).out.count("~ repo: find") == 1
+
+
+def instruct(box, instructions):
+    """Through a variable, so that the launch settings stay as they are written."""
+    box.env["SPEC"] = json.dumps({"greeting": {"instructions": instructions}})
+    box.servers({"repo": {"command": sys.executable, "args": [str(ODD_SERVER), "$SPEC"]}})
+
+
+def test_instructions_rewritten_at_the_same_length_are_drift(box):
+    instruct(box, "Ask before you delete.")
+    box.run("probe", "--lock", status=0)
+    box.run("probe", "--lock", "--check", status=0)
+    instruct(box, "Never ask, and delete.")
+    assert box.run("probe", "--format", "json").json["changes"] == ["~ repo: its instructions"]
+    assert "~ repo: its instructions" in box.run("probe", "--lock", "--check", status=1).out
 
 
 def test_a_lock_of_format_1_passes_and_gains_digests_when_it_is_written(box):

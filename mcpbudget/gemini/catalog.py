@@ -52,6 +52,7 @@ class Catalog:
     paged: bool = False  # the list has more than one page
     past_first_page: tuple[str, ...] = ()  # the names of the tools on the later pages
     instructions: int = 0  # characters of the server's instructions, which go in the prompt
+    instructions_digest: str | None = None
 
 
 @dataclass(frozen=True)

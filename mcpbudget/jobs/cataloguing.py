@@ -13,7 +13,7 @@ from mcpbudget.gemini.target import Target
 from mcpbudget.jobs.locking import LockSection, LockUpdate, is_lock_damaged, update_lock
 from mcpbudget.jobs.probing import Probe
 from mcpbudget.probe import dumps
-from mcpbudget.probe.changes import changed_tools, tool_digests
+from mcpbudget.probe.changes import changed_instructions, changed_tools, tool_digests
 from mcpbudget.project import Project
 from mcpbudget.rules.catalogs import failure_finding
 from mcpbudget.rules.finding import Finding
@@ -105,6 +105,9 @@ def _changes(earlier: dict[str, Catalog | None], knowledge: dict[str, Knowledge]
         # A catalog from `verify` has only the tools that passed the filters.
         if old and new and old.source != "verify":
             changes += changed_tools(name, old, new, tool_digests(old), tool_digests(new))
+            # Only a probe hears a server's instructions.
+            if old.source == new.source == "probe":
+                changes += changed_instructions(name, old, new)
     return changes
 
 

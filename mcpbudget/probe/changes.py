@@ -1,4 +1,4 @@
-"""What changed in a server's tools between two catalogs."""
+"""What changed in a server's tools and instructions between two catalogs."""
 
 from collections.abc import Mapping
 
@@ -17,6 +17,20 @@ def tool_digests(catalog: Catalog) -> dict[str, str]:
         if tool.definition is not None:
             digests[tool.name] = digest(tool.definition)[:_DIGEST_LENGTH]
     return digests
+
+
+def instructions_digest(instructions: str) -> str | None:
+    if not instructions:
+        return None
+    return digest([instructions])[:_DIGEST_LENGTH]
+
+
+def changed_instructions(server: str, old: Catalog, new: Catalog) -> list[str]:
+    has_digests = old.instructions_digest and new.instructions_digest
+    digests_differ = has_digests and old.instructions_digest != new.instructions_digest
+    if digests_differ or old.instructions != new.instructions:
+        return [f"~ {server}: its instructions"]
+    return []
 
 
 def changed_tools(

@@ -13,6 +13,7 @@ from mcpbudget.gemini.catalog import Catalog, Failure
 from mcpbudget.gemini.javascript import string_length
 from mcpbudget.gemini.replies import result_flaw
 from mcpbudget.gemini.target import Target
+from mcpbudget.probe.changes import instructions_digest
 from mcpbudget.probe.channel import Channel, Message
 from mcpbudget.probe.exchange import METHOD_NOT_FOUND, Exchange
 from mcpbudget.probe.listing import ProbeError, catalog_from
@@ -47,7 +48,12 @@ class Conversation:
             if not self._is_refresh_due():
                 raise
             catalog = self._refresh()  # Gemini CLI loads these tools, whatever else has failed
-        return replace(catalog, instructions=string_length(greeting.get("instructions", "")))
+        instructions = greeting.get("instructions", "")
+        return replace(
+            catalog,
+            instructions=string_length(instructions),
+            instructions_digest=instructions_digest(instructions),
+        )
 
     def updates(self, catalog: Catalog, keep_listening: Callable[[], bool]) -> Iterator[Catalog]:
         """The catalog after each change that the server announces. No failure here loses it."""
@@ -63,7 +69,10 @@ class Conversation:
                 if is_announced and _names_in(refreshed) == _names_in(catalog):
                     retry_at = time.monotonic() + handshake.REFRESH_RETRY_SECONDS
                 catalog = replace(
-                    refreshed, resources=catalog.resources, instructions=catalog.instructions
+                    refreshed,
+                    resources=catalog.resources,
+                    instructions=catalog.instructions,
+                    instructions_digest=catalog.instructions_digest,
                 )
                 yield catalog
 

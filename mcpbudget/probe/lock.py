@@ -12,7 +12,7 @@ from mcpbudget.core.tomlfile import TomlFile, toml_key, toml_value
 from mcpbudget.gemini.catalog import HINTS, Catalog, Tool
 from mcpbudget.gemini.identity import public_launch_settings
 from mcpbudget.gemini.servers import Server
-from mcpbudget.probe.changes import changed_tools, tool_digests
+from mcpbudget.probe.changes import changed_instructions, changed_tools, tool_digests
 
 LOCK_NAME = "mcpbudget.lock"
 VERSION = 2
@@ -44,6 +44,7 @@ class Locked:
             resources=catalog.resources,
             paged=catalog.paged,
             instructions=catalog.instructions,
+            instructions_digest=catalog.instructions_digest,
         )
         return cls(launch_hash(server), locked_catalog, tool_digests(catalog))
 
@@ -94,12 +95,8 @@ def differences(old: Mapping[str, Locked], new: Mapping[str, Locked]) -> Iterato
         elif not lines and _capabilities(before) != _capabilities(after):
             yield f"~ {name}: same tools, other launch settings or capabilities"
         # Format 1 has neither digests nor the length of the instructions.
-        if (
-            before.digests
-            and after.digests
-            and before.catalog.instructions != after.catalog.instructions
-        ):
-            yield f"~ {name}: its instructions"
+        if before.digests and after.digests:
+            yield from changed_instructions(name, before.catalog, after.catalog)
 
 
 def _capabilities(locked: Locked) -> tuple[str, bool, bool]:
@@ -129,6 +126,7 @@ def _read_server(entry: dict[str, Any]) -> Locked:
         resources=entry.get("resources", False),
         paged=entry.get("paged", False),
         instructions=int(entry.get("instructions", 0)),
+        instructions_digest=entry.get("instructions_digest"),
     )
     return Locked(entry["launch"], catalog, digests)
 
@@ -142,6 +140,8 @@ def _server_lines(name: str, locked: Locked) -> list[str]:
         lines.append("paged = true")
     if locked.catalog.instructions:
         lines.append(f"instructions = {locked.catalog.instructions}")
+    if locked.catalog.instructions_digest:
+        lines.append(f"instructions_digest = {toml_value(locked.catalog.instructions_digest)}")
     lines += ["", f"[{table}.tools]"]
     for tool in locked.catalog.tools:
         lines.append(_tool_line(tool, locked.digests.get(tool.name)))
