@@ -250,6 +250,7 @@ def test_min_accuracy(project, outcomes, least, status):
         ('[[case]]\nrequest = "a"\ntool = "repo/read_fil"', 'did you mean "repo/read_file"'),
         ('[[case]]\nrequest = "a"\ntool = "read_file"', 'write "repo/read_file"'),
         ('[[case]]\nrequest = "a"\narguments = {id = 1}', "but no call"),
+        ('[[case]]\nrequest = "a"\ntool = "repo/read_file"\narguments = {ID = 1}', 'mean "id"'),
         ('[[case]]\nrequest = "a"\ntool = "a/b"\narguments = {id = 2020-01-01}', "in quotes"),
     ],
 )

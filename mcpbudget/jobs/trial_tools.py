@@ -14,6 +14,17 @@ from mcpbudget.project import Project
 from mcpbudget.trial.cases import Case
 from mcpbudget.trial.menus import Menu, MenuTool, fixed_menu, menu_tools, sized_menus
 
+# With these keywords, a schema can offer arguments that its `properties` do not list.
+_FURTHER_ARGUMENTS = (
+    "additionalProperties",
+    "patternProperties",
+    "$ref",
+    "allOf",
+    "anyOf",
+    "oneOf",
+    "if",
+)
+
 
 @dataclass(frozen=True, kw_only=True)
 class TrialTools:
@@ -80,13 +91,32 @@ def _require_tools(tools: list[MenuTool], undescribed: list[str], owner: str) ->
 
 
 def _require_known_tools(tools: TrialTools, cases: Sequence[Case]) -> None:
-    labels = {tool.label for tool in tools.everything}
+    by_label = {tool.label: tool for tool in tools.everything}
     for kept in tools.by_profile.values():
-        labels.update(tool.label for tool in kept)
+        for tool in kept:
+            by_label[tool.label] = tool
     for case in cases:
-        if case.tool is not None and case.tool not in labels:
-            message, fix = _why_missing(case.tool, tools, sorted(labels))
+        if case.tool is None:
+            continue
+        if case.tool not in by_label:
+            message, fix = _why_missing(case.tool, tools, sorted(by_label))
             raise UserError(message, fix, case.location)
+        _require_known_arguments(case, by_label[case.tool])
+
+
+def _require_known_arguments(case: Case, tool: MenuTool) -> None:
+    """A misspelt name would count against the model in every trial of the case."""
+    names = tool.schema.get("properties")
+    if not isinstance(names, dict) or _has_further_arguments(tool):
+        return
+    for name in case.arguments:
+        if name not in names:
+            fix = did_you_mean(name, names, "`mcpbudget tools --verbose` lists its arguments")
+            raise UserError(f'{tool.label} has no argument "{name}"', fix, case.location)
+
+
+def _has_further_arguments(tool: MenuTool) -> bool:
+    return any(tool.schema.get(key, False) is not False for key in _FURTHER_ARGUMENTS)
 
 
 def _why_missing(label: str, tools: TrialTools, labels: list[str]) -> tuple[str, str]:
