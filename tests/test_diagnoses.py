@@ -57,6 +57,15 @@ def test_misplaced_servers_are_moved(box, settings):
     assert findings(box) == []
 
 
+@pytest.mark.parametrize("entry", [listed("a", args=["-y"]), bounded(httpUrl=URL, trust=False)])
+def test_an_entry_at_the_top_level_is_one_mistake(box, entry):
+    box.write(SETTINGS, entry)
+    [finding] = findings(box)
+    assert "not under mcpServers" in finding["message"]
+    box.servers({"docs": entry})
+    assert findings(box) == []
+
+
 def test_a_server_inside_another_is_moved_out(box):
     box.servers({"repo": listed("b", docs=DOCS)})
     assert len(findings(box)) == 1

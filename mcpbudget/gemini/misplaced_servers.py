@@ -38,6 +38,13 @@ def misplaced_servers(settings: dict[str, Any]) -> Iterator[Misplaced]:
             yield from _server_maps((key,), value)
 
 
+def is_lone_entry(settings: dict[str, Any]) -> bool:
+    """Whether the keys of a server's entry were pasted at the top level."""
+    if "version" in settings:  # an extension's manifest, whose url may be its home page
+        return False
+    return any(isinstance(settings.get(key), str) for key in TRANSPORT_KEYS)
+
+
 def _is_entry(value: Any) -> bool:
     if not isinstance(value, dict) or value.get("type") == "command":  # a hook or a status line
         return False

@@ -1,5 +1,7 @@
 """A cheap test for what `other_clients` explains, so that most checks never import it."""
 
+from typing import Any
+
 from mcpbudget.core.schema import Pointer, load_schema
 from mcpbudget.core.values import as_object
 from mcpbudget.gemini.foreign_keys import TRANSPORT_KEYS
@@ -18,10 +20,15 @@ def foreign_findings(layer: Layer) -> list[Explained]:
     return list(explained_in(layer))
 
 
+def entry_schemas() -> dict[str, Any]:
+    """The schema of each key that a server's entry may have."""
+    servers = load_schema("gemini-settings")["properties"]["mcpServers"]
+    return as_object(servers["additionalProperties"]["properties"])
+
+
 def _is_plain(layer: Layer) -> bool:
     """Whether the entries have Gemini CLI's form, and no command or URL is anywhere else."""
-    servers = load_schema("gemini-settings")["properties"]["mcpServers"]
-    known = servers["additionalProperties"]["properties"]
+    known = entry_schemas()
     in_entries = 0
     for value in as_object(layer.get(("mcpServers",))).values():
         entry = as_object(value)

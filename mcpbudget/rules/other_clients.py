@@ -9,17 +9,30 @@ from mcpbudget.core.values import as_object
 from mcpbudget.core.words import listing
 from mcpbudget.gemini import foreign_keys
 from mcpbudget.gemini.layers import Layer
-from mcpbudget.gemini.misplaced_servers import Misplaced, misplaced_servers
+from mcpbudget.gemini.misplaced_servers import Misplaced, is_lone_entry, misplaced_servers
 from mcpbudget.gemini.translation import Translation, translations
 from mcpbudget.jsonc.edit import Editor, comments_in
 from mcpbudget.rules.finding import Autofix, Finding
-from mcpbudget.rules.foreign import Explained
+from mcpbudget.rules.foreign import Explained, entry_schemas
 
 
 def explained_in(layer: Layer) -> Iterator[Explained]:
+    if is_lone_entry(layer.document.root.value):
+        yield _lone_entry_finding(layer)
     yield from _misplaced_findings(layer)
     for name in as_object(layer.get(("mcpServers",))):
         yield from _translation_findings(layer, ("mcpServers", name))
+
+
+def _lone_entry_finding(layer: Layer) -> Explained:
+    entry_keys = {*entry_schemas(), *foreign_keys.TRANSPORT_KEYS}
+    places: list[Pointer] = [(key,) for key in layer.document.root.value if key in entry_keys]
+    finding = Finding(
+        message="this server is not under mcpServers, so Gemini CLI ignores it",
+        fix='put its keys inside "mcpServers": {"NAME": { }}',
+        location=layer.document.locate(places[0]),
+    )
+    return finding, places
 
 
 def _misplaced_findings(layer: Layer) -> Iterator[Explained]:
