@@ -120,6 +120,11 @@ class Project:
             edited.forget_lock()
         return edited
 
+    def with_launch(self, launch: Launch) -> "Project":
+        project = self.with_edits({})
+        project.launch = launch
+        return project
+
     def with_source(self, folder: Path) -> "Project":
         """The project, with servers that another folder defines. Both have to be trusted."""
         project = self.with_edits({})

@@ -150,7 +150,12 @@ def test_a_folder_that_is_not_trusted_yet_chooses_no_policy(box, chosen_by):
     assert "--policy=team.toml" in box.in_terminal("run", "read").out
 
 
-@pytest.mark.parametrize("start", [("run", "--"), ("run", "--hook", "bash", "--")])
+each_way_to_start = pytest.mark.parametrize(
+    "start", [("run", "--"), ("run", "--hook", "bash", "--")]
+)
+
+
+@each_way_to_start
 @pytest.mark.parametrize("gap", ["flag", "policy deleted", "subfolder"])
 def test_a_launch_closes_a_profile_that_the_settings_leave_open(box, start, gap):
     box.servers({"repo": stub(*REPO)}, USER)
@@ -169,6 +174,40 @@ def test_a_launch_closes_a_profile_that_the_settings_leave_open(box, start, gap)
     done = box.run(*start, "-y", *flags, status=7)
     assert 'toolName = "mcp_*"' in done.json["policies"][0]
     assert "1 tool" in done.err
+
+
+@each_way_to_start
+def test_a_subfolder_does_not_quietly_lose_a_written_profile_that_is_gone(box, start):
+    box.servers({"repo": stub(*REPO)}, USER)
+    box.servers({})
+    box.run("use", "read", status=0)
+    box.path("profiles/read.toml").unlink()
+    box.run(*start, "-y", status=7)
+    below = box.write("src/main.py", "").parent
+    assert "read" in box.run(*start, "-y", cwd=below, status=2).err
+
+
+@each_way_to_start
+@pytest.mark.parametrize("gap", ["flag", "subfolder"])
+def test_a_launch_closes_a_written_json_profile_too(box, start, gap):
+    box.servers({"mine": stub("t")}, USER)
+    box.servers({})
+    box.write("profiles/other.json", {"mcpServers": {"other": stub("x")}})
+    box.run("use", "other", status=0)
+    if gap == "flag":
+        done = box.run(*start, "-y", "--policy", str(box.write("empty.toml", "")), status=7)
+        assert "1 tool" in done.err
+    else:
+        done = box.run(*start, "-y", cwd=box.write("src/main.py", "").parent, status=7)
+        assert "without other here" in done.err
+    assert 'toolName = "mcp_*"' in done.json["policies"][0]
+
+
+def test_a_headless_run_is_not_warned_about_servers_that_the_profile_leaves_out(box):
+    box.servers({"repo": stub(*REPO)})
+    box.run("use", "read", status=0)
+    box.servers({"late": stub("t")}, USER)
+    assert "no tool of repo, since" in box.run("check", "--headless").text
 
 
 def test_the_hook_refuses_a_written_profile_that_approves_too_much(box):

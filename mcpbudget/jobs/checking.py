@@ -79,7 +79,6 @@ def _with_switch(project: Project, context: Context, switch: Switch, limits: Lim
         profile = named_profile(project, switch.profile)
     except UserError:
         profile = None
-    narrowed = frozenset(name for name, tools in switch.tools.items() if tools is not None)
     prediction = context.prediction
     findings = [*context.profile_findings, *drift(switch, profile, prediction)]
     if prediction.setup.starts:
@@ -90,6 +89,6 @@ def _with_switch(project: Project, context: Context, switch: Switch, limits: Lim
         prediction=retold(prediction, own_rules(prediction), switch.tools, switch.profile, locate),
         budget=limits.budget_for(project, profile or switch),
         profile=switch.profile,
-        narrowed=narrowed,
+        chosen=switch.tools,
         profile_findings=tuple(findings),
     )

@@ -103,13 +103,12 @@ def summarize_profiles(project: Project, limits: Limits) -> list[ProfileSummary]
 
 
 def check_plan(project: Project, plan: Plan, limits: Limits) -> Result:
-    chosen = plan.choice.chosen
     context = Context(
         prediction=plan.prediction,
         budget=limits.budget_for(project, plan.profile),
         now=time.time(),
         profile=plan.profile.name,
-        narrowed=frozenset(name for name, tools in chosen.items() if tools is not None),
+        chosen=plan.choice.chosen,
         profile_findings=(*plan.choice.mismatches, *plan.choice.notes),
     )
     result = judge(context, project.config.severities, strict=limits.strict)
@@ -117,7 +116,7 @@ def check_plan(project: Project, plan: Plan, limits: Limits) -> Result:
     findings = []
     for finding in result.findings:
         # A server that the profile leaves out matters only if it keeps the count from being known.
-        is_left_out = finding.server is not None and finding.server not in chosen
+        is_left_out = finding.server is not None and context.is_left_out(finding.server)
         if is_left_out and finding.rule not in (MISMATCH, "unknown-tool-count"):
             continue
         if _is_about_parent_settings(finding, project):

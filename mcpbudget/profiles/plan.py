@@ -8,6 +8,7 @@ from mcpbudget.core.storage import digest
 from mcpbudget.gemini import keys, narrowing
 from mcpbudget.gemini.closure import closed_policy
 from mcpbudget.gemini.outcome import Prediction, ServerOutcome
+from mcpbudget.gemini.parent_servers import servers_only_above
 from mcpbudget.gemini.servers import Server
 from mcpbudget.jsonc import Document
 from mcpbudget.jsonc.edit import Editor
@@ -15,7 +16,7 @@ from mcpbudget.profiles import guards
 from mcpbudget.profiles.adjustments import NONE, Adjustments, adjust
 from mcpbudget.profiles.blame import retold
 from mcpbudget.profiles.load import Profile
-from mcpbudget.profiles.selection import Choice, choose
+from mcpbudget.profiles.selection import Choice, choose, note_servers_above
 from mcpbudget.profiles.store import EMPTY_SETTINGS, Store
 from mcpbudget.project import Project
 
@@ -153,10 +154,14 @@ def _predict_with(project: Project, settings: bytes | None) -> Prediction:
 def _choose_from_json_profile(project: Project, profile: Profile, before: Prediction) -> Choice:
     """The tools that `use` would load. One launch can take them only from today's servers."""
     settings = project.files.read(project.places.project_settings)
-    switched = plan_switch(project, profile, settings)
+    # A --policy flag would replace the policy that `use` writes, but not that of this launch.
+    without_flag = project.with_launch(replace(project.launch, policies=()))
+    switched = plan_switch(without_flag, profile, settings)
     choice = Choice(profile, mismatches=switched.choice.mismatches)
+    above = servers_only_above(before.setup)
+    note_servers_above(choice, switched.choice.chosen, above)
     for server in switched.prediction.servers:
-        if server.name not in switched.choice.chosen:
+        if server.name not in switched.choice.chosen or server.name in above:
             continue
         if not _already_starts(server, before):
             message = f"the profile starts {server.name} in a way that the settings do not"

@@ -77,17 +77,25 @@ def is_glob(pattern: str) -> bool:
 def _report_missing_servers(choice: Choice, names: list[str], base: Prediction) -> None:
     """Only a server that is neither optional nor in a folder above is a mistake."""
     above = servers_only_above(base.setup)
-    names_by_folder: dict[Path, list[str]] = {}
     known = [*base.by_name, *above]
     unknown = []
     for number, name in enumerate(names):
         if name in above:
-            names_by_folder.setdefault(above[name], []).append(name)
-        elif not choice.profile.servers[name].optional:
+            continue
+        if not choice.profile.servers[name].optional:
             unknown.append(name)
         elif number < _MOST_SUGGESTIONS:
             _note_likely_typo(choice, name, known)
     _report_unknown_servers(choice, unknown, base, known)
+    note_servers_above(choice, names, above)
+
+
+def note_servers_above(choice: Choice, names: Iterable[str], above: dict[str, Path]) -> None:
+    """Says which of the profile's servers only a folder above defines."""
+    names_by_folder: dict[Path, list[str]] = {}
+    for name in names:
+        if name in above:
+            names_by_folder.setdefault(above[name], []).append(name)
     for folder, lost in names_by_folder.items():
         note = Finding(
             message=f"the profile is without {listing(lost, 9)} here, "

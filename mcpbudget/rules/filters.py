@@ -155,7 +155,7 @@ def _replace_item(pointer: Pointer, item: str, names: list[str]) -> Autofix:
 def _unbounded_server(context: Context) -> Iterator[Finding]:
     for server in context.prediction.having("loaded"):
         filters = Filters(server.configured)
-        if filters.included is not None or not server.loaded or server.name in context.narrowed:
+        if filters.included is not None or not server.loaded or context.is_narrowed(server.name):
             continue
         fix = "list what you need in includeTools"
         if not is_editable(server.configured):

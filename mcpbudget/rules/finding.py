@@ -1,6 +1,6 @@
 """What a rule is given, and what it gives back."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -65,7 +65,7 @@ class Context:
     budget: Budget
     now: float = 0  # seconds since the epoch
     profile: str | None = None
-    narrowed: frozenset[str] = frozenset()  # the servers whose tools the profile chose
+    chosen: Mapping[str, list[str] | None] | None = None  # the profile's tools, by server
     profile_findings: tuple[Finding, ...] = ()
     workflow_findings: tuple[Finding, ...] = ()
     called: frozenset[str] | None = None  # the full names of the tools used in the project's chats
@@ -74,6 +74,13 @@ class Context:
     @property
     def setup(self) -> Setup:
         return self.prediction.setup
+
+    def is_narrowed(self, server: str) -> bool:
+        """Whether the profile chose among the server's tools."""
+        return self.chosen is not None and self.chosen.get(server) is not None
+
+    def is_left_out(self, server: str) -> bool:
+        return self.chosen is not None and server not in self.chosen
 
     @property
     def active(self) -> Iterator[ServerOutcome]:

@@ -13,6 +13,8 @@ from mcpbudget.rules.finding import Context, Finding
 def dropped_servers(context: Context) -> Iterator[Finding]:
     servers = []
     for server in context.prediction.having("loaded", "bounded"):
+        if context.is_left_out(server.name):
+            continue
         if _lacks_only_confirmation(server, context.prediction.policy):
             servers.append(server)
     if not servers:
