@@ -184,6 +184,7 @@ def test_a_subfolder_does_not_quietly_lose_a_written_profile_that_is_gone(box, s
     box.path("profiles/read.toml").unlink()
     box.run(*start, "-y", status=7)
     below = box.write("src/main.py", "").parent
+    assert "apply read here too" in box.run("status", cwd=below).text
     assert "read" in box.run(*start, "-y", cwd=below, status=2).err
 
 

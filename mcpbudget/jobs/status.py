@@ -6,6 +6,7 @@ from pathlib import Path
 from mcpbudget.jobs.checking import check_as
 from mcpbudget.jobs.choosing import Via
 from mcpbudget.jobs.current import profile_names, switched_project
+from mcpbudget.jobs.launching import written_profile
 from mcpbudget.jobs.limits import Limits
 from mcpbudget.jobs.remembering import remembered_choice
 from mcpbudget.project import Project
@@ -19,6 +20,7 @@ class ProfileStatus:
     folder: Path | None  # where the profile was applied
     profiles: list[str]
     other_switch: Path | None  # switched settings that do not decide the profile here
+    applied_by_run: str | None  # their profile, if a launch from here takes it over
 
 
 def find_status(project: Project, limits: Limits) -> ProfileStatus:
@@ -37,10 +39,14 @@ def find_status(project: Project, limits: Limits) -> ProfileStatus:
         switched = switched_project(project)
         if switched:
             other_switch = switched.places.project_settings
+    applied_by_run = None
+    if via is None:
+        applied_by_run = written_profile(project)
     return ProfileStatus(
         result=result,
         via=via,
         folder=folder,
         profiles=profile_names(project),
         other_switch=other_switch,
+        applied_by_run=applied_by_run,
     )

@@ -68,6 +68,8 @@ def _heading(status: ProfileStatus) -> list[str]:
             f"A profile is written into {display_path(status.other_switch)}, which Gemini CLI "
             "reads only when it starts in that project's own folder."
         )
+    if status.applied_by_run:
+        lines.append(f"`mcpbudget run` and the shell hook apply {status.applied_by_run} here too.")
     return lines
 
 
