@@ -105,8 +105,8 @@ def _changes(earlier: dict[str, Catalog | None], knowledge: dict[str, Knowledge]
         # A catalog from `verify` has only the tools that passed the filters.
         if old and new and old.source != "verify":
             changes += changed_tools(name, old, new, tool_digests(old), tool_digests(new))
-            # Only a probe hears a server's instructions.
-            if old.source == new.source == "probe":
+            # A catalog without a digest may come from a file, which says nothing of instructions.
+            if old.instructions_digest and new.source == "probe":
                 changes += changed_instructions(name, old, new)
     return changes
 
