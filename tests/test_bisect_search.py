@@ -116,10 +116,14 @@ def test_it_ends_when_the_error_comes_and_goes():
     for seed in range(300):
         chance = random.Random(seed)
         answers = {}
+        sent = []
 
-        def send(menu, chance=chance, answers=answers):
+        def send(menu, chance=chance, answers=answers, sent=sent):
+            sent.append(menu)
             answers[menu] = chance.choice([None, Rejection(400, "bad")])
             return answers[menu]
 
         found = diagnose(TOOLS[: seed % 20], [], send, 50)
         assert all(answers[(tool,)] for tool in found.bad_tools)
+        # Only a menu that seems to be just over a limit is sent again, to rule out chance.
+        assert len(sent) - len(answers) <= 1
