@@ -1,4 +1,3 @@
-from dataclasses import replace
 from typing import Annotated
 
 from typer import BadParameter, Exit, Option
@@ -8,7 +7,6 @@ from mcpbudget.cli.options import AsProfile, Format, GeminiModel, Scope
 from mcpbudget.cli.output import show, style, tell
 from mcpbudget.cli.probing import Prober, StepTimeout, TrustFlag
 from mcpbudget.gemini.program import find_gemini
-from mcpbudget.project import Project
 
 _EXIT_STATUSES = {"no_failure": 0, "stopped": 2}  # any other verdict gives 1
 
@@ -41,7 +39,7 @@ def bisect(
 
     if scope.isolated:
         raise BadParameter("Gemini CLI reads every layer, so bisect cannot be --isolated")
-    project = Project(launch=replace(scope.launch(), model=model))
+    project = scope.project_with_model(model)
     gemini = find_gemini(project.env)
     setup = project.load()
     setup.require_start()

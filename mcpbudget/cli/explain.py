@@ -1,5 +1,4 @@
 import sys
-from dataclasses import replace
 from typing import Annotated
 
 from typer import Argument, Exit, Option
@@ -9,7 +8,7 @@ from mcpbudget.cli.output import show, style, tell
 from mcpbudget.core.errors import LimitError, UserError
 from mcpbudget.core.source import Source
 from mcpbudget.jobs.explaining import explain_error, failed_calls
-from mcpbudget.project import STDIN, Project
+from mcpbudget.project import STDIN
 from mcpbudget.report import explanations as report
 
 _MOST_BYTES = 2**18
@@ -44,8 +43,7 @@ def explain(
             raise UserError("--history takes no error text and no profile", _USAGE)
         _show_history(scope, format)
         return
-    project = Project(launch=replace(scope.launch(), model=model), isolated=scope.isolated)
-    explanation = explain_error(project, _pasted(text), profile)
+    explanation = explain_error(scope.project_with_model(model), _pasted(text), profile)
     if format == "json":
         show(report.as_json(explanation))
     else:

@@ -47,7 +47,7 @@ def start(args: Sequence[str], launch: Launch, shell: ShellName, prober: Prober)
 def _start_with_profile(
     project: Project, args: Sequence[str], shell: ShellName, prober: Prober
 ) -> int:
-    """Refuses what `use` would refuse, or no longer write. Other errors are only shown."""
+    """Refuses what `use` would refuse, and outdated approvals. Other errors are only shown."""
     style = Style.of(sys.stderr)
     choice = remembered_choice(project)
     refusing_rules: tuple[str, ...] = (DRIFT,)

@@ -1,7 +1,7 @@
 """The options that commands share."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -66,6 +66,9 @@ class Scope:
     def project(self, path: Path | None = None, writes: WriteConsent | None = None) -> Project:
         consent = writes or WriteConsent()
         return Project(path, self.launch(), isolated=self.isolated, allows_write=consent)
+
+    def project_with_model(self, model: str | None) -> Project:
+        return self.project().with_launch(replace(self.launch(), model=model))
 
     def launch(self) -> Launch:
         return Launch(

@@ -11,7 +11,8 @@ from mcpbudget.core.source import Location, Source
 from mcpbudget.core.toml_limits import MAX_LEVELS, require_within_limits
 from mcpbudget.core.words import did_you_mean, listing
 
-_KEY_PART = r"""[\w-]+|"(?:[^"\\\n]|\\.)*"|'[^'\n]*'"""
+ONE_LINE_STRING = r"""(?:"(?:[^"\\\n]|\\.)*"|'[^'\n]*')"""
+_KEY_PART = rf"[\w-]+|{ONE_LINE_STRING}"
 _KEY = rf"(?:{_KEY_PART})(?:[ \t]*\.[ \t]*(?:{_KEY_PART})){{0,{MAX_LEVELS}}}"
 _HEADER = rf"(?P<bracket>\[\[?)[ \t]*(?P<table>{_KEY})[ \t]*\]"
 _ASSIGNMENT = rf"(?P<key>{_KEY})[ \t]*="

@@ -5,7 +5,7 @@ import re
 import shutil
 import sys
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -46,8 +46,14 @@ def command_faults(server: Server, files: Files, env: Mapping[str, str]) -> list
     if _holds_arguments(connection, files, env):
         # On Windows, cmd.exe gets such a command and may still make sense of it.
         is_fatal = sys.platform != "win32"
-        fault = CommandFault(server.name, "arguments", ("command",), is_fatal=is_fatal)
-        return [replace(fault, program_has_space=_program_has_space(connection, files))]
+        fault = CommandFault(
+            server=server.name,
+            kind="arguments",
+            pointer=("command",),
+            is_fatal=is_fatal,
+            program_has_space=_program_has_space(connection, files),
+        )
+        return [fault]
     faults = list(_tildes(server, connection))
     if server.extension and not faults:
         faults += _extension_paths(server, connection, server.extension.folder, files)

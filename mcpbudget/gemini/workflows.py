@@ -16,6 +16,7 @@ import yaml
 from mcpbudget.core.errors import LimitError, UserError
 from mcpbudget.core.files import Files
 from mcpbudget.core.source import Location, Source, whole_file
+from mcpbudget.gemini import keys
 from mcpbudget.gemini.inline_settings import InlineSettings, WorkflowText
 from mcpbudget.gemini.launch import Launch
 from mcpbudget.gemini.trust import TRUST_VARIABLE
@@ -75,7 +76,7 @@ def read_steps(files: Files, path: Path) -> list[Step]:
 
 @lru_cache(maxsize=_MOST_STEPS)  # so that a script with many aliases is read once
 def _names_the_settings(script: yaml.Node | None) -> bool:
-    return ".gemini/settings.json" in _text(script)
+    return keys.PROJECT_SETTINGS in _text(script)
 
 
 def _compose(source: Source) -> yaml.Node | None:

@@ -94,9 +94,11 @@ def written_profile(project: Project) -> str | None:
 
 
 def _written_profile_to_apply(project: Project, adjustments: Adjustments) -> str | None:
-    """The settings do not hold a profile whose policy is lost, replaced by a flag or not read."""
+    """The written profile, if this launch needs a policy of its own to keep to it."""
     name = written_profile(project)
-    if name and active_switch(project) is None:
+    if name is None:
+        return None
+    if active_switch(project) is None:
         return name  # it is written in a parent folder
     if name not in profile_names(project):
         return None  # `check` reports that, and what was written still holds

@@ -34,6 +34,15 @@ class TrialTools:
     undescribed: list[str]  # the servers that are left out, since their tools are not known
     uses_substitute: bool  # for the description of the argument that Gemini CLI adds
 
+    @property
+    def in_profiles(self) -> dict[str, MenuTool]:
+        """The tools that any of the profiles keeps, by label."""
+        by_label = {}
+        for kept in self.by_profile.values():
+            for tool in kept:
+                by_label[tool.label] = tool
+        return by_label
+
 
 def gather_tools(project: Project, profiles: Sequence[str], probe: Probe | None) -> TrialTools:
     setup = own_setup(project)
@@ -92,9 +101,7 @@ def _require_tools(tools: list[MenuTool], undescribed: list[str], owner: str) ->
 
 def _require_known_tools(tools: TrialTools, cases: Sequence[Case]) -> None:
     by_label = {tool.label: tool for tool in tools.everything}
-    for kept in tools.by_profile.values():
-        for tool in kept:
-            by_label[tool.label] = tool
+    by_label.update(tools.in_profiles)
     for case in cases:
         if case.tool is None:
             continue
@@ -116,6 +123,7 @@ def _require_known_arguments(case: Case, tool: MenuTool) -> None:
 
 
 def _has_further_arguments(tool: MenuTool) -> bool:
+    # An empty schema allows any argument, so only `false` rules them out.
     return any(tool.schema.get(key, False) is not False for key in _FURTHER_ARGUMENTS)
 
 

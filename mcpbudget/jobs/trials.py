@@ -148,7 +148,7 @@ def draft(project: Project, interview: Interview, tools: TrialTools, path: Path)
     if os.path.lexists(path):
         raise _taken(path)
     require_writable(project, path)
-    subjects = _tools_to_draft_for(tools)
+    subjects = list(tools.in_profiles.values()) or tools.everything
     questions = {}
     for question in draft_questions(subjects, interview.max_output_tokens):
         questions[key_of(interview.model, question, 0)] = question
@@ -177,14 +177,6 @@ def draft(project: Project, interview: Interview, tools: TrialTools, path: Path)
         dropped=dropped,
         uncovered=[tool.label for tool in subjects if tool.label not in covered],
     )
-
-
-def _tools_to_draft_for(tools: TrialTools) -> list[MenuTool]:
-    by_label = {}
-    for kept in tools.by_profile.values():
-        for tool in kept:
-            by_label[tool.label] = tool
-    return list(by_label.values()) or tools.everything
 
 
 def _taken(path: Path) -> UserError:

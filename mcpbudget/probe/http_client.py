@@ -165,19 +165,19 @@ def _ssl_context(target: Target) -> ssl.SSLContext:
 
 def _explain(error: Exception) -> Failure:
     origin = first_cause(error)
+    if getattr(origin, "reason", None) == "WRONG_VERSION_NUMBER":
+        return Failure("lost", "does not speak TLS at its address", "write http:// in its URL")
     if not isinstance(origin, ssl.SSLCertVerificationError):
         cause = f"could not be reached: {describe(error)}"
-        if getattr(origin, "reason", None) == "WRONG_VERSION_NUMBER":
-            return Failure("lost", "does not speak TLS at its address", "write http:// in its URL")
         return Failure("lost", cause, "check its URL, and that it is up")
     reason = getattr(origin, "verify_message", None) or origin
     fix = (
         "if you trust its issuer, set NODE_EXTRA_CA_CERTS to the issuer's PEM file in your shell, "
-        "not in .env; a certificate that has expired or is for another host must be replaced"
+        "not in .env"
     )
     if network.extra_certificates():
         fix = (
-            "check that the file in NODE_EXTRA_CA_CERTS exists, is in PEM form and holds its "
-            "issuer; a certificate that has expired or is for another host must be replaced"
+            "check that the file in NODE_EXTRA_CA_CERTS exists, is in PEM form and holds its issuer"
         )
+    fix += "; a certificate that has expired or is for another host must be replaced"
     return Failure("lost", f"has a certificate that is not trusted: {reason}", fix)

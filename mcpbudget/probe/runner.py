@@ -150,9 +150,8 @@ def _not_started(target: Target, error: OSError | ValueError) -> Failure:
         cause = f"could not start: command not found: {command}"
         if command != command.strip():
             return Failure("lost", cause, "remove the space around the command")
-        if os.path.dirname(command) and os.path.isfile(
-            os.path.join(target.connection.cwd, command)
-        ):
+        path = os.path.join(target.connection.cwd, command)
+        if os.path.dirname(command) and os.path.isfile(path):
             cause = f"could not start: the interpreter that {command} names was not found"
             return Failure("lost", cause, "correct its #! line, and save it with LF line endings")
         if " " in command:

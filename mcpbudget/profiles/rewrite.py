@@ -8,11 +8,10 @@ from typing import Any
 import tomlkit
 from tomlkit.items import Array, Comment, InlineTable, Item, Table, Whitespace
 
-from mcpbudget.core.tomlfile import toml_key, toml_value
+from mcpbudget.core.tomlfile import ONE_LINE_STRING, toml_key, toml_value
 from mcpbudget.profiles.load import Selection
 
-_STRING = r"""(?:"(?:[^"\\\n]|\\.)*"|'[^'\n]*')"""
-_COMMENTED_LINE = rf"""(?m)^([ \t]*)((?:{_STRING}|[^"'#\n])*+)(#.*)"""
+_COMMENTED_LINE = rf"""(?m)^([ \t]*)((?:{ONE_LINE_STRING}|[^"'#\n])*+)(#.*)"""
 
 
 def with_table(text: str, server: str, selection: Selection | None) -> str:
@@ -43,7 +42,7 @@ def _with_lost_comments(old: str, new: str) -> str:
     for indent, code, comment in re.findall(_COMMENTED_LINE, old):
         if kept[comment]:
             kept[comment] -= 1
-        elif not re.fullmatch(rf"{_STRING} *,? *", code):
+        elif not re.fullmatch(rf"{ONE_LINE_STRING} *,? *", code):
             lost += f"{indent}{comment}\n"
     start = _start_of_first_changed_line(old, new)
     return new[:start] + lost + new[start:]

@@ -39,7 +39,10 @@ def destructive_action(name: str, description: str) -> Action | None:
 
 
 def is_said_to_read(in_name: list[str], in_sentence: list[str]) -> bool:
-    """As `deploy_status` is by "Get the status", and `query` by "Run a read-only query"."""
+    """Whether the name sounds risky, but the description says that the tool only reads.
+
+    Examples are `deploy_status` with "Get the status", and `query` with "Run a read-only query".
+    """
     opening = set(verbs_of_sentence(in_sentence))
     if not in_name or not opening or _later_verbs(in_sentence):
         return False

@@ -33,7 +33,7 @@ _LEAST_SCORE_OF_MATCH = 0.005
 _LEAST_SCORE_OF_RISKY_MATCH = 0.015
 
 _TOOLS_EXPECTED_PER_AREA = 2
-_MAKING_VERBS = vocabulary.stems("create add")
+_CREATING_STEMS = vocabulary.stems("create add")
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ def rank(task: Task, areas: list[Area], wanted_servers: Collection[str] = ()) ->
 
 def _is_spoken_of(task: Task, area: Area, tool: ToolTerms) -> bool:
     """That "write" can mean "create" is too little for a tool such as create_payout."""
-    makes_something = not _MAKING_VERBS.isdisjoint(tool.name)
+    makes_something = not _CREATING_STEMS.isdisjoint(tool.name)
     for idea, fit in tool_fits(task, area, tool).items():
         is_vague = makes_something and idea.term in vocabulary.actions()
         if fit and not is_vague:

@@ -18,12 +18,12 @@ _MOST_NEAR_MISSES = 10
 _LONGEST_READ = 2000
 # What people type for things that tools call otherwise.
 _SHORT_FORMS = {
-    "pr": ["pull"],
-    "prs": ["pull"],
-    "mr": ["merge"],
-    "ticket": ["issue"],
-    "db": ["database"],
-    "folder": ["directory"],
+    "pr": "pull",
+    "prs": "pull",
+    "mr": "merge",
+    "ticket": "issue",
+    "db": "database",
+    "folder": "directory",
 }
 
 # For a word, how much it says about each tool that has it, by the tool's position.
@@ -91,8 +91,10 @@ class ToolSearch:
         last = bisect_left(self._sorted_words, typed + chr(0x10FFFF))
         for word in self._sorted_words[first:last]:
             shares[word] = _HALF_TYPED_SHARE
-        for meaning in _SHORT_FORMS.get(stem(typed), ()):
-            shares.update(dict.fromkeys(self._spellings.get(stem(meaning), ()), _SHORT_FORM_SHARE))
+        meaning = _SHORT_FORMS.get(stem(typed))
+        if meaning:
+            for word in self._spellings.get(stem(meaning), ()):
+                shares[word] = _SHORT_FORM_SHARE
         for word in self._spellings.get(stem(typed), ()):
             shares[word] = 1
         weights: ToolScores = {}

@@ -11,7 +11,7 @@ from mcpbudget.models import Model, ModelError, Question, Reply
 from mcpbudget.trial.journal import Journal
 
 _MOST_REFUSALS_IN_A_ROW = 3  # after which the quota seems used up, or the server gone
-_REFUSALS = (HTTPStatus.TOO_MANY_REQUESTS, None)
+_REFUSALS = (HTTPStatus.TOO_MANY_REQUESTS, None)  # a lost connection has no status
 
 Answers = dict[str, Reply | ModelError]  # by the journal's key
 
