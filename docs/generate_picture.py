@@ -11,11 +11,10 @@ from pathlib import Path
 
 from mcpbudget.gemini.catalog import Catalog, tool_from
 from mcpbudget.gemini.history import Usage
-from mcpbudget.jobs import editing
-from mcpbudget.jobs.limits import Limits
 from mcpbudget.picker.app import Picker
 from mcpbudget.picker.input import PickerInput
-from mcpbudget.project import Project
+from mcpbudget.profiles import editing
+from mcpbudget.project import Limits, Project
 
 READS = {"readOnlyHint": True}
 WRITES = {"readOnlyHint": False, "destructiveHint": False}

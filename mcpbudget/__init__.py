@@ -2,7 +2,8 @@
 
 TYPE_CHECKING = False  # importing it from typing would slow a shell prompt down
 if TYPE_CHECKING:
-    from mcpbudget.api import Finding, Report, Server, Tool, UserError, check
+    from mcpbudget.api import Finding, Report, Server, Tool, check
+    from mcpbudget.core.errors import UserError
 
 __all__ = ["Finding", "Report", "Server", "Tool", "UserError", "check"]
 __version__ = "0.1.0"

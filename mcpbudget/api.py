@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from mcpbudget.core.errors import UserError
-from mcpbudget.jobs.limits import Limits
 from mcpbudget.jobs.surveying import survey
-from mcpbudget.project import Project
+from mcpbudget.project import Limits, Project
 from mcpbudget.report import json
 
 __all__ = ["Finding", "Report", "Server", "Tool", "UserError", "check"]

@@ -3,11 +3,11 @@
 import math
 import os
 import sys
-from collections.abc import Callable, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from mcpbudget.config import Config, read_config
 from mcpbudget.core.errors import Refusal, UserError
@@ -29,6 +29,7 @@ from mcpbudget.gemini.workflow_files import is_workflow, repository_of
 from mcpbudget.probe.cache import Cache
 from mcpbudget.probe.lock import LOCK_NAME, Locked, launch_hash, read_lock
 from mcpbudget.rules import RULES
+from mcpbudget.rules.finding import Budget
 
 if TYPE_CHECKING:
     from mcpbudget.gemini.history import Usage
@@ -187,7 +188,7 @@ class Project:
         self._known[path] = self.cache.read(self.files, server, path)
         return self._known[path]
 
-    def learn(self, server: Server, answer: Catalog | Failure) -> None:
+    def learn(self, server: Server, answer: Catalog | Failure, *, is_lasting: bool = True) -> None:
         """Takes in a probe's result. A failure does not erase the catalog in the cache."""
         if isinstance(answer, Catalog):
             stored = Knowledge(catalog=answer)
@@ -198,7 +199,8 @@ class Project:
         if stored.failure and stored.failure.kind == "lost":
             current = replace(current, catalog=None)
         self._known[self.cache.path(server)] = current
-        self.cache.store(server, stored)
+        if is_lasting:
+            self.cache.store(server, stored)
 
     def trust_in_source(self, setup: Setup) -> set[str]:
         """How far Gemini CLI trusts the folder, and the place that the settings come from."""
@@ -280,3 +282,40 @@ def _locate(path: Path | None) -> tuple[Path, Path | None]:
         folder = target.parent.parent.resolve()
         return folder, folder / keys.FOLDER / target.name
     return Path.cwd(), target.parent.resolve() / target.name
+
+
+# Asks the servers, and has the project learn their answers. The command line supplies it.
+Probe = Callable[[Project, Setup, Sequence[Server]], None]
+
+
+def probe_everything(project: Project, probe: Probe | None) -> None:
+    if probe:
+        setup = project.load()
+        probe(project, setup, setup.active)
+
+
+class HasLimits(Protocol):
+    @property
+    def budget(self) -> int | None: ...
+
+    @property
+    def max_tokens(self) -> int | None: ...
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What the flags ask for. They beat the profile, which beats the config."""
+
+    budget: int | None = None
+    max_tokens: int | None = None
+    strict: bool = False
+
+    def budget_for(self, project: Project, profile: HasLimits | None = None) -> Budget:
+        tools = project.config.budget
+        tokens = project.config.max_tokens
+        for source in (profile, self):
+            if source and source.budget is not None:
+                tools = source.budget
+            if source and source.max_tokens is not None:
+                tokens = source.max_tokens
+        return Budget(tools=tools, tokens=tokens)

@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import sysconfig
 import traceback
 from importlib import import_module
 from tempfile import TemporaryFile
@@ -17,9 +18,16 @@ for command in cli.COMMANDS:
     import_module(f"mcpbudget.cli.{command.replace('-', '_')}")
 
 
+def command_line(args):
+    """A first word `gemini` stands for `mcpbudget-gemini`, which is what the hook runs."""
+    if args and args[0] == "gemini":
+        return [os.path.join(sysconfig.get_path("scripts"), "mcpbudget-gemini"), *args[1:]]
+    return [sys.executable, "-m", "mcpbudget", *args]
+
+
 def run_in_new_python(args, cwd, env, stdin):
     return subprocess.run(
-        [sys.executable, "-m", "mcpbudget", *args],
+        command_line(args),
         cwd=cwd,
         env=env,
         input=stdin,
@@ -63,7 +71,11 @@ def _become_the_command(args, cwd, env, streams):
 
 def _status_of_main():
     try:
-        cli.main()
+        if sys.argv[1:2] == ["gemini"]:
+            del sys.argv[1]
+            cli.gemini()
+        else:
+            cli.main()
     except SystemExit as ending:
         return ending.code or 0
     except BaseException:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from forked import run_in_fork, run_in_new_python
+from forked import command_line, run_in_fork, run_in_new_python
 
 ROOT = Path(__file__).resolve().parent.parent
 STUB = ROOT / "tests" / "conformance" / "stub_server.py"
@@ -190,7 +190,7 @@ class Sandbox:
 
         screen, terminal = pty.openpty()
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
-        process = self.spawn([*MCPBUDGET, *args], env={**self.env, **(env or {})}, **streams)
+        process = self.spawn(command_line(args), env={**self.env, **(env or {})}, **streams)
         os.close(terminal)
         # Ctrl-D follows, so that a question which the test did not expect cannot block it.
         os.write(screen, answer.encode() + b"\x04")

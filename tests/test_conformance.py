@@ -15,8 +15,7 @@ from workspace import laid_out
 from mcpbudget.gemini.catalog import Catalog, tool_from
 from mcpbudget.gemini.launch import from_arguments
 from mcpbudget.jobs.checking import check
-from mcpbudget.jobs.limits import Limits
-from mcpbudget.project import Project
+from mcpbudget.project import Limits, Project
 from mcpbudget.report import json as json_report
 
 RECORDINGS = read_recordings()

@@ -8,11 +8,10 @@ import pytest
 from support import REPO, TRACKER, USER, posix, stub
 
 from mcpbudget.core.errors import Refusal
-from mcpbudget.jobs import editing
-from mcpbudget.jobs.limits import Limits
+from mcpbudget.profiles import editing
 from mcpbudget.profiles.changes import kept_tools
-from mcpbudget.profiles.items import changes_for
-from mcpbudget.project import Project
+from mcpbudget.profiles.selector import changes_for
+from mcpbudget.project import Limits, Project
 
 FILE = "profiles/p.toml"
 COMMENTED = """\

@@ -9,12 +9,11 @@ import pytest
 from support import SETTINGS
 
 from mcpbudget.jobs import fixing
-from mcpbudget.jobs.limits import Limits
 from mcpbudget.jobs.profile_checks import check_profile, summarize_profiles
 from mcpbudget.jsonc.parse import _Parser
 from mcpbudget.profiles.store import Snapshot, Switch
 from mcpbudget.profiles.undo import own_settings
-from mcpbudget.project import Project
+from mcpbudget.project import Limits, Project
 
 TOOLS = ["read_file", "write_file", "list_files"]
 MISTAKES = [

@@ -6,22 +6,24 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tomllib
+from pathlib import Path
 
 import pytest
+from forked import command_line
 from support import MCPBUDGET, QUIET, REPO, SETTINGS, TRACKER, USER, as_text, posix, stub
 
-from mcpbudget.gemini.launch import starts_chat
 from mcpbudget.gemini.real.session import first_request
 from mcpbudget.report.hooks import SHELLS
 
 pytestmark = posix
 
-FAKE = f"""#!{sys.executable} -S
+FAKE = f"""#!{sys.executable} -IS
 import json, sys
 print(json.dumps(sys.argv[1:]))
 sys.exit(7)
 """
-HOOK = ("run", "--hook", "bash", "--")
+HOOK = ("gemini",)
 
 
 @pytest.fixture
@@ -66,30 +68,6 @@ def add_worktree(box):
 
 def has_policy(line):
     return any(arg.startswith("--policy=") for arg in json.loads(line))
-
-
-@pytest.mark.parametrize(
-    ("args", "expected"),
-    [
-        ("", True),
-        ("explain mcp", True),
-        ("-p mcp", True),
-        ("-m models -y", True),
-        ("--resume", True),
-        ("mcp list", False),
-        ("-d extensions list", False),
-        ("gemma status", False),
-        ("models", False),
-        ("-v", False),
-        ("-y --help", False),
-        ("-l", False),
-        ("--list-models", False),
-        ("--listSessions", False),
-        ("--delete-session 2", False),
-    ],
-)
-def test_what_starts_a_chat(args, expected):
-    assert starts_chat(args.split()) == expected
 
 
 def test_arguments_and_the_exit_status_pass_through(box, shell):
@@ -140,7 +118,8 @@ def test_an_alias_counts_as_hooked_only_if_it_reaches_the_function(box, shell, l
 
 def test_gemini_starts_once_mcpbudget_is_gone(box, shell):
     box.env["PATH"] = f"{box.root}/bin:{box.root}/fake:/usr/bin:/bin"
-    status, out, err = in_shell(box, shell, "rm ../bin/mcpbudget", "gemini -y")
+    script = box.run("shell-init", shell).out.replace(sys.executable, "/uninstalled/python")
+    status, out, err = in_shell(box, shell, script, "gemini -y")
     assert (status, json.loads(out)) == (7, ["-y"])
     assert err == "mcpbudget cannot be run, so Gemini CLI starts without it.\n"
 
@@ -168,21 +147,145 @@ def test_without_a_choice_or_a_problem_nothing_is_said(box):
     assert box.run(*HOOK, "-y", status=7).err == ""
 
 
+def kept_by(done):
+    """The names that the policy of a launch lets through."""
+    path = next(arg for arg in done.json if "launch-" in arg).removeprefix("--policy=")
+    rules = tomllib.loads(Path(path).read_text())["rule"]
+    return {name for rule in rules if rule["decision"] == "allow" for name in rule["toolName"]}
+
+
+BOTH = '[servers.repo]\ninclude = ["read_file"]\n[servers.tracker]\ninclude = ["get_issue"]'
+
+
 @pytest.mark.parametrize(
-    "profile", ["[servers.repos]", "budget = 1\n[servers.repo]", "not TOML", None]
+    ("tracker", "said"),
+    [
+        (None, 'there is no server "tracker"'),
+        (stub("fetch_issue"), 'did you mean "fetch_issue"'),
+        (stub("other"), "`mcpbudget edit both --drop tracker/get_issue`"),
+        (stub(*TRACKER, excludeTools=["get_issue"]), "cannot load: excludeTools"),
+        ({"command": "not-installed"}, "command not found"),
+        ({"command": "sleep", "args": ["600"]}, "which waits longer"),
+    ],
 )
-def test_a_refusal_says_how_to_start_anyway_and_subcommands_still_pass(box, profile):
+def test_a_stale_profile_starts_with_what_is_left_and_one_line(box, tracker, said):
+    box.profile("both", BOTH)
+    box.run("use", "both", "--via", "launch", status=0)
+    box.servers({"repo": stub(*REPO), **({"tracker": tracker} if tracker else {})}, USER)
+    done = box.run(*HOOK, "-y", status=7)
+    using, warning = done.err.splitlines()
+    assert (using.startswith("mcpbudget: using both"), said in warning) == (True, True)
+    assert (
+        {"mcp_repo_read_file"} <= kept_by(done) <= {"mcp_repo_read_file", "mcp_tracker_get_issue"}
+    )
+    assert "at the last probe, tracker timed" not in box.run("check").out
+    assert box.run("run", "both", "--timeout", "1", "--", "-y", status=1).out == ""
+
+
+def test_the_server_is_asked_again_before_a_tool_is_called_missing(box):
+    box.servers({"repo": stub("read_file", "--from-env", "LATER")}, USER)
     box.run("use", "read", "--via", "launch", status=0)
+    box.profile("read", '[servers.repo]\ninclude = ["read_file", "new"]')
+    done = box.run(*HOOK, "-y", env={"LATER": "new"}, status=7)
+    assert (len(kept_by(done)), "warning" in done.err) == (2, False)
+
+
+def test_a_tool_that_is_excluded_and_then_renamed_is_not_sent(box):
+    box.profile("safe", '[servers.repo]\nexclude = ["delete_branch"]')
+    box.run("use", "safe", "--via", "launch", status=0)
+    box.servers({"repo": stub("read_file", "drop_branch")}, USER)
+    assert kept_by(box.run(*HOOK, "-y", status=7)) == set()
+
+
+@pytest.mark.parametrize(
+    ("table", "kept"),
+    [
+        ('include = ["read_file", "list_*"]', {"mcp_repo_read_file"}),
+        ('include = ["read_file", "delete_branch"]\nexclude = ["del*"]', {"mcp_repo_read_file"}),
+        ('exclude = ["delete_branch"]', set()),
+        ('include = ["read_file"]\nread_only = true', set()),
+    ],
+)
+def test_a_server_that_is_down_keeps_only_what_is_named_outright(box, table, kept):
+    box.servers({"repo": {"command": "not-installed"}}, USER)
+    box.profile("p", f"[servers.repo]\noptional = true\n{table}")
+    said = box.run("use", "p", "--via", "launch", status=0).out
+    assert ("keeps only those named in full" in said) == ("del*" not in table)
+    assert kept_by(box.run(*HOOK, "-y", status=7)) == kept
+
+
+@pytest.mark.parametrize("via", ["launch", "settings"])
+@pytest.mark.parametrize("text", [None, "<<<<<<< ours"])
+def test_the_version_last_applied_stands_in_for_a_file_that_is_gone_or_broken(box, via, text):
+    box.run("use", "read", "--via", via, status=0)
     box.path("profiles/read.toml").unlink()
-    if profile:
-        box.profile("read", profile)
+    if text:
+        box.profile("read", text)
+    done = box.run(*HOOK, "-y", cwd=box.path("src"), status=7)
+    assert (kept_by(done), "last applied" in done.err) == ({"mcp_repo_read_file"}, True)
+
+
+def test_a_launch_notes_the_version_that_it_applied(box):
+    box.run("use", "read", "--via", "launch", status=0)
+    box.profile("read", '[servers.repo]\ninclude = ["search_*"]')
+    box.run(*HOOK, "-y", status=7)
+    box.path("profiles/read.toml").unlink()
+    assert kept_by(box.run(*HOOK, "-y", status=7)) == {"mcp_repo_search_code"}
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("profiles/read.toml", "budget = 1\n[servers.repo]"), ("mcpbudget.toml", "[")],
+)
+def test_where_it_cannot_go_on_a_terminal_is_offered_no_tools(box, name, text):
+    box.run("use", "read", "--via", "launch", status=0)
+    box.write(name, text)
     done = box.run(*HOOK, "-y")
     assert (done.out, done.status in (1, 2)) == ("", True)
-    assert "`command gemini` starts it" in done.err
+    assert box.in_terminal(*HOOK, answer="n\n").status in (1, 2)
+    started = box.in_terminal(*HOOK, answer="\n").out
+    assert '["--allowed-mcp-server-names=mcpbudget-no-server"]' in started
     for start in (HOOK, ("run", "--")):
         for args in (["mcp", "list"], ["--version"]):
             done = box.run(*start, *args, status=7)
             assert (done.json, done.err) == (args, "")
+
+
+def test_a_choice_follows_its_folder_and_no_other(box):
+    box.write("~/.gemini/trustedFolders.json", {str(box.root): "TRUST_FOLDER"})
+    box.run("use", "read", "--via", "launch", status=0)
+    copy = shutil.copytree(box.work, box.root / "copy")
+    assert box.run("status", "--prompt", cwd=copy).out == ""
+    box.work = box.work.rename(box.root / "moved")
+    assert box.run("status", "--prompt", cwd=box.path("src")).out == "read\n"
+    assert kept_by(box.run(*HOOK, "-y", status=7)) == {"mcp_repo_read_file"}
+    assert box.run("status", "--prompt", cwd=copy).out == ""
+    box.run("use", "--off", status=0)
+    assert box.run("status", "--prompt").out == ""
+
+
+@pytest.mark.parametrize("shell", ["bash"], indirect=True)
+def test_the_hook_changes_nothing_about_the_process(box, shell):
+    facts = (
+        'env | grep -v "^_=\\|SHLVL" | sort; cat <&5; grep SigIgn /proc/$$/status; kill -TERM $$'
+    )
+    box.write("~/bin/gemini", facts).chmod(0o755)  # no #! line, in a PATH entry with a tilde
+    box.write("sitecustomize.py", "open('imported', 'w')")
+    del box.env["LANG"], box.env["PYTHONUTF8"]
+    before = 'PATH="~/bin:$PATH"'
+    line = "export PYTHONPATH=:; {} -p x 5<<< five; echo $?"
+    box.run("use", "read", "--via", "launch", status=0)
+    plain = in_shell(box, shell, line.format("command gemini"), before=before)[1]
+    assert "five" in plain
+    assert in_shell(box, shell, line.format("gemini"), before=before)[1] == plain
+    assert not box.path("imported").exists()
+
+
+def test_mcpbudget_gemini_imports_nothing_from_the_folder_and_does_not_start_itself(box):
+    box.write("json.py", "open('imported', 'w')")
+    box.path("../bin/gemini").symlink_to(command_line(HOOK)[0])
+    assert box.run(*HOOK, "-y", env={"PYTHONPATH": ":"}, new_python=True, status=7).json == ["-y"]
+    assert not box.path("imported").exists()
 
 
 def test_a_forced_choice_starts(box):

@@ -11,13 +11,12 @@ from random_json import commented
 from repository import commit_all, git, start_repository
 from support import MCPBUDGET, ROOT, SETTINGS, USER, listed, posix
 
-from mcpbudget.jobs.current import active_switch, named_profile
-from mcpbudget.jobs.limits import Limits
-from mcpbudget.jobs.switching import Switcher
 from mcpbudget.jsonc import parse_text
 from mcpbudget.jsonc.edit import Editor, comments_in
+from mcpbudget.profiles.current import active_switch, named_profile
 from mcpbudget.profiles.store import ChangedMeanwhileError, Snapshot, Store
-from mcpbudget.project import Project
+from mcpbudget.profiles.switch import Switcher
+from mcpbudget.project import Limits, Project
 
 # The exit statuses that interrupted.py reports.
 KILLED = -9

@@ -14,11 +14,10 @@ from textual import events
 
 from mcpbudget.gemini.catalog import Catalog, tool_from
 from mcpbudget.gemini.history import Usage
-from mcpbudget.jobs import editing
-from mcpbudget.jobs.limits import Limits
 from mcpbudget.picker.app import Picker
 from mcpbudget.picker.input import PickerInput
-from mcpbudget.project import Project
+from mcpbudget.profiles import editing
+from mcpbudget.project import Limits, Project
 
 FILE = "profiles/p.toml"
 PROFILE = '# Mine\nbudget = 2\n\n[servers.repo]\ninclude = [\n    "read_file",  # needed\n]\n'

@@ -95,8 +95,11 @@ def test_a_profile_sends_no_later_tool_and_changes_no_decision(box, gemini, want
     command = applied(box, gemini, way)
     (box.root / "idle-started").unlink()
     box.env["LATER"] = "wipe,wipe_every_dashboard_panel_and_all_of_their_saved_queries"
-    box.edit('"team chat"', f'"newcomer": {json.dumps(stub("a", trust=True))}, "team chat"', USER)
+    box.edit(
+        '"team chat"', f'"newcomer": {json.dumps(stub("a", trust=way == "run"))}, "team chat"', USER
+    )
     assert outcomes(box, command, words=words) == {name: without[name] for name in wanted}
+    (box.root / "idle-started").unlink(missing_ok=True)  # for an editor, `run` stops no server
     assert outcomes(box, command, words=words, headless=True) == {
         "mcp_repo_read_file": ["runs", "runs"],
         "mcp_tracker_get_issue": ["runs", "fails"],

@@ -54,14 +54,15 @@ def test_geminis_flags_count_in_the_check(box):
     box.run("run", "--budget", "1", "--", "-p", "hi", "--yolo", status=1)
 
 
-def test_a_profile_is_a_temporary_policy_beside_those_in_force(box):
+def test_a_profile_is_a_lasting_policy_beside_those_in_force(box):
     before = box.tree(box.work)
     seen = box.run("run", "read", "--", "-i", "hi", status=7).json
     ours, users = [arg for arg in seen["args"] if arg.startswith("--policy=")]
     assert users == "--policy=~/.gemini/policies"
     denial = tomllib.loads(seen["policies"][0])["rule"][-1]
     assert (denial["toolName"], denial["decision"]) == ("mcp_*", "deny")
-    assert not Path(ours.partition("=")[2]).exists()
+    path = Path(ours.partition("=")[2])
+    assert (path.exists(), path.is_relative_to(box.home)) == (True, True)
     assert box.tree(box.work) == before
     assert not box.path("../started").exists()
 
@@ -150,9 +151,7 @@ def test_a_folder_that_is_not_trusted_yet_chooses_no_policy(box, chosen_by):
     assert "--policy=team.toml" in box.in_terminal("run", "read").out
 
 
-each_way_to_start = pytest.mark.parametrize(
-    "start", [("run", "--"), ("run", "--hook", "bash", "--")]
-)
+each_way_to_start = pytest.mark.parametrize("start", [("run", "--"), ("gemini",)])
 
 
 @each_way_to_start
@@ -161,12 +160,13 @@ def test_a_launch_closes_a_profile_that_the_settings_leave_open(box, start, gap)
     box.servers({"repo": stub(*REPO)}, USER)
     box.servers({})
     box.run("use", "read", status=0)
-    assert policies(box.run(*start, "-y", status=7)) == []
+    assert not any("policy-" in flag for flag in policies(box.run(*start, "-y", status=7)))
     flags = []
     if gap == "flag":
         flags = ["--policy", str(box.write("empty.toml", ""))]
     elif gap == "policy deleted":
-        next(box.path(".gemini/.mcpbudget").glob("policy-*")).unlink()
+        for path in list(box.root.rglob("policy-*.toml")):
+            path.unlink()
     if gap == "subfolder":
         box.work = box.write("src/main.py", "").parent
     else:
@@ -176,16 +176,56 @@ def test_a_launch_closes_a_profile_that_the_settings_leave_open(box, start, gap)
     assert "1 tool" in done.err
 
 
-@each_way_to_start
-def test_a_subfolder_does_not_quietly_lose_a_written_profile_that_is_gone(box, start):
+def test_every_command_names_a_written_profile_in_a_subfolder(box):
     box.servers({"repo": stub(*REPO)}, USER)
     box.servers({})
     box.run("use", "read", status=0)
-    box.path("profiles/read.toml").unlink()
-    box.run(*start, "-y", status=7)
-    below = box.write("src/main.py", "").parent
-    assert "apply read here too" in box.run("status", cwd=below).text
-    assert "read" in box.run(*start, "-y", cwd=below, status=2).err
+    box.work = box.write("src/main.py", "").parent
+    assert box.run("status", "--prompt").out == "read\n"
+    assert box.run("status", "--format", "json").json["profile"] == "read"
+    assert box.run("profiles", "--format", "json").json["active"] == "read"
+    assert box.check().loaded == ["mcp_repo_read_file"]
+    box.profile("none", "")
+    box.run("use", "none", env={"MCPBUDGET_VIA": "launch"}, status=0)
+    assert "policyPaths" in box.read("../.gemini/settings.json")
+    assert not box.path(".gemini").exists()
+
+
+def test_a_sandbox_has_its_policy_in_the_workspace_or_the_launch_is_refused(box):
+    done = box.run("run", "read", "--", "-s", "-i", "hi", status=7)
+    assert policies(done)[-1].startswith("--policy=.gemini/.mcpbudget/launch-")
+    assert 'toolName = "mcp_*"' in done.json["policies"][-1]
+    assert box.read(".gemini/.mcpbudget/.gitignore") == "*\n"
+    assert "worktree" in box.run("run", "read", "--force", "--", "-s", "-w", status=1).err
+
+
+def test_a_deny_rule_that_may_be_loaded_after_all_is_not_outranked(box):
+    rule = "toolName = 'mcp_*'\nargsPattern = 'a(?!b)'\ndecision = 'deny'\npriority = 0"
+    box.write("~/.gemini/policies/mine.toml", f"[[rule]]\n{rule}")
+    seen = box.run("run", "read", "--", "-y", status=7).json
+    assert seen["args"][0] == "--policy=~/.gemini/policies"
+    assert not any("--allowed" in arg for arg in seen["args"])
+    rules = tomllib.loads(seen["policies"][0])["rule"]
+    assert {rule["priority"] for rule in rules if rule["decision"] != "deny"} == {0}
+
+
+@pytest.mark.parametrize("item", ["search_code", "repo/search_code", "mcp_repo_search_code"])
+def test_run_and_edit_read_a_tool_alike(box, item):
+    assert "2 tools" in box.run("run", "read", "--with", item, "--", "-y", status=7).err
+    box.run("edit", "read", "--add", item, status=0)
+    assert "1 tool " in box.run("run", "read", "--without", item, "--", "-y", status=7).err
+
+
+def test_without_needs_no_profile(box):
+    assert "3 tools" in box.run("run", "--without", "repo", "--", "-y", status=7).err
+
+
+@pytest.mark.parametrize(("via", "status"), [("launch", 1), ("settings", 0)])
+def test_check_judges_a_profile_as_use_applies_it(box, via, status):
+    box.servers({"repo": stub(*REPO, includeTools=["search_code"])})
+    box.env["MCPBUDGET_VIA"] = via
+    box.run("check", "--profile", "read", "--probe", status=status)
+    box.run("use", "read", status=status)
 
 
 @each_way_to_start
@@ -211,12 +251,20 @@ def test_a_headless_run_is_not_warned_about_servers_that_the_profile_leaves_out(
     assert "no tool of repo, since" in box.run("check", "--headless").text
 
 
-def test_the_hook_refuses_a_written_profile_that_approves_too_much(box):
-    box.servers({"repo": stub(*REPO, trust=True)}, USER)
+def test_a_written_profile_copies_no_approval_and_the_hook_keeps_it(box):
+    box.servers({"repo": stub(*REPO)}, USER, mcp={"allowed": ["repo"]})
     box.servers({})
+    said = box.run("use", "read", status=0).out
+    assert ("kept tools ask" in said, "shell-init" in said) == (True, True)
+    assert box.check("--headless").loaded == []
+    assert "using read, 1 tool" in box.run("gemini", "-p", "hi", status=7).err
+
+
+def test_a_wildcard_that_is_added_after_a_switch_is_an_error(box):
     box.run("use", "read", status=0)
-    box.servers({"repo": stub(*REPO)}, USER)
-    assert "`command gemini`" in box.run("run", "--hook", "bash", "--", "-y", status=1).err
+    box.servers({"late": stub("t", trust=True)}, USER)
+    assert "lets tools through" in box.run("check", "--probe", status=1).out
+    assert "using read, 1 tool" in box.run("gemini", "-y", status=7).err
 
 
 @pytest.mark.parametrize(("optional", "status"), [("true", 7), ("false", 1)])

@@ -1,10 +1,13 @@
 """The command line: a thin module per command."""
 
 import gc
+import os
 import sys
+from collections.abc import Callable
+from contextlib import suppress
 from itertools import chain
 
-from mcpbudget.cli import streams
+from mcpbudget.core import streams
 
 COMMANDS_BY_JOB = {
     "See what is sent": ("check", "tools", "probe", "watch"),
@@ -20,13 +23,45 @@ _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def main() -> None:
+    """`mcpbudget`."""
+    _run(_dispatch)
+
+
+def gemini(program: str | None = None) -> None:
+    """`mcpbudget-gemini`. The shell hook names the `gemini` that the shell has found."""
+    _run(lambda: _start_gemini(program))
+
+
+def _run(command: Callable[[], None]) -> None:
+    # An empty or relative entry of PYTHONPATH would have us import a cloned folder's files.
+    entries = os.environ.get("PYTHONPATH", "").split(os.pathsep)
+    with suppress(OSError):  # the folder may have been deleted
+        unsafe = {os.path.abspath(entry) for entry in entries if not os.path.isabs(entry)}
+        sys.path[:] = [entry for entry in sys.path if entry not in unsafe]
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     streams.replace_closed()
     try:
-        _dispatch()
+        command()
     finally:
         streams.drop_unwritable()
         gc.freeze()  # the process is ending, so a last collection would only delay that
+
+
+def _start_gemini(program: str | None) -> None:
+    from mcpbudget.core.handover import hand_over
+    from mcpbudget.core.programs import find_program
+    from mcpbudget.gemini.launch import starts_chat
+
+    args = sys.argv[1:]
+    program = program or find_program("gemini", os.environ)
+    if program and not starts_chat(args):
+        hand_over([program, *args])
+
+    from mcpbudget.cli.hook import start
+    from mcpbudget.cli.output import reporting_errors
+
+    with reporting_errors():
+        start(program, args)
 
 
 def _dispatch() -> None:
@@ -36,6 +71,8 @@ def _dispatch() -> None:
 
         print_profile_name()
         return
-    from mcpbudget.cli.app import run_command
+    from mcpbudget.cli.app import run_app
+    from mcpbudget.cli.output import reporting_errors
 
-    run_command()
+    with reporting_errors():
+        run_app()

@@ -1,9 +1,7 @@
-"""Builds the commands, and is their one error boundary."""
+"""Builds the commands."""
 
-import io
 import sys
 from importlib import import_module
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -11,38 +9,11 @@ import typer
 from mcpbudget import __version__
 from mcpbudget.cli import COMMANDS
 from mcpbudget.cli.groups import with_groups
-from mcpbudget.cli.output import complain
 from mcpbudget.cli.overview import Overview
-from mcpbudget.core.errors import UserError
-from mcpbudget.core.signals import unwinding
-from mcpbudget.core.source import whole_file
 from mcpbudget.gemini import MODELLED_RELEASE
 
 
-def run_command() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
-    try:
-        with unwinding():
-            _run_app()
-    except UserError as error:
-        complain(error)
-        sys.exit(error.exit_status)
-    except BrokenPipeError:
-        sys.exit(1)  # the reader has left, as `head` does; Typer ends the same way
-    except OSError as error:
-        place = None
-        if isinstance(error.filename, str):
-            place = whole_file(Path(error.filename))
-        fix = "check that the place exists, its permissions, and the free space"
-        complain(UserError(error.strerror or str(error), fix, place))
-        sys.exit(UserError.exit_status)
-    except KeyboardInterrupt:
-        sys.exit(130)
-
-
-def _run_app() -> None:
+def run_app() -> None:
     app = _build_app(sys.argv[1:])
     try:
         app(prog_name="mcpbudget", windows_expand_args=False)

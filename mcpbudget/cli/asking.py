@@ -9,12 +9,13 @@ def can_ask() -> bool:
     return bool(sys.stdin and sys.stdin.isatty() and sys.stderr and sys.stderr.isatty())
 
 
-def confirm(question: str) -> bool:
-    """Anything but yes is no, and so is having no terminal."""
+def confirm(question: str, *, default: bool = False) -> bool:
+    """Enter alone gives the default. Having no terminal, or closing its input, is a no."""
     if not can_ask():
         return False
-    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
-    return sys.stdin.readline().strip().lower() in ("y", "yes")
+    print(f"{question} [{'Y/n' if default else 'y/N'}] ", end="", file=sys.stderr, flush=True)
+    answer = sys.stdin.readline()
+    return answer.strip().lower() in ("y", "yes") or (default and answer.isspace())
 
 
 def require_consent_to_send(question: str) -> None:

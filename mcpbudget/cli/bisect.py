@@ -34,7 +34,6 @@ def bisect(
     """
     from mcpbudget.gemini.real.menus import require_control
     from mcpbudget.jobs import bisecting
-    from mcpbudget.jobs.remembering import chosen_name
     from mcpbudget.report import bisection as report
 
     if scope.isolated:
@@ -47,7 +46,7 @@ def bisect(
     require_control(setup)
     Prober(trust=trust, timeout=timeout).ask_consent(project, setup, setup.active, gemini)
     agreed_prober = Prober(trust=True, timeout=timeout)
-    prediction = bisecting.failing_session(project, profile or chosen_name(project), agreed_prober)
+    prediction = bisecting.failing_session(project, profile, agreed_prober)
 
     tell(*report.announcement(prediction, max_menus))
     if not yes:

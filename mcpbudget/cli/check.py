@@ -8,9 +8,8 @@ from mcpbudget.cli.options import AsProfile, LimitOptions, ProbeFirst, Scope
 from mcpbudget.cli.output import lines, show, style, tell
 from mcpbudget.cli.probing import Prober
 from mcpbudget.cli.writing import WriteConsent
-from mcpbudget.jobs.probing import probe_everything
 from mcpbudget.jobs.surveying import is_about_settings, require_settings, survey
-from mcpbudget.project import Project
+from mcpbudget.project import Project, probe_everything
 from mcpbudget.report import formats
 
 

@@ -9,8 +9,9 @@ from mcpbudget.cli.options import Format, LimitOptions, ProbeFirst, Scope, compl
 from mcpbudget.cli.probing import Prober
 from mcpbudget.cli.writing import WriteConsent
 from mcpbudget.core.errors import Refusal
-from mcpbudget.jobs import editing
-from mcpbudget.profiles.items import changes_for
+from mcpbudget.profiles import editing
+from mcpbudget.profiles.current import one_at_a_time
+from mcpbudget.profiles.selector import changes_for
 
 
 def edit(
@@ -54,9 +55,11 @@ def edit(
     """
     project = scope.project(writes=writes)
     if add or drop:
-        opened = editing.open_profile(project, name, prober.when(probe), may_create=bool(add))
-        changes = changes_for(opened.profile, opened.base, add or [], drop or [])
-        conclude(project, editing.save(project, opened, changes, limits), limits, prober, format)
+        with one_at_a_time(project):
+            opened = editing.open_profile(project, name, prober.when(probe), may_create=bool(add))
+            changes = changes_for(opened.profile, opened.base, add or [], drop or [])
+            edited = editing.save(project, opened, changes, limits)
+            conclude(project, edited, limits, prober, format)
         return
     if format == "json":
         raise BadParameter("--format json needs --add or --drop")

@@ -11,15 +11,13 @@ from typer import Exit
 from mcpbudget.cli.asking import can_ask
 from mcpbudget.cli.output import show, style, tell
 from mcpbudget.cli.probing import Prober
-from mcpbudget.cli.use import default_via
 from mcpbudget.core.errors import UserError
-from mcpbudget.jobs import editing
-from mcpbudget.jobs.choosing import Chooser
-from mcpbudget.jobs.current import named_profile
 from mcpbudget.jobs.drafting import hidden_by
-from mcpbudget.jobs.editing import Edited, Opened
-from mcpbudget.jobs.limits import Limits
-from mcpbudget.project import Project
+from mcpbudget.profiles import editing
+from mcpbudget.profiles.current import default_via
+from mcpbudget.profiles.editing import Edited, Opened
+from mcpbudget.profiles.use import Chooser
+from mcpbudget.project import Limits, Project
 from mcpbudget.report import drafts, edits, switches
 
 _MOST_HISTORY_BYTES = 128 * 2**20  # more would keep the picker from opening for seconds
@@ -39,7 +37,7 @@ def pick(
     # A question about the path cannot be asked once the picker has the terminal.
     editing.require_writable(project, opened)
     opened = replace(opened, may_write=True)
-    via = default_via(project.env)
+    default_via(project)  # a wrong variable must not cost the ticks
     path = opened.profile.path
     is_hidden = editing.is_hidden(project, opened)
     is_active = editing.active_with(project, path)
@@ -65,11 +63,7 @@ def pick(
         return
     show(edits.saved(picker.edited, style()))
     chooser = Chooser(project=project, limits=limits, probe=prober.if_allowed)
-    profile = named_profile(project, opened.profile.name)
-    if via == "launch":
-        outcome = chooser.via_launch(profile)
-    else:
-        outcome = chooser.via_settings(profile)
+    outcome = chooser.use(opened.profile.name)
     show(switches.as_text(outcome, project.env, style(), dry_run=False))
     if outcome.objections:
         raise Exit(1)
@@ -83,7 +77,7 @@ def conclude(
     applied = None
     if active and edited.is_written:
         try:
-            applied = editing.apply_again(active, limits, prober.if_allowed)
+            applied = editing.apply_again(project, active, limits, prober.if_allowed)
         except (UserError, OSError):
             tell(edits.saved_but_not_applied(edited, active))
             raise

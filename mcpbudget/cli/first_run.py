@@ -18,7 +18,7 @@ def offer_probe(project: Project, prediction: Prediction, timeout: float) -> boo
             servers.append(server.configured)
     if not servers or not can_ask() or not sys.stdout.isatty():
         return False
-    from mcpbudget.jobs.start_gate import what_starts
+    from mcpbudget.gates import what_starts
 
     setup = prediction.setup
     trust = project.trust_in_source(setup)

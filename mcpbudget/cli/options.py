@@ -10,9 +10,8 @@ from typer import Option
 from mcpbudget.cli.writing import WriteConsent
 from mcpbudget.core.errors import UserError
 from mcpbudget.gemini.launch import Launch, split_commas
-from mcpbudget.jobs.current import profile_names
-from mcpbudget.jobs.limits import Limits
-from mcpbudget.project import Project
+from mcpbudget.profiles.current import profile_names
+from mcpbudget.project import Limits, Project
 
 
 def complete_profile(incomplete: str) -> list[str]:

@@ -1,10 +1,15 @@
 """Reports go to stdout; everything else goes to stderr."""
 
+import io
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import TextIO
 
 from mcpbudget.core.errors import UserError
+from mcpbudget.core.signals import unwinding
+from mcpbudget.core.source import whole_file
 from mcpbudget.report import text
 from mcpbudget.report.blocks import paragraphs, wrapped
 from mcpbudget.report.style import Style
@@ -36,3 +41,28 @@ def tell(*texts: str) -> None:
 
 def complain(error: UserError) -> None:
     show(text.error(error, Style.of(sys.stderr)), to=sys.stderr)
+
+
+@contextmanager
+def reporting_errors() -> Iterator[None]:
+    """The one error boundary."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        with unwinding():
+            yield
+    except UserError as error:
+        complain(error)
+        sys.exit(error.exit_status)
+    except BrokenPipeError:
+        sys.exit(1)  # the reader has left, as `head` does; Typer ends the same way
+    except OSError as error:
+        place = None
+        if isinstance(error.filename, str):
+            place = whole_file(Path(error.filename))
+        fix = "check that the place exists, its permissions, and the free space"
+        complain(UserError(error.strerror or str(error), fix, place))
+        sys.exit(UserError.exit_status)
+    except KeyboardInterrupt:
+        sys.exit(130)

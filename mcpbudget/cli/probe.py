@@ -9,13 +9,13 @@ from mcpbudget.cli.options import Format, Scope
 from mcpbudget.cli.output import show, style, tell
 from mcpbudget.cli.probing import Prober
 from mcpbudget.cli.writing import WriteConsent
+from mcpbudget.gates import require_writable
 from mcpbudget.gemini.catalog import Catalog, Failure
 from mcpbudget.gemini.target import Target
 from mcpbudget.jobs import cataloguing, checking
-from mcpbudget.jobs.limits import Limits
-from mcpbudget.jobs.write_gate import require_writable
 from mcpbudget.probe import dumps
 from mcpbudget.probe.lock import LOCK_NAME
+from mcpbudget.project import Limits
 from mcpbudget.report import probes as report
 from mcpbudget.report import text
 from mcpbudget.rules.finding import Finding

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import cycle
 from typing import TYPE_CHECKING, Annotated
@@ -11,13 +11,12 @@ from typer import BadParameter, Option
 
 from mcpbudget.cli.asking import can_ask, confirm
 from mcpbudget.cli.output import tell
+from mcpbudget.core.errors import NoConsentError
 from mcpbudget.core.words import listing
 from mcpbudget.gemini.catalog import Catalog, Failure
 from mcpbudget.gemini.servers import Server
 from mcpbudget.gemini.setup import Setup
-from mcpbudget.jobs import probing
-from mcpbudget.jobs.probing import NoConsentError, Probe
-from mcpbudget.project import Project
+from mcpbudget.project import Probe, Project
 from mcpbudget.report.style import Style
 
 if TYPE_CHECKING:
@@ -52,12 +51,12 @@ class Prober:
     def __call__(self, project: Project, setup: Setup, servers: Sequence[Server]) -> None:
         from mcpbudget.gemini.target import Target
 
-        servers = probing.not_yet_asked(project, servers)
+        servers = not_yet_asked(project, servers)
         if not servers or not setup.starts:
             return
         self.ask_consent(project, setup, servers)
         answers = self.ask([Target.of(server, setup) for server in servers])
-        cache_error = probing.learn_answers(project, servers, answers)
+        cache_error = learn_answers(project, servers, answers)
         if cache_error:
             tell(f"warning: nothing is cached in {project.cache.folder}: {cache_error.strerror}")
 
@@ -66,7 +65,7 @@ class Prober:
         try:
             self(project, setup, servers)
         except NoConsentError:
-            if not probing.are_bounded(project, setup, servers):
+            if not are_bounded(project, setup, servers):
                 raise
             tell("Nothing was started, so the names in the profile are not checked.")
 
@@ -74,16 +73,16 @@ class Prober:
         self, project: Project, setup: Setup, servers: Sequence[Server], gemini: str | None = None
     ) -> None:
         """`gemini` is given if that program is to start too."""
-        from mcpbudget.jobs.start_gate import needs_consent, what_starts
+        from mcpbudget.gates import needs_consent, what_starts
 
         if not needs_consent(project, setup) or self.trust:
             return
         source = "this folder" if project.has_own_settings else "the source of these settings"
         tell(f"Gemini CLI does not trust {source} yet. This would start or contact:")
-        for line in what_starts(project, setup, servers, gemini):
+        for line in what_starts(project, setup, servers, gemini, in_full=can_ask()):
             tell(f"  {line}")
         if not can_ask():
-            fix = "read the lines above, then add --trust"
+            fix = "read these servers' settings, then add --trust"
             raise NoConsentError("nothing was started, since there is no terminal to ask in", fix)
         if not confirm("Go ahead?"):
             raise NoConsentError("nothing was started", "answer y, or add --trust")
@@ -108,3 +107,26 @@ def replace_status_line(line: str) -> None:
     style = Style.of(sys.stderr)
     room = (style.width or 80) - 1
     print(f"\r{' ' * room}\r{style.cut(line, room)}", end="", file=sys.stderr, flush=True)
+
+
+def not_yet_asked(project: Project, servers: Sequence[Server]) -> list[Server]:
+    return [server for server in servers if not project.knowledge(server).fresh]
+
+
+def learn_answers(
+    project: Project, servers: Sequence[Server], answers: Mapping[str, Catalog | Failure]
+) -> OSError | None:
+    """Gives the error that kept an answer out of the cache. The answer counts all the same."""
+    cache_error = None
+    for server in servers:
+        try:
+            project.learn(server, answers[server.name])
+        except OSError as error:
+            cache_error = error
+    return cache_error
+
+
+def are_bounded(project: Project, setup: Setup, servers: Sequence[Server]) -> bool:
+    """Whether the settings name every tool that these servers can load."""
+    bounded = {server.name for server in project.predict(setup).having("bounded")}
+    return all(server.name in bounded for server in servers)

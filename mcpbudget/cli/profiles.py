@@ -5,11 +5,9 @@ from typer import Argument, Exit
 from mcpbudget.cli.options import Format, LimitOptions, ProbeFirst, Scope, complete_profile
 from mcpbudget.cli.output import show, style
 from mcpbudget.cli.probing import Prober
-from mcpbudget.jobs.current import named_profile
-from mcpbudget.jobs.probing import probe_everything
 from mcpbudget.jobs.profile_checks import check_profile, summarize_profiles
-from mcpbudget.jobs.remembering import active_name
-from mcpbudget.project import Project
+from mcpbudget.profiles.current import active, named_profile
+from mcpbudget.project import Project, probe_everything
 from mcpbudget.report import profiles as report
 
 
@@ -37,12 +35,13 @@ def profiles(
     if name:
         _show_one(project, name, limits, format)
         return
-    active = active_name(project)
+    found = active(project)
+    name = found.name if found else None
     summaries = summarize_profiles(project, limits)
     if format == "json":
-        show(report.list_as_json(summaries, active))
+        show(report.list_as_json(summaries, name))
     else:
-        show(report.list_as_text(summaries, active, style()))
+        show(report.list_as_text(summaries, name, style()))
 
 
 def _show_one(project: Project, name: str, limits: LimitOptions, format: str) -> None:

@@ -4,23 +4,15 @@ import os
 import re
 from contextlib import suppress
 
-from mcpbudget.profiles import glance
-from mcpbudget.profiles.remembered import NAME_PATTERN
+from mcpbudget.core import homes
+from mcpbudget.core.folders import folders_upwards
+from mcpbudget.profiles.active import NAME_PATTERN, find_active
 
 
 def print_profile_name() -> None:
     # A prompt is no place for an error; `status` reports it.
     with suppress(Exception):
-        name = _profile_name()
-        if name and re.fullmatch(NAME_PATTERN, name):
-            print(name)
-
-
-def _profile_name() -> str | None:
-    try:
-        return glance.active_name(os.path.realpath(os.getcwd()), os.environ)
-    except glance.UnclearError:
-        from mcpbudget.jobs.remembering import active_name
-        from mcpbudget.project import Project
-
-        return active_name(Project())
+        folders = folders_upwards(os.path.realpath(os.getcwd()), homes.home(os.environ))
+        active = find_active(folders, os.environ)
+        if active and re.fullmatch(NAME_PATTERN, active.name):
+            print(active.name)

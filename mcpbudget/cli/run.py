@@ -1,25 +1,29 @@
 import os
 import sys
+from functools import partial
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, BadParameter, Exit, Option
 
-from mcpbudget.cli import hooked
 from mcpbudget.cli.completion import complete_tool
+from mcpbudget.cli.hook import serve_editor
 from mcpbudget.cli.options import LimitOptions, ProbeFirst, Scope, complete_profile
 from mcpbudget.cli.output import show
 from mcpbudget.cli.probing import Prober
 from mcpbudget.core.handover import hand_over
 from mcpbudget.gemini.launch import from_arguments, starts_chat, subcommand
 from mcpbudget.gemini.program import find_gemini
-from mcpbudget.jobs.launching import checked_launch
-from mcpbudget.jobs.probing import probe_everything
-from mcpbudget.jobs.remembering import chosen_name
-from mcpbudget.profiles.adjustments import Adjustments
-from mcpbudget.project import Project
+from mcpbudget.jobs.checking import check
+from mcpbudget.profiles.current import active, active_profile, active_switch, named_profile
+from mcpbudget.profiles.judging import check_plan, objections
+from mcpbudget.profiles.launch import adjusted, keep_choice_current, write_policy
+from mcpbudget.profiles.load import Profile, recorded_profile, tables_of
+from mcpbudget.profiles.plan import plan_launch, probed
+from mcpbudget.project import Project, probe_everything
 from mcpbudget.report import launches as report
-from mcpbudget.report.hooks import ShellName
 from mcpbudget.report.style import Style
+from mcpbudget.rules.finding import Finding
 
 
 def run(
@@ -51,7 +55,6 @@ def run(
         ),
     ] = None,
     force: Annotated[bool, Option("--force", help="Start even if the check fails.")] = False,
-    hook: Annotated[ShellName | None, Option(hidden=True)] = None,
     probe: ProbeFirst = False,
     limits: LimitOptions,
     prober: Prober,
@@ -59,7 +62,8 @@ def run(
 ) -> None:
     """Check, then start gemini. No settings file changes.
 
-    Without a NAME, the profile is the one that `use` chose.
+    Without a NAME, the profile is the one that `use` chose. --with and --without take what
+    `edit` takes: SERVER, SERVER/TOOL, or a TOOL that only one server has.
 
     \b
     Examples:
@@ -72,23 +76,50 @@ def run(
     if scope.isolated or scope.headless:
         raise BadParameter("--isolated and --headless do not apply; gemini's arguments decide")
     if name is None and not starts_chat(args):
-        raise Exit(hand_over([find_gemini(os.environ), *args]))
+        hand_over([find_gemini(os.environ), *args])
     args = [*scope.launch().arguments(), *args]
-    flags = from_arguments(args, os.environ, terminal=os.isatty(0) and os.isatty(1))
-    if hook:
-        raise Exit(hooked.start(args, flags, hook, prober))
-    project = Project(launch=flags)
-    name = name or chosen_name(project)
-    adjustments = Adjustments(added=added or [], removed=removed or [])
+    launch = from_arguments(args, os.environ, terminal=os.isatty(0) and os.isatty(1))
+    project = Project(launch=launch)
+    found = None if name else active(project)
+    profile = named_profile(project, name) if name else None
+    notes: list[Finding] = []
+    if found:
+        profile, notes = active_profile(project, found)
+    gemini = find_gemini(project.env)
     probe_everything(project, prober.when(probe))
-    with checked_launch(
-        project, name, args, limits, prober.if_allowed, force=force, adjustments=adjustments
-    ) as launch:
-        # On stderr, since stdout is Gemini CLI's.
-        show(report.as_text(launch, Style.of(sys.stderr)), to=sys.stderr)
-        if not launch.may_start:
-            raise Exit(1)
-        raise Exit(hand_over(launch.command))
+    if added or removed:
+        profile = profile or _everything(project)
+        profile = adjusted(project, profile, added or [], removed or [], prober.if_allowed)
+        found = None
+
+    plan = None
+    if profile:
+        plan = probed(project, partial(plan_launch, project, profile, gemini), prober.if_allowed)
+        plan.match.notes += notes
+        result = check_plan(project, plan, limits)
+    else:
+        result = check(project, limits)
+    may_start = (result.ok or force) and not (plan and objections(plan, result, force=force))
+    switch = active_switch(project) if plan and plan.match.gaps else None
+    # On stderr, since stdout is Gemini CLI's.
+    style = Style.of(sys.stderr)
+    show(report.as_text(result, plan, switch, style, may_start=may_start), to=sys.stderr)
+    if not may_start:
+        raise Exit(1)
+    if launch.acp:
+        serve_editor(project, gemini, args, None if found and not force else profile)
+    if plan is None:
+        hand_over([gemini, *args])
+    write_policy(project, plan)
+    if found:
+        keep_choice_current(project, found, plan)
+    hand_over([gemini, *plan.arguments, *args])
+
+
+def _everything(project: Project) -> Profile:
+    """What `--without` takes tools from when there is no profile."""
+    tools = dict.fromkeys(server.name for server in project.load().active)
+    return recorded_profile(Path("all.toml"), {"servers": tables_of(tools)})
 
 
 def _name_and_arguments(words: list[str]) -> tuple[str | None, list[str]]:

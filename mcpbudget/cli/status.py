@@ -5,9 +5,8 @@ from typer import Option
 from mcpbudget.cli.options import Format
 from mcpbudget.cli.output import show, style
 from mcpbudget.cli.prompt import print_profile_name
-from mcpbudget.jobs.limits import Limits
 from mcpbudget.jobs.status import find_status
-from mcpbudget.project import Project
+from mcpbudget.project import Limits, Project
 from mcpbudget.report import status as report
 
 

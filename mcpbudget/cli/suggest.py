@@ -10,7 +10,7 @@ from mcpbudget.cli.output import show, style, tell
 from mcpbudget.cli.probing import Prober
 from mcpbudget.cli.writing import WriteConsent
 from mcpbudget.jobs import drafting
-from mcpbudget.jobs.editing import open_draft
+from mcpbudget.jobs.drafting import open_draft
 from mcpbudget.report import drafts as report
 
 

@@ -1,6 +1,7 @@
 import sys
-from collections.abc import Mapping, Sequence
-from functools import partial
+from collections.abc import Sequence
+from functools import cache, partial
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, BadParameter, Exit, Option
@@ -11,10 +12,10 @@ from mcpbudget.cli.output import show, style, tell
 from mcpbudget.cli.probing import Prober
 from mcpbudget.cli.status import status
 from mcpbudget.cli.writing import WriteConsent
-from mcpbudget.core.errors import UserError
-from mcpbudget.jobs.choosing import Chooser, Via
-from mcpbudget.jobs.current import named_profile
-from mcpbudget.jobs.probing import probe_everything
+from mcpbudget.core.source import display_path
+from mcpbudget.profiles.current import Via, named_profile
+from mcpbudget.profiles.use import Chooser
+from mcpbudget.project import probe_everything
 from mcpbudget.report import switches as report
 
 
@@ -28,7 +29,7 @@ def use(
         Option(
             help="settings writes the profile into the project's settings. launch changes no "
             "file there, and applies it in `run` and the shell hook. "
-            "The default is MCPBUDGET_VIA, or else settings."
+            "A written profile stays written; otherwise the default is MCPBUDGET_VIA, or settings."
         ),
     ] = None,
     off: Annotated[bool, Option("--off", help="End the profile, however it is applied.")] = False,
@@ -68,19 +69,14 @@ def use(
         limits=limits,
         probe=prober.if_allowed,
         consent=partial(_agrees, yes=yes),
+        restores=None if force or dry_run else cache(_restores),
         force=force,
         dry_run=dry_run,
     )
     if name:
-        via = via or default_via(project.env)
-    profile = named_profile(project, name) if name else None
+        named_profile(project, name)  # a wrong name must not wait for a probe
     probe_everything(project, prober.when(probe))
-    if profile is None:
-        outcome = chooser.off()
-    elif via == "launch":
-        outcome = chooser.via_launch(profile)
-    else:
-        outcome = chooser.via_settings(profile)
+    outcome = chooser.use(name, via)
     if format == "json":
         show(report.as_json(outcome, dry_run=dry_run))
     else:
@@ -96,10 +92,11 @@ def _agrees(approvals: Sequence[str], *, yes: bool) -> bool:
     return confirm("Go ahead?")
 
 
-def default_via(env: Mapping[str, str]) -> Via:
-    value = env.get("MCPBUDGET_VIA", "")
-    if value == "launch":
-        return "launch"
-    if value in ("settings", ""):
-        return "settings"
-    raise UserError(f'MCPBUDGET_VIA is "{value}"', "set it to settings or launch, or unset it")
+def _restores(backup: Path) -> bool:
+    if not can_ask():
+        return False
+    tell(
+        "The record of this switch is lost. Your settings from before it are in "
+        f"{display_path(backup)}, without any edit that you made since."
+    )
+    return confirm("Go back to them? Today's file is kept among the backups.")

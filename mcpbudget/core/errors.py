@@ -30,3 +30,7 @@ class NewerFormatError(UserError):
 
     def __init__(self, what: str, location: Location) -> None:
         super().__init__(f"{what} has a newer format", "upgrade mcpbudget", location)
+
+
+class NoConsentError(UserError):
+    """The user has not agreed to start the servers."""

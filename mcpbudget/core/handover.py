@@ -1,45 +1,35 @@
-"""Hands the terminal to another program, and passes signals on to it."""
+"""Hands the process over to another program."""
 
+import errno
 import os
-import subprocess
+import signal
 import sys
 from collections.abc import Sequence
-from types import FrameType
+from typing import NoReturn
 
+from mcpbudget.core import streams
 from mcpbudget.core.signals import catching, numbers_of
 
-_FROM_KEYBOARD = numbers_of("SIGINT", "SIGQUIT", "SIGBREAK")
 
-
-def hand_over(command: Sequence[str]) -> int:
-    """Runs the command to its end, and gives its exit status as a shell would."""
-    early_signals: list[int] = []
-    process = None
-
-    def pass_on(number: int, _: FrameType | None) -> None:
-        if process is None:
-            early_signals.append(number)
-            return
-        # A key press reaches the child by itself, and twice would mean "quit" to Gemini CLI.
-        is_key_press = number in _FROM_KEYBOARD and _has_keyboard()
-        if not is_key_press:
-            process.send_signal(number)
-
-    with catching(pass_on):
-        process = subprocess.Popen(command)
-        for number in early_signals:
-            process.send_signal(number)
-        status = process.wait()
-    if status < 0:
-        return 128 - status
-    return status
-
-
-def _has_keyboard() -> bool:
+def hand_over(command: Sequence[str]) -> NoReturn:
+    """The program gets our descriptors and signals, and its exit status is the one that counts."""
+    streams.drop_unwritable()
     if sys.platform == "win32":
-        return True
+        import subprocess
+
+        # Windows cannot replace a process. Keys such as Ctrl-C reach the child by themselves.
+        with catching(lambda *_: None):
+            sys.exit(subprocess.call(command, close_fds=False))
+
+    # Python ignores these signals, and sets this variable where there is no locale.
+    for number in numbers_of("SIGPIPE", "SIGXFSZ"):
+        signal.signal(number, signal.SIG_DFL)
+    is_locale_made_up = sys.flags.utf8_mode and "PYTHONUTF8" not in os.environ
+    if is_locale_made_up and os.environ.get("LC_CTYPE") in ("C.UTF-8", "C.utf8", "UTF-8"):
+        del os.environ["LC_CTYPE"]
     try:
-        with open("/dev/tty", "rb", buffering=0) as terminal:
-            return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
-    except OSError:
-        return False
+        os.execv(command[0], list(command))
+    except OSError as error:
+        if error.errno != errno.ENOEXEC:
+            raise
+    os.execv("/bin/sh", ["sh", *command])  # as a shell runs a script without a #! line

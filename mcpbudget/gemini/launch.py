@@ -1,55 +1,46 @@
 """Gemini CLI's command line, as far as it decides which tools are sent."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections import deque
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 APPROVAL_MODES = ("default", "auto_edit", "yolo", "plan")
 
 _SUBCOMMANDS = "mcp extensions extension skills skill hooks hook gemma models".split()
-_FLAGS_THAT_EXIT = (
-    "--help",
-    "--version",
-    "--list-extensions",
-    "--list-models",
-    "--list-sessions",
-    "--delete-session",
+_FLAGS_THAT_EXIT = ("help", "version", "list-extensions", "list-models", "list-sessions")
+_SHORT_FLAGS = {
+    "d": "debug",
+    "e": "extensions",
+    "h": "help",
+    "i": "prompt-interactive",
+    "l": "list-extensions",
+    "m": "model",
+    "o": "output-format",
+    "p": "prompt",
+    "r": "resume",
+    "s": "sandbox",
+    "v": "version",
+    "w": "worktree",
+    "y": "yolo",
+}
+# These take the next word, also one such as "-1 is returned".
+_NEEDS_VALUE = """
+    model prompt prompt-interactive approval-mode policy admin-policy allowed-mcp-server-names
+    allowed-tools extensions output-format include-directories session-id session-file
+""".split()
+# These take the next word only if it is true or false. Any other flag takes one that is no flag.
+_GLOBAL_SWITCHES = ("debug", "help", "version")
+_SWITCHES = (
+    *_GLOBAL_SWITCHES,
+    *_FLAGS_THAT_EXIT,
+    *"yolo sandbox acp experimental-acp skip-trust screen-reader".split(),
+    *"raw-output accept-raw-output-risk".split(),
 )
-_ALIASES = {
-    "-h": "--help",
-    "-v": "--version",
-    "-l": "--list-extensions",
-    "-m": "--model",
-    "-p": "--prompt",
-    "-i": "--prompt-interactive",
-    "-e": "--extensions",
-    "-y": "--yolo",
-    "-s": "--sandbox",
-    "-r": "--resume",
-    "-o": "--output-format",
-    "-w": "--worktree",
-    "--experimental-acp": "--acp",
-}
-_FLAGS_WITH_VALUE = {
-    "--model",
-    "--prompt",
-    "--prompt-interactive",
-    "--approval-mode",
-    "--policy",
-    "--admin-policy",
-    "--allowed-mcp-server-names",
-    "--allowed-tools",
-    "--extensions",
-    "--resume",
-    "--output-format",
-    "--worktree",
-    "--include-directories",
-    "--session-id",
-    "--session-file",
-    "--delete-session",
-    "--fake-responses",
-    "--fake-responses-non-strict",
-    "--record-responses",
-}
+_NEGATIVE_NUMBER = r"-(\d+(\.\d+)?|\.\d+)"
+
+# The values of each flag by its long name, in their order. A switch is "true" or "false".
+Flags = dict[str, list[str]]
 
 
 @dataclass(frozen=True)
@@ -68,6 +59,7 @@ class Launch:
     skip_trust: bool = False
     ignore_env: bool = False
     sandbox: bool = False
+    worktree: bool = False
 
     def arguments(self) -> list[str]:
         """The flags that give this launch, apart from how the session is opened."""
@@ -103,32 +95,34 @@ def split_commas(values: Iterable[str] | None) -> tuple[str, ...]:
 
 def from_arguments(args: Sequence[str], env: Mapping[str, str], *, terminal: bool) -> Launch:
     """The launch that `gemini ARGS` gives. `terminal` says whether it runs in a terminal."""
-    flags, words = _scan(args)
+    flags, _ = _scan(args, _SWITCHES, _NEEDS_VALUE)
     in_ci = env.get("CI") == "true" or env.get("GITHUB_ACTIONS") == "true"
-    has_prompt = bool(words) or "--prompt" in flags
-    stays_open = "--prompt-interactive" in flags or "--acp" in flags
-    approval_mode = _last_value(flags, "--approval-mode")
-    if approval_mode is None and _is_on(flags, "--yolo"):
+    has_prompt = bool(_last(flags, "prompt")) or "-p" in args or "--prompt" in args
+    acp = _is_on(flags, "acp") or _is_on(flags, "experimental-acp")
+    stays_open = acp or bool(_last(flags, "prompt-interactive"))
+    approval_mode = _last(flags, "approval-mode")
+    if approval_mode is None and _is_on(flags, "yolo"):
         approval_mode = "yolo"
     return Launch(
-        allowed_servers=split_commas(flags.get("--allowed-mcp-server-names")),
-        extensions=split_commas(flags.get("--extensions")),
-        policies=split_commas(flags.get("--policy")),
-        admin_policies=split_commas(flags.get("--admin-policy")),
-        allowed_tools=split_commas(flags.get("--allowed-tools")),
+        allowed_servers=split_commas(flags.get("allowed-mcp-server-names")),
+        extensions=split_commas(flags.get("extensions")),
+        policies=split_commas(flags.get("policy")),
+        admin_policies=split_commas(flags.get("admin-policy")),
+        allowed_tools=split_commas(flags.get("allowed-tools")),
         approval_mode=approval_mode,
-        model=_last_value(flags, "--model"),
+        model=_last(flags, "model"),
         headless=not stays_open and (not terminal or in_ci or has_prompt),
-        acp=_is_on(flags, "--acp"),
-        skip_trust=_is_on(flags, "--skip-trust"),
-        ignore_env=_is_on(flags, "--ignore-env"),
-        sandbox=_is_on(flags, "--sandbox"),
+        acp=acp,
+        skip_trust=_is_on(flags, "skip-trust"),
+        ignore_env=_is_on(flags, "ignore-env"),
+        sandbox=_is_on(flags, "sandbox"),
+        worktree="worktree" in flags,
     )
 
 
 def subcommand(args: Sequence[str]) -> str | None:
-    """The subcommand that `gemini ARGS` runs, such as `mcp`."""
-    _, words = _scan(args)
+    """The subcommand that `gemini ARGS` runs. It is found before the chat's flags are known."""
+    _, words = _scan(args, _GLOBAL_SWITCHES, ())
     if words and words[0] in _SUBCOMMANDS:
         return words[0]
     return None
@@ -136,63 +130,65 @@ def subcommand(args: Sequence[str]) -> str | None:
 
 def starts_chat(args: Sequence[str]) -> bool:
     """False for a subcommand, and for a flag that prints something and exits."""
-    flags, _ = _scan(args)
-    if any(_is_on(flags, flag) for flag in _FLAGS_THAT_EXIT):
+    flags, _ = _scan(args, _SWITCHES, _NEEDS_VALUE)
+    if any(_is_on(flags, flag) for flag in _FLAGS_THAT_EXIT) or _last(flags, "delete-session"):
         return False
     return subcommand(args) is None
 
 
-def _last_value(flags: dict[str, list[str]], flag: str) -> str | None:
-    values = flags.get(flag)
-    if not values:
-        return None
-    return values[-1] or None
+def _last(flags: Flags, flag: str) -> str | None:
+    return flags.get(flag, [""])[-1] or None
 
 
-def _is_on(flags: dict[str, list[str]], flag: str) -> bool:
-    return flag in flags and _last_value(flags, flag) != "false"
+def _is_on(flags: Flags, flag: str) -> bool:
+    return _last(flags, flag) == "true"
 
 
-def _scan(args: Sequence[str]) -> tuple[dict[str, list[str]], list[str]]:
-    """The values of each flag, and the other words, which are a prompt or a subcommand."""
-    flags: dict[str, list[str]] = {}
+def _scan(
+    args: Sequence[str], switches: Collection[str], needs_value: Collection[str]
+) -> tuple[Flags, list[str]]:
+    """The flags, and the other words, which are a prompt or a subcommand."""
+    flags: Flags = {}
     words = []
-    open_flag = None  # the flag that the next value belongs to
-    for arg in args:
-        if arg == "--":
-            break
-        if arg.startswith("-"):
-            written, equals, value = arg.partition("=")
-            for flag in _long_names(written):
-                flags.setdefault(flag, [])
-                open_flag = flag
-            if equals and open_flag:
-                flags[open_flag].append(value)
-            if equals or open_flag not in _FLAGS_WITH_VALUE:
-                open_flag = None
-        elif open_flag:
-            flags[open_flag].append(arg)
-            open_flag = None
-        else:
+    rest = deque(args)
+    while rest and rest[0] != "--":
+        arg = rest.popleft()
+        if not _is_flag(arg):
             words.append(arg)
+            continue
+        names, value = _flags_in(arg)
+        if value is None and rest and _takes(names[-1], rest[0], switches, needs_value):
+            value = rest.popleft()
+        for name in names:
+            flags.setdefault(name, []).append("true" if name in switches else "")
+        if value is not None:
+            flags[names[-1]][-1] = value
     return flags, words
 
 
-def _long_names(written: str) -> list[str]:
-    """The flags in one argument: `-ym` holds `--yolo` and `--model`."""
-    if written.startswith("--"):
-        return [_long_name(written)]
-    return [_long_name(f"-{letter}") for letter in written[1:]]
+def _is_flag(arg: str) -> bool:
+    return bool(re.match(r"--?[^-]", arg)) and not re.fullmatch(_NEGATIVE_NUMBER, arg)
 
 
-def _long_name(flag: str) -> str:
-    if flag in _ALIASES:
-        return _ALIASES[flag]
-    # `--approvalMode` is accepted for `--approval-mode`.
-    name = ""
-    for letter in flag:
-        if letter.isupper():
-            name += f"-{letter.lower()}"
-        else:
-            name += letter
-    return name
+def _takes(flag: str, word: str, switches: Collection[str], needs_value: Collection[str]) -> bool:
+    if flag in switches:
+        return word in ("true", "false")
+    if flag in needs_value:
+        return not re.match(r"-\D", word)
+    return word != "--" and not _is_flag(word)
+
+
+def _flags_in(arg: str) -> tuple[list[str], str | None]:
+    """The flags in one argument, as `-ym` holds two, and the value that it gives the last."""
+    if arg.startswith("--"):
+        written, equals, value = arg[2:].partition("=")
+        name = re.sub("[A-Z]", lambda capital: f"-{capital[0].lower()}", written)
+        name = _SHORT_FLAGS.get(name, name)
+        if equals:
+            return [name], value
+        if name.startswith("no-"):
+            return [_SHORT_FLAGS.get(name[3:], name[3:])], "false"
+        return [name], None
+    letters, value = re.findall(r"(?s)-(.[A-Za-z]*)(.*)", arg)[0]
+    names = [_SHORT_FLAGS.get(letter, letter) for letter in letters]
+    return names, value.removeprefix("=") if value else None

@@ -54,6 +54,12 @@ def paths_in_settings(settings: Settings, key: str) -> WrittenPaths:
     return paths
 
 
+def files_in_force(files: Files, places: Places, paths: WrittenPaths) -> list[Path]:
+    """The policy files at these paths, in the order in which they are loaded."""
+    reader = _Reader(files, places, [])
+    return [path for written, place in paths.items() for path in reader.named_by(written, place)]
+
+
 def read_policies(
     files: Files,
     places: Places,
@@ -127,7 +133,7 @@ class _Reader:
         """The rules in the files and folders that the settings or a flag name."""
         rules: list[PolicyRule] = []
         for written, place in paths.items():
-            for path in self._files_named_by(written, place):
+            for path in self.named_by(written, place):
                 rules += self._read_file(path, tier)
         return rules
 
@@ -147,7 +153,7 @@ class _Reader:
             fix += " (read the folder first: its ask_user rules can outrank deny rules)"
         self._warn(f"this policy file is not loaded: {cause}", fix, whole_file(unread[0]))
 
-    def _files_named_by(self, written: str, place: Location | None) -> Iterator[Path]:
+    def named_by(self, written: str, place: Location | None) -> Iterator[Path]:
         path = self.places.resolve(written)
         if self.places.isolated:
             # Only a flag may name a file outside the project, and not by way of the home folder.
@@ -158,7 +164,7 @@ class _Reader:
 
         if written.rstrip("/") != USER_POLICIES and not self.files.exists(path):
             fix = "correct it"
-            if ".mcpbudget" in written:
+            if "mcpbudget" in written:
                 fix = "switch to the profile again"
             self._warn(f"the policy path {as_typed(written)} does not exist", fix, place)
 
@@ -166,7 +172,7 @@ class _Reader:
             if found != path and found.is_symlink():
                 self._seen.add(found)
                 message = "a symlink in a policy folder is not loaded"
-                self._warn(message, "put the file itself here", whole_file(found))
+                self._reject(message, "put the file itself here", whole_file(found))
             else:
                 yield found
 
@@ -175,15 +181,15 @@ class _Reader:
         try:
             file = _parse(self.files, path)
         except UserError as error:
-            consequence = "none of this policy file is loaded"
-            self.problems.append(Problem.of("policy-not-loaded", error, consequence))
+            message = f"none of this policy file is loaded: {error.message}"
+            self._reject(message, error.fix, error.location)
             return []
         if file is None:
             return []
         for key in file.values:
             if key != "rule" and key.lower() in ("rule", "rules", "policy", "policies"):
                 message = f'the rules under "{key}" are not loaded'
-                self._warn(message, "begin each with [[rule]]", file.locate((key,)))
+                self._reject(message, "begin each with [[rule]]", file.locate((key,)))
         rules: list[PolicyRule] = []
         for index in range(len(file.values.get("rule", ()))):
             rules += self._read_table(file, index, tier)
@@ -197,7 +203,7 @@ class _Reader:
             key, cause = fault
             fix = f"correct {key} so that the rule takes effect, or remove the rule"
             message = f"this {table['decision']} rule is not loaded: its {key} {cause}"
-            self._warn(message, fix, file.locate(("rule", index, key)))
+            self._reject(message, fix, file.locate(("rule", index, key)))
             return
         place = file.locate(("rule", index, "toolName"))
         server = table.get("mcpName")
@@ -226,6 +232,10 @@ class _Reader:
                 subagent=table.get("subagent"),
                 deny_message=table.get("denyMessage", table.get("deny_message")),
             )
+
+    def _reject(self, message: str, fix: str, place: Location | None) -> None:
+        problem = Problem("policy-not-loaded", message, fix, place, is_rejected_rule=True)
+        self.problems.append(problem)
 
     def _warn(self, message: str, fix: str, place: Location | None) -> None:
         self.problems.append(Problem("policy-not-loaded", message, fix, place))

@@ -17,7 +17,7 @@ from mcpbudget.gemini.variables import part_of
 _PLAN = ("plan",)
 _AUTO_EDIT = ("auto_edit",)
 _YOLO = ("yolo",)
-_NOT_PLAN = ("default", "auto_edit", "yolo")
+NOT_PLAN = ("default", "auto_edit", "yolo")
 
 _READING_TOOLS = (
     "glob",
@@ -125,9 +125,9 @@ def _tool_list_rules(settings: Settings, launch: Launch) -> Iterator[PolicyRule]
             if entry in _SHELL_WITHOUT_COMMAND:
                 continue
             approval = _tool_rule("tools.core", _tool_named_by(entry), "allow", place)
-            yield replace(approval, modes=_NOT_PLAN)
+            yield replace(approval, modes=NOT_PLAN)
         denial = _tool_rule("tools.core", "*", "deny", settings.where("tools", "core"))
-        yield replace(denial, strength=_NOT_IN_CORE_STRENGTH, modes=_NOT_PLAN)
+        yield replace(denial, strength=_NOT_IN_CORE_STRENGTH, modes=NOT_PLAN)
 
 
 def _server_approvals(
@@ -186,4 +186,4 @@ def _server_rule(
 
 def _server_approval(setting: str, server: str, place: Location | None) -> PolicyRule:
     rule = _server_rule(setting, server, "allow", place)
-    return replace(rule, modes=_NOT_PLAN)
+    return replace(rule, modes=NOT_PLAN)

@@ -20,6 +20,7 @@ class Problem:
     fix: str
     location: Location | None = None
     replacement: str | None = None  # text that repairs the file when put at the location
+    is_rejected_rule: bool = False  # a policy in force has it, and another release may load it
 
     @classmethod
     def of(cls, effect: Effect, error: UserError, consequence: str) -> "Problem":

@@ -25,7 +25,7 @@ def find_gemini(env: Mapping[str, str]) -> str:
 
 def installed_release(gemini: str) -> str | None:
     """The release that the command's npm package states. None for a wrapper, such as a shim."""
-    package = installed_package(gemini)
+    package = installed_package(gemini) if gemini else None
     if package is None:
         return None
     _, release = package

@@ -128,8 +128,11 @@ class Target:
         return Redactor(secrets, _SHORTEST_IN_CATALOG)
 
 
-def launch_line(server: Server) -> str:
-    """What a probe would run or contact, for a person to agree to. Variables stay as written."""
+def launch_line(server: Server, *, in_full: bool) -> str:
+    """What a probe would run or contact, for a person to agree to. Variables stay as written.
+
+    A password may stand among the arguments with nothing to mark it, so a log gets none of them.
+    """
     entry: dict[str, Any] = {}
     for source in reversed(server.entries):
         entry.update(as_object(source.written))
@@ -141,6 +144,8 @@ def launch_line(server: Server) -> str:
         line = shlex.join(masked_arguments(command))
     else:
         line = masked_arguments([str(server.entries[0].written)])[0]  # mcp.serverCommand
+    if not in_full:
+        line = _program_or_host(line, is_url=bool(url))
     connection = server.connection
     assert connection
     if connection.env:
@@ -148,6 +153,12 @@ def launch_line(server: Server) -> str:
     if connection.headers:
         line += f"  (headers: {', '.join(connection.headers)})"
     return line
+
+
+def _program_or_host(line: str, *, is_url: bool) -> str:
+    start = re.match(r"\w+://[^/?#]*" if is_url else r"\S*", line)
+    shown = start[0].lstrip("'") if start else ""
+    return shown if shown == line else f"{shown} ..."
 
 
 def _credentials_among(values: Mapping[str, str]) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,10 +15,9 @@ from mcpbudget.gemini.real import menus, session
 from mcpbudget.gemini.setup import Setup
 from mcpbudget.gemini.target import Target
 from mcpbudget.jobs.bisect_search import Diagnosis, Menu, Rejection, diagnose
-from mcpbudget.jobs.current import named_profile
-from mcpbudget.jobs.launching import plan_run
-from mcpbudget.jobs.probing import Probe, probe_everything
-from mcpbudget.project import Project
+from mcpbudget.profiles.current import active_profile, applied_at_launch, named_profile
+from mcpbudget.profiles.plan import plan_launch, probed
+from mcpbudget.project import Probe, Project, probe_everything
 
 _LONGEST_ERROR = 600  # characters
 
@@ -44,8 +44,12 @@ class Bisected:
 
 def failing_session(project: Project, profile: str | None, probe: Probe) -> Prediction:
     """What the user's own session sends. A menu can hold only tools that are known by name."""
-    if profile:
-        prediction = plan_run(project, named_profile(project, profile), probe).prediction
+    found = applied_at_launch(project)
+    chosen = named_profile(project, profile) if profile else None
+    if found and not chosen:
+        chosen, _ = active_profile(project, found)
+    if chosen:
+        prediction = probed(project, partial(plan_launch, project, chosen), probe).prediction
         probe(project, prediction.setup, prediction.setup.active)
         prediction = project.predict(prediction.setup)
     else:

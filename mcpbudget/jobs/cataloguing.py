@@ -11,10 +11,9 @@ from mcpbudget.gemini.servers import Server
 from mcpbudget.gemini.setup import Setup
 from mcpbudget.gemini.target import Target
 from mcpbudget.jobs.locking import LockSection, LockUpdate, is_lock_damaged, update_lock
-from mcpbudget.jobs.probing import Probe
 from mcpbudget.probe import dumps
 from mcpbudget.probe.changes import changed_instructions, changed_tools, tool_digests
-from mcpbudget.project import Project
+from mcpbudget.project import Probe, Project
 from mcpbudget.rules.catalogs import failure_finding
 from mcpbudget.rules.finding import Finding
 

@@ -4,13 +4,11 @@ import time
 from dataclasses import replace
 
 from mcpbudget.core.errors import UserError
-from mcpbudget.jobs.current import current_snapshot, named_profile
-from mcpbudget.jobs.limits import Limits
-from mcpbudget.jobs.probing import Probe, probe_everything
-from mcpbudget.jobs.remembering import chosen_name
-from mcpbudget.jobs.switch_checks import commit_findings, switch_findings
+from mcpbudget.profiles.active import Active
+from mcpbudget.profiles.current import applied_at_launch, current_snapshot, named_profile
+from mcpbudget.profiles.drift import commit_findings, switch_findings
 from mcpbudget.profiles.store import Switch
-from mcpbudget.project import Project
+from mcpbudget.project import Limits, Probe, Project, probe_everything
 from mcpbudget.rules import judge
 from mcpbudget.rules.finding import Context, Finding, Result
 from mcpbudget.rules.profiles import DRIFT, SWITCHED
@@ -30,9 +28,9 @@ def check_as(
 
         return check_profile(project, profile, limits, probe)
     # A commit holds the files, and not the choice.
-    chosen = None if for_commit else chosen_name(project)
-    if chosen:
-        return _check_choice(project, chosen, limits, probe)
+    found = None if for_commit else applied_at_launch(project)
+    if found:
+        return _check_launch(project, found, limits, probe)
     probe_everything(project, probe)
     return check(project, limits, for_commit=for_commit)
 
@@ -59,10 +57,11 @@ def check(project: Project, limits: Limits, *, for_commit: bool = False) -> Resu
     return judge(context, project.config.severities, strict=limits.strict)
 
 
-def _check_choice(project: Project, name: str, limits: Limits, probe: Probe | None) -> Result:
-    from mcpbudget.jobs.launching import check_run
+def _check_launch(project: Project, found: Active, limits: Limits, probe: Probe | None) -> Result:
+    from mcpbudget.profiles.judging import check_plan
+    from mcpbudget.profiles.launch import plan_active
 
-    result = check_run(project, name, limits, probe)
+    result = check_plan(project, plan_active(project, found, probe, refresh=True), limits)
     if not current_snapshot(project).foreign:
         return result
     # Someone else's switch narrows the settings that the choice applies to.
@@ -72,8 +71,7 @@ def _check_choice(project: Project, name: str, limits: Limits, probe: Probe | No
 
 def _with_switch(project: Project, context: Context, switch: Switch, limits: Limits) -> Context:
     from mcpbudget.profiles.blame import retold
-    from mcpbudget.profiles.drift import drift
-    from mcpbudget.profiles.holding import own_rules, policy_drift
+    from mcpbudget.profiles.drift import drift, own_rules, policy_drift
 
     try:
         profile = named_profile(project, switch.profile)

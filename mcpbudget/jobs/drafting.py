@@ -12,17 +12,16 @@ from mcpbudget.core.folders import CONFIG_NAME, PROFILES_FOLDER
 from mcpbudget.core.source import whole_file
 from mcpbudget.core.storage import config_folder, write_atomically, write_new
 from mcpbudget.core.words import listing
+from mcpbudget.gates import require_writable_profile
 from mcpbudget.gemini.history import Usage
 from mcpbudget.gemini.outcome import Prediction
 from mcpbudget.gemini.parent_servers import servers_only_above
-from mcpbudget.jobs.current import own_setup
-from mcpbudget.jobs.limits import Limits
-from mcpbudget.jobs.probing import Probe
-from mcpbudget.jobs.write_gate import require_writable_profile
 from mcpbudget.models import Model
+from mcpbudget.profiles.current import own_setup
+from mcpbudget.profiles.editing import Opened, open_text
 from mcpbudget.profiles.load import check_name, profile_paths
 from mcpbudget.profiles.write import current_setup, personal_servers, render_profile
-from mcpbudget.project import Project
+from mcpbudget.project import Limits, Probe, Project
 from mcpbudget.rules.finding import Budget
 from mcpbudget.suggest.asking import ModelRanker
 from mcpbudget.suggest.draft import Draft, Sources, draft
@@ -217,3 +216,10 @@ def _nothing_matches(wishes: Wishes, chosen: Draft, *, has_chats: bool) -> Refus
     if chosen.notes:
         message += ". " + " ".join(chosen.notes)
     return Refusal(message, "`mcpbudget tools` lists what there is to choose from")
+
+
+def open_draft(project: Project, suggestion: Suggestion, *, force: bool) -> Opened:
+    path = path_to_save(project, suggestion, force=force)
+    on_disk = project.files.read(path)
+    data = suggestion.toml.encode()
+    return open_text(project, path, data, on_disk, None, is_global=suggestion.is_global)

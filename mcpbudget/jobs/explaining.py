@@ -16,8 +16,7 @@ from mcpbudget.gemini.outcome import Prediction, ToolOutcome
 from mcpbudget.gemini.pasted_errors import errors_in, indexes_in, names_server
 from mcpbudget.gemini.target import Target
 from mcpbudget.jobs.checking import check_as
-from mcpbudget.jobs.limits import Limits
-from mcpbudget.project import Project
+from mcpbudget.project import Limits, Project
 
 
 @dataclass(frozen=True, kw_only=True)

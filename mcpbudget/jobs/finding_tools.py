@@ -6,10 +6,8 @@ from fnmatch import fnmatchcase
 from mcpbudget.gemini.history import Usage
 from mcpbudget.gemini.outcome import ServerOutcome, ToolOutcome
 from mcpbudget.jobs.checking import check_as
-from mcpbudget.jobs.limits import Limits
-from mcpbudget.jobs.probing import Probe
 from mcpbudget.profiles.selection import is_glob
-from mcpbudget.project import Project
+from mcpbudget.project import Limits, Probe, Project
 from mcpbudget.rules.finding import Finding, Result
 from mcpbudget.rules.profiles import MISMATCH
 

@@ -8,16 +8,15 @@ from mcpbudget.core.errors import UserError
 from mcpbudget.core.files import Files
 from mcpbudget.core.source import Source, encode
 from mcpbudget.core.storage import write_atomically
-from mcpbudget.jobs import write_gate
-from mcpbudget.jobs.current import active_switch, settings_store
-from mcpbudget.jobs.limits import Limits
+from mcpbudget.gates import require_writable_profile, require_writable_settings
 from mcpbudget.jobs.renaming import renamed_references
 from mcpbudget.jobs.soundness import UnsoundFixError, autofix_of, renames_in, require_sound
 from mcpbudget.jsonc import parse_text
 from mcpbudget.jsonc.edit import Editor
+from mcpbudget.profiles.current import active_switch, settings_store
 from mcpbudget.profiles.store import ChangedMeanwhileError, Snapshot
 from mcpbudget.profiles.undo import own_settings
-from mcpbudget.project import Project
+from mcpbudget.project import Limits, Project
 from mcpbudget.rules import judge
 from mcpbudget.rules.finding import Autofix, Context, Finding, Result
 from mcpbudget.rules.renaming import rename_in_settings
@@ -41,9 +40,9 @@ def fix(project: Project, limits: Limits, *, unsafe: bool, is_named: bool) -> Fi
         project.require_writable_settings("to fix that file, name it as PATH")
     fixes = find_fixes(project, limits, unsafe=unsafe)
     if fixes.applied:
-        write_gate.require_writable_settings(project)
+        require_writable_settings(project)
         for path in fixes.new.keys() - {project.places.project_settings}:
-            write_gate.require_writable_profile(project, path)
+            require_writable_profile(project, path)
         _write(fixes, project)
         project.forget_lock()
     return fixes

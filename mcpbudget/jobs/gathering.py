@@ -8,12 +8,10 @@ from mcpbudget.core.source import Location, whole_file
 from mcpbudget.core.values import as_object
 from mcpbudget.core.words import listing
 from mcpbudget.gemini.outcome import Prediction, ToolOutcome
-from mcpbudget.jobs.limits import Limits
-from mcpbudget.jobs.probing import Probe
 from mcpbudget.jobs.profile_checks import check_profile
 from mcpbudget.lint.subject import Subject
 from mcpbudget.probe.dumps import read_dump
-from mcpbudget.project import Project
+from mcpbudget.project import Limits, Probe, Project
 from mcpbudget.rules.profiles import MISMATCH
 
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from mcpbudget.core.errors import NewerFormatError, UserError
 from mcpbudget.core.source import Source, whole_file
 from mcpbudget.core.storage import write_atomically
+from mcpbudget.gates import require_writable
 from mcpbudget.gemini.servers import Server
 from mcpbudget.gemini.workflow_files import GITHUB_FOLDER
-from mcpbudget.jobs.write_gate import require_writable
 from mcpbudget.probe.lock import Locked, differences, launch_hash, read_lock, render_lock
 from mcpbudget.project import Project
 

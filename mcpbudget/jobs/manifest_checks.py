@@ -9,9 +9,7 @@ from mcpbudget.gemini.extensions import declared_names
 from mcpbudget.gemini.launch import Launch
 from mcpbudget.gemini.setup import Setup, load
 from mcpbudget.gemini.variables import VARIABLE
-from mcpbudget.jobs.limits import Limits
-from mcpbudget.jobs.probing import Probe, probe_everything
-from mcpbudget.project import Overlay, Project
+from mcpbudget.project import Limits, Overlay, Probe, Project, probe_everything
 from mcpbudget.rules import judge
 from mcpbudget.rules.budget import BUDGET_RULES, OVER_API_LIMIT
 from mcpbudget.rules.finding import Context, Finding, Result

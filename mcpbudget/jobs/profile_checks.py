@@ -1,27 +1,15 @@
 """Judges a project as a profile would make it."""
 
-import time
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache, partial
 
 from mcpbudget.core.errors import UserError
-from mcpbudget.core.source import Location
-from mcpbudget.gemini import keys
 from mcpbudget.gemini.predict import predict
 from mcpbudget.gemini.problems import fatal
-from mcpbudget.gemini.setup import Setup
-from mcpbudget.jobs.current import named_profile, own_data
-from mcpbudget.jobs.limits import Limits
-from mcpbudget.jobs.planning import probed_plan
-from mcpbudget.jobs.probing import Probe
-from mcpbudget.jobs.remembering import active_name
-from mcpbudget.jsonc import Document
+from mcpbudget.profiles.current import active, default_via, named_profile
+from mcpbudget.profiles.judging import check_plan
 from mcpbudget.profiles.load import Profile, ProfileFolders
-from mcpbudget.profiles.plan import Plan, plan_switch
-from mcpbudget.project import Project
-from mcpbudget.rules import judge
-from mcpbudget.rules.budget import BUDGET_RULES
+from mcpbudget.profiles.plan import Plan, plan
+from mcpbudget.project import Limits, Probe, Project
 from mcpbudget.rules.finding import Budget, Context, Finding, Result
 from mcpbudget.rules.profiles import MISMATCH
 
@@ -49,9 +37,8 @@ def check_profile(
 def _check_loaded(
     project: Project, profile: Profile, limits: Limits, probe: Probe | None = None
 ) -> Result:
-    make_plan = partial(plan_switch, project, profile, own_data(project))
-    plan = probed_plan(project, make_plan, probe, refresh=True)
-    return check_plan(project, plan, limits)
+    planned = plan(project, profile, default_via(project), probe, refresh=True)
+    return check_plan(project, planned, limits)
 
 
 def check_all_profiles(
@@ -87,11 +74,11 @@ def _under_profile(finding: Finding, name: str) -> Finding:
 
 
 def summarize_profiles(project: Project, limits: Limits) -> list[ProfileSummary]:
-    active = active_name(project)
+    found = active(project)
     summaries = []
     folders = ProfileFolders(project.files, project.config.profile_folders)
     for name in folders.paths():
-        summary = ProfileSummary(name=name, is_active=name == active)
+        summary = ProfileSummary(name=name, is_active=found is not None and name == found.name)
         try:
             profile = folders.load(name)
             result = _check_loaded(project, profile, limits)
@@ -100,32 +87,6 @@ def summarize_profiles(project: Project, limits: Limits) -> list[ProfileSummary]
         else:
             summaries.append(replace(summary, profile=profile, result=result))
     return summaries
-
-
-def check_plan(project: Project, plan: Plan, limits: Limits) -> Result:
-    context = Context(
-        prediction=plan.prediction,
-        budget=limits.budget_for(project, plan.profile),
-        now=time.time(),
-        profile=plan.profile.name,
-        chosen=plan.choice.chosen,
-        profile_findings=(*plan.choice.mismatches, *plan.choice.notes),
-    )
-    result = judge(context, project.config.severities, strict=limits.strict)
-    load_once = cache(project.load)
-    findings = []
-    for finding in result.findings:
-        # A server that the profile leaves out matters only if it keeps the count from being known.
-        is_left_out = finding.server is not None and context.is_left_out(finding.server)
-        if is_left_out and finding.rule not in (MISMATCH, "unknown-tool-count"):
-            continue
-        if _is_about_parent_settings(finding, project):
-            continue  # server-in-parent-folder names those that the profile needs
-        if _is_about_lost_optional_server(finding, plan):
-            finding = replace(finding, severity="warning")
-        location = _location_on_disk(finding, plan, load_once)
-        findings.append(replace(finding, location=location, autofix=None))
-    return replace(result, findings=tuple(findings))
 
 
 def with_ways_to_fit(project: Project, context: Context) -> Context:
@@ -139,11 +100,11 @@ def with_ways_to_fit(project: Project, context: Context) -> Context:
     folders = ProfileFolders(project.files, project.config.profile_folders)
     for name in list(folders.paths())[:_PROFILES_TRIED]:
         try:
-            plan = plan_switch(project, folders.load(name), own_data(project))
+            planned = plan(project, folders.load(name), default_via(project))
         except UserError:
             continue
-        if _fits(project, plan, context.budget):
-            sizes[name] = len(plan.prediction.loaded)
+        if _fits(project, planned, context.budget):
+            sizes[name] = len(planned.prediction.loaded)
     if not sizes:
         return context
     largest = max(sizes, key=lambda name: sizes[name])
@@ -152,26 +113,10 @@ def with_ways_to_fit(project: Project, context: Context) -> Context:
 
 def _fits(project: Project, plan: Plan, budget: Budget) -> bool:
     prediction = plan.prediction
-    if plan.choice.mismatches or prediction.collisions or prediction.having("unknown"):
+    if plan.match.faults or prediction.collisions or prediction.having("unknown"):
         return False
     own_budget = Limits().budget_for(project, plan.profile)
     return budget.holds(prediction) and own_budget.holds(prediction)
-
-
-def _is_about_lost_optional_server(finding: Finding, plan: Plan) -> bool:
-    """Gemini CLI goes on without the server, and the profile says that this is fine."""
-    if finding.rule != "probe-failed" or finding.severity != "error" or finding.server is None:
-        return False
-    selection = plan.profile.servers.get(finding.server)
-    is_lost = plan.prediction.by_name[finding.server].status == "failed"
-    return is_lost and selection is not None and selection.optional
-
-
-def _is_about_parent_settings(finding: Finding, project: Project) -> bool:
-    if finding.rule != "ignored-setting" or finding.location is None:
-        return False
-    parents = project.folders[1:]
-    return finding.location.path in [parent / keys.PROJECT_SETTINGS for parent in parents]
 
 
 def _unreadable(name: str, error: UserError, base: Result) -> Result:
@@ -181,23 +126,3 @@ def _unreadable(name: str, error: UserError, base: Result) -> Result:
     return Result(
         prediction=predict(stopped, {}), budget=base.budget, findings=(finding,), profile=name
     )
-
-
-def _location_on_disk(finding: Finding, plan: Plan, load: Callable[[], Setup]) -> Location | None:
-    """Moves a place in the planned settings to a file that a person can open."""
-    location = finding.location
-    planned = plan.prediction.setup.settings.layer("project")
-    if not location or not planned or location.source is not planned.document.source:
-        return location
-    pointer = planned.document.pointer_at(location.start)
-    profile = plan.profile
-    if finding.rule in BUDGET_RULES:
-        if profile.budget is None and len(pointer) > 1:
-            return profile.locate(str(pointer[1]))
-        return profile.locate_budget()
-    if isinstance(profile.file, Document) and profile.file.find(pointer):
-        return profile.file.locate(pointer)
-    written = load().settings.layer("project")
-    if written is None:
-        return None
-    return written.document.locate(pointer)

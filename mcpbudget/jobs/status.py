@@ -4,49 +4,26 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mcpbudget.jobs.checking import check_as
-from mcpbudget.jobs.choosing import Via
-from mcpbudget.jobs.current import profile_names, switched_project
-from mcpbudget.jobs.launching import written_profile
-from mcpbudget.jobs.limits import Limits
-from mcpbudget.jobs.remembering import remembered_choice
-from mcpbudget.project import Project
+from mcpbudget.profiles.active import Active
+from mcpbudget.profiles.current import active, profile_names, switched_project
+from mcpbudget.project import Limits, Project
 from mcpbudget.rules.finding import Result
 
 
 @dataclass(frozen=True, kw_only=True)
 class ProfileStatus:
-    result: Result  # it names the profile
-    via: Via | None
-    folder: Path | None  # where the profile was applied
+    result: Result
+    active: Active | None
     profiles: list[str]
     other_switch: Path | None  # switched settings that do not decide the profile here
-    applied_by_run: str | None  # their profile, if a launch from here takes it over
 
 
 def find_status(project: Project, limits: Limits) -> ProfileStatus:
-    result = check_as(project, None, limits)
-    choice = remembered_choice(project)
-    via: Via | None = None
-    folder = None
-    if choice:
-        via = "launch"
-        folder = choice.folder
-    elif result.profile:
-        via = "settings"
-        folder = project.folder
-    other_switch = None
-    if via != "settings":
-        switched = switched_project(project)
-        if switched:
-            other_switch = switched.places.project_settings
-    applied_by_run = None
-    if via is None:
-        applied_by_run = written_profile(project)
+    found = active(project)
+    switched = switched_project(project) if found and found.via == "launch" else None
     return ProfileStatus(
-        result=result,
-        via=via,
-        folder=folder,
+        result=check_as(project, None, limits),
+        active=found,
         profiles=profile_names(project),
-        other_switch=other_switch,
-        applied_by_run=applied_by_run,
+        other_switch=switched.places.project_settings if switched else None,
     )

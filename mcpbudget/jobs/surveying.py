@@ -9,9 +9,7 @@ from mcpbudget.core.words import listing
 from mcpbudget.gemini import keys
 from mcpbudget.gemini.workflow_files import is_workflow, workflows_in
 from mcpbudget.jobs.checking import check_as
-from mcpbudget.jobs.limits import Limits
-from mcpbudget.jobs.probing import Probe
-from mcpbudget.project import Project
+from mcpbudget.project import Limits, Probe, Project
 from mcpbudget.rules import judge
 from mcpbudget.rules.finding import Context, Finding, Result
 from mcpbudget.rules.workflows import UNCHECKED_WORKFLOW

@@ -7,10 +7,9 @@ from mcpbudget.core.errors import UserError
 from mcpbudget.core.words import did_you_mean, listing
 from mcpbudget.gemini.added_argument import SUBSTITUTE_DESCRIPTION, installed_description
 from mcpbudget.gemini.outcome import Prediction
-from mcpbudget.jobs.current import own_setup
 from mcpbudget.jobs.gathering import under_profile
-from mcpbudget.jobs.probing import Probe
-from mcpbudget.project import Project
+from mcpbudget.profiles.current import own_setup
+from mcpbudget.project import Probe, Project
 from mcpbudget.trial.cases import Case
 from mcpbudget.trial.menus import Menu, MenuTool, fixed_menu, menu_tools, sized_menus
 

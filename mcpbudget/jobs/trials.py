@@ -9,8 +9,8 @@ from pathlib import Path
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.source import whole_file
 from mcpbudget.core.storage import write_new
+from mcpbudget.gates import require_writable
 from mcpbudget.jobs.trial_tools import TrialTools
-from mcpbudget.jobs.write_gate import require_writable
 from mcpbudget.models import Model, ModelError, Question, Reply
 from mcpbudget.project import Project
 from mcpbudget.trial import results

@@ -10,8 +10,7 @@ from mcpbudget.gemini.outcome import Prediction
 from mcpbudget.gemini.real import compare, session, staging
 from mcpbudget.gemini.setup import Setup
 from mcpbudget.gemini.target import Target
-from mcpbudget.jobs.probing import Probe
-from mcpbudget.project import Project
+from mcpbudget.project import Probe, Project
 
 
 @dataclass(frozen=True, kw_only=True)

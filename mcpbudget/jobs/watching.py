@@ -4,12 +4,10 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from mcpbudget.core.errors import UserError
+from mcpbudget.core.errors import NoConsentError, UserError
 from mcpbudget.core.files import DiskRecord
 from mcpbudget.jobs.checking import check_as
-from mcpbudget.jobs.limits import Limits
-from mcpbudget.jobs.probing import NoConsentError, Probe
-from mcpbudget.project import Project
+from mcpbudget.project import Limits, Probe, Project
 from mcpbudget.rules.finding import Result
 
 _QUIET_MS = 60  # an editor's save is several events

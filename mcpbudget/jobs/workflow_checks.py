@@ -13,10 +13,8 @@ from mcpbudget.gemini.runtime_values import undecided_place, untyped_members
 from mcpbudget.gemini.trust import TRUST_VARIABLE
 from mcpbudget.gemini.workflow_files import ACTION
 from mcpbudget.gemini.workflows import Step, read_steps
-from mcpbudget.jobs.limits import Limits
-from mcpbudget.jobs.probing import Probe, probe_everything
 from mcpbudget.jobs.steps import StepProject
-from mcpbudget.project import Project
+from mcpbudget.project import Limits, Probe, Project, probe_everything
 from mcpbudget.rules import judge
 from mcpbudget.rules.budget import BUDGET_RULES, OVER_API_LIMIT
 from mcpbudget.rules.finding import Context, Finding, Result

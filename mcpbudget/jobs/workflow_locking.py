@@ -5,9 +5,8 @@ from mcpbudget.gemini.servers import Server
 from mcpbudget.gemini.workflow_files import workflows_in
 from mcpbudget.gemini.workflows import read_steps
 from mcpbudget.jobs.locking import LockSection
-from mcpbudget.jobs.probing import Probe
 from mcpbudget.jobs.steps import StepProject
-from mcpbudget.project import Project
+from mcpbudget.project import Probe, Project
 
 
 def probe_steps(project: Project, probe: Probe) -> list[LockSection]:

@@ -9,10 +9,10 @@ from textual.screen import Screen
 
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.source import display_path
-from mcpbudget.jobs.editing import Edited
 from mcpbudget.picker.input import PickerInput
 from mcpbudget.picker.picking import Picking
 from mcpbudget.picker.question import QuestionBox
+from mcpbudget.profiles.editing import Edited
 from mcpbudget.report.style import harmless
 from mcpbudget.report.summary import amount
 

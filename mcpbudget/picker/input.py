@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from mcpbudget.gemini.history import Usage
-from mcpbudget.jobs.editing import Edited, Opened
 from mcpbudget.profiles.changes import Changes
+from mcpbudget.profiles.editing import Edited, Opened
 from mcpbudget.rules.finding import Budget
 
 

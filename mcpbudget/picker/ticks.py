@@ -1,7 +1,7 @@
 """Which tools are ticked, and how that differs from the profile."""
 
-from mcpbudget.gemini import narrowing
 from mcpbudget.gemini.outcome import Prediction, ToolOutcome
+from mcpbudget.profiles import narrowing
 from mcpbudget.profiles.changes import Changes, ToolId, kept_tools, obstacle
 from mcpbudget.profiles.load import Profile
 

@@ -8,12 +8,12 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from mcpbudget.core.source import Location
-from mcpbudget.gemini import narrowing
-from mcpbudget.gemini.closure import Chosen
 from mcpbudget.gemini.outcome import Prediction, ServerOutcome, ToolOutcome
 from mcpbudget.gemini.policy import PolicyRule
 from mcpbudget.gemini.predict import predict
 from mcpbudget.gemini.problems import Reason
+from mcpbudget.profiles import narrowing
+from mcpbudget.profiles.closure import Chosen
 
 
 def retold(

@@ -1,14 +1,14 @@
 """How a server's table changes when tools are added to a profile, or dropped from it."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from mcpbudget.gemini import narrowing
 from mcpbudget.gemini.outcome import Prediction, ServerOutcome, ToolOutcome
-from mcpbudget.profiles.load import Profile, Selection
+from mcpbudget.profiles import narrowing
+from mcpbudget.profiles.load import Profile, Selection, escape_glob
 from mcpbudget.profiles.selection import choose
-from mcpbudget.profiles.write import escape_glob
 
 
 class ToolId(NamedTuple):
@@ -72,6 +72,23 @@ def kept_tools(profile: Profile, base: Prediction) -> list[ToolId]:
         for name in kept_names(profile, base, server, selection):
             tools.append(ToolId(server, name))
     return tools
+
+
+def changed_tables(
+    profile: Profile, base: Prediction, changes: Changes, optional: Collection[str]
+) -> dict[str, Selection]:
+    """The profile's tables after the changes. A new one is optional for the `optional` servers."""
+    tables = dict(profile.servers)
+    for server in changes.servers:
+        editor = TableEditor(
+            profile=profile, base=base, server=server, is_optional=server in optional
+        )
+        table = editor.changed(changes)
+        if table is None:
+            tables.pop(server, None)
+        else:
+            tables[server] = table
+    return tables
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,80 +1,84 @@
 """Checks that a profile would do what it asks for, and would allow nothing that was not allowed.
 
-A check raises nothing. It adds its objections to the choice, as mismatches.
+A check raises nothing. It adds its objections to the match.
 """
 
 from pathlib import Path
 
 from mcpbudget.core.words import listing
-from mcpbudget.gemini import closure_proof, keys, narrowing
-from mcpbudget.gemini.closure import Chosen, wildcard_covers
+from mcpbudget.gemini import keys
 from mcpbudget.gemini.filters import Filters
-from mcpbudget.gemini.launch import Launch, split_commas
 from mcpbudget.gemini.outcome import Prediction, ServerOutcome
 from mcpbudget.gemini.policy import PolicyRule
 from mcpbudget.gemini.policy_files import paths_in_force
 from mcpbudget.gemini.problems import Reason
 from mcpbudget.gemini.setup import Setup
 from mcpbudget.jsonc import Document
-from mcpbudget.profiles.selection import Choice
+from mcpbudget.profiles import narrowing
+from mcpbudget.profiles.closure import Chosen, wildcard_covers
+from mcpbudget.profiles.proof import changed_decisions, leaks
+from mcpbudget.profiles.selection import Match
+from mcpbudget.rules.finding import Finding
+from mcpbudget.rules.profiles import OUTRANKED
 from mcpbudget.rules.values import credentials_of
 
 
-def require_as_asked(choice: Choice, after: Prediction) -> None:
+def require_as_asked(match: Match, after: Prediction) -> None:
     """The chosen tools must load, and no others."""
-    already_reported = {finding.server for finding in choice.mismatches}
+    already_reported = {finding.server for finding in match.faults}
     for server in after.servers:
-        wanted = choice.chosen.get(server.name, [])
-        if wanted is None or server.name in already_reported:
+        wanted = match.chosen.get(server.name, [])
+        if wanted is None:
             continue
-        wanted_names = set(wanted)
-        _require_no_more(choice, server, wanted_names)
-        _require_no_less(choice, server, wanted_names)
+        _require_no_more(match, server, set(wanted))
+        if server.name not in already_reported:
+            _require_no_less(match, server, set(wanted))
 
 
-def require_closed(choice: Choice, own_rules: tuple[PolicyRule, ...], after: Prediction) -> None:
-    """In every mode, no other tool may be sent, and the kept ones must be decided as before."""
-    if choice.mismatches or not after.setup.starts:
+def require_closed(match: Match, own_rules: tuple[PolicyRule, ...], after: Prediction) -> None:
+    """In every mode, no other tool may be sent, and no kept one may need less approval."""
+    if match.mismatches or not after.setup.starts:
         return
-    for leak in closure_proof.leaks(after, choice.chosen)[:1]:
+    for leak in leaks(after, match.chosen)[:1]:
         subject = f"other tools of {leak.server}" if leak.server else "a server that is added later"
-        choice.add_mismatch(
+        match.add_mismatch(
             f"the profile cannot hold: a rule that it cannot beat would let through {subject}",
             "make that rule name only the tools that it is meant for, or make it a user rule "
             "with a priority below 999",
             leak.rule.location if leak.rule else None,
             leak.server,
         )
-    for change in closure_proof.changed_decisions(own_rules, after, choice.chosen):
-        choice.add_mismatch(
-            f"the profile cannot hold: it would change what {change.server} may do unasked",
-            "give your own policy rules priorities below 999",
-            choice.profile.locate(change.server),
-            change.server,
-        )
+    for change in changed_decisions(own_rules, after, match.chosen):
+        if change.is_looser:
+            match.add_mismatch(
+                f"the profile cannot hold: it would change what {change.server} may do unasked",
+                "give your own policy rules priorities below 999",
+                match.profile.locate(change.server),
+                change.server,
+            )
+        else:
+            match.notes.append(lost_approvals(after.by_name[change.server]))
     for server in after.having("unknown", "bounded", "loaded"):
-        is_whole = choice.chosen.get(server.name, []) is None
+        is_whole = match.chosen.get(server.name, []) is None
         has_no_list = not server.knowledge.catalog and Filters(server.configured).included is None
         if is_whole and has_no_list and not wildcard_covers(server.name):
-            _require_known(choice, server)
+            match.add_unknown(server)
 
 
-def _require_known(choice: Choice, server: ServerOutcome) -> None:
-    message = f"the tools of {server.name} must be known, since no wildcard matches their names"
-    fix = "run `mcpbudget probe`, or list them in include"
-    choice.add_mismatch(message, fix, choice.profile.locate(server.name), server.name)
+def lost_approvals(server: ServerOutcome) -> Finding:
+    """A stored policy that has to stand above a wildcard does not copy its approval."""
+    effect = "its kept tools ask before each call, and a headless run does not get them"
+    if server.configured.trusted:
+        effect = "a headless run does not get its kept tools"
+    return Finding(
+        f"the profile has to outrank a wildcard for {server.name}, so {effect}",
+        "start Gemini CLI through the hook of `mcpbudget shell-init`, outside a sandbox",
+        server=server.name,
+        rule=OUTRANKED,
+    )
 
 
-def require_paths_fit_flag(choice: Choice, flags: Launch) -> None:
-    """Gemini CLI splits a flag's value at commas, and would then run without that policy."""
-    for path in flags.policies:
-        if split_commas([path]) != (path,):
-            message = f"the policy path {path} cannot be passed to Gemini CLI"
-            fix = "take the comma out of it, or switch with `mcpbudget use --via settings`"
-            choice.add_mismatch(message, fix, None)
-
-
-def require_own_policies(choice: Choice, assumed: Setup, declined: Setup) -> None:
+def require_own_policies(match: Match, assumed: Setup, declined: Setup) -> None:
     """A flag stays in force even if the user then declines to trust the folder.
 
     `assumed` is the setup if they trust it, and `declined` is the one without the folder's files.
@@ -86,10 +90,10 @@ def require_own_policies(choice: Choice, assumed: Setup, declined: Setup) -> Non
     places = [place for path, place in paths.items() if path not in own_paths]
     message = "this folder chooses policy files, and Gemini CLI does not trust it yet"
     fix = "start Gemini CLI here once without a profile, and decide whether to trust the folder"
-    choice.add_mismatch(message, fix, next(iter(places), None))
+    match.add_mismatch(message, fix, next(iter(places), None))
 
 
-def require_nothing_loosened(choice: Choice, before: Prediction, after: Prediction) -> None:
+def require_nothing_loosened(match: Match, before: Prediction, after: Prediction) -> None:
     """A tool that was forbidden must not load."""
     for server in after.servers:
         old = before.by_name.get(server.name)
@@ -104,16 +108,16 @@ def require_nothing_loosened(choice: Choice, before: Prediction, after: Predicti
             message = f"the profile would let {listing(freed, 3)} of {server.name} load again"
             fix = "exclude them in the profile too"
             first_location = next(iter(freed.values()))
-            choice.add_mismatch(message, fix, first_location, server.name)
+            match.add_mismatch(message, fix, first_location, server.name)
 
 
-def require_nothing_approved(choice: Choice, before: Prediction, after: Prediction) -> None:
+def require_nothing_approved(match: Match, before: Prediction, after: Prediction) -> None:
     """A tool must not become able to run without confirmation."""
     for server, names in newly_approved(before, after).items():
-        choice.add_mismatch(
+        match.add_mismatch(
             f"the profile would let {listing(names, 3)} of {server} run without confirmation",
             "add them to the server's own includeTools if you mean that",
-            choice.profile.locate(server, "include"),
+            match.profile.locate(server, "include"),
             server,
         )
 
@@ -150,13 +154,13 @@ def new_approvals(before: Prediction, after: Prediction, chosen: Chosen) -> list
 
 
 def check_json_entries(
-    choice: Choice, document: Document, after: Prediction, project_folder: Path
+    match: Match, document: Document, after: Prediction, project_folder: Path
 ) -> None:
     """A JSON profile's servers must take effect, and must bring no credential into the project."""
     entries = document.find((keys.SERVERS,))
     if entries is None:
         return
-    profile = choice.profile
+    profile = match.profile
     is_in_project = profile.path.is_relative_to(project_folder)
     for key, entry in entries.children.items():
         name = str(key)
@@ -164,10 +168,10 @@ def check_json_entries(
         if server and server.configured.origin == "system":
             message = f"the profile's {name} would not be used"
             fix = "the system settings win; take it out of the profile"
-            choice.add_mismatch(message, fix, server.configured.location, name)
+            match.add_mismatch(message, fix, server.configured.location, name)
         if not is_in_project and any(credentials_of(entry)):
             message = f"the profile would copy a credential of {name} into the project"
-            choice.add_mismatch(message, "write $NAME in its place", profile.locate(name))
+            match.add_mismatch(message, "write $NAME in its place", profile.locate(name))
 
 
 def _allowed_tools(prediction: Prediction) -> set[tuple[str, str]]:
@@ -190,7 +194,7 @@ def _prohibitions(server: ServerOutcome) -> dict[str, Reason]:
     return prohibitions
 
 
-def _require_no_more(choice: Choice, server: ServerOutcome, wanted: set[str]) -> None:
+def _require_no_more(match: Match, server: ServerOutcome, wanted: set[str]) -> None:
     extra = [tool for tool in server.loaded if tool.name not in wanted]
     if not extra:
         return
@@ -201,13 +205,13 @@ def _require_no_more(choice: Choice, server: ServerOutcome, wanted: set[str]) ->
     names = [tool.name for tool in extra]
     message = f"{listing(names, 3)} of {server.name} would still load"
     fix = "a stronger setting wins over the profile; change that one"
-    choice.add_mismatch(message, fix, location, server.name)
+    match.add_mismatch(message, fix, location, server.name)
 
 
-def _require_no_less(choice: Choice, server: ServerOutcome, wanted: set[str]) -> None:
+def _require_no_less(match: Match, server: ServerOutcome, wanted: set[str]) -> None:
     """A named tool must load. Tools that a glob matches may be blocked, unless all of them are."""
     blocked = _blocked_tools(server, wanted)
-    selection = choice.profile.servers.get(server.name)
+    selection = match.profile.servers.get(server.name)
     if selection and len(blocked) < len(wanted):
         named = set(selection.include or ())
         blocked = [(name, reason) for name, reason in blocked if name in named]
@@ -217,11 +221,11 @@ def _require_no_less(choice: Choice, server: ServerOutcome, wanted: set[str]) ->
         return
     _, first_reason = blocked[0]
     names = [name for name, reason in blocked if reason.code == first_reason.code]
-    choice.add_mismatch(
+    match.add_gap(
         f"the profile asks for {listing(names, 3)} of {server.name}, "
         f"which cannot load: {first_reason.text}",
         "change that setting, or take the tool out of the profile",
-        first_reason.location or choice.profile.locate(server.name),
+        first_reason.location or match.profile.locate(server.name),
         server.name,
     )
 
@@ -233,7 +237,7 @@ def _blocked_tools(server: ServerOutcome, wanted: set[str]) -> list[tuple[str, R
         if tool.reason is None or tool.name not in wanted:
             continue
         # A profile cannot change the mode, and the name-collision rule reports collisions.
-        if not narrowing.is_mode_or_collision(tool.reason):
+        if not narrowing.is_mode_or_collision(tool.reason) and tool.reason.code != "profile":
             blocked.append((tool.name, tool.reason))
     return blocked
 

@@ -18,9 +18,10 @@ from mcpbudget.core.schema import Pointer
 from mcpbudget.core.source import Source, encode
 from mcpbudget.core.storage import digest
 from mcpbudget.core.values import as_list, as_object
-from mcpbudget.gemini import keys, narrowing
+from mcpbudget.gemini import keys
 from mcpbudget.gemini.places import USER_POLICIES
 from mcpbudget.jsonc import Document, parse, parse_text
+from mcpbudget.profiles import narrowing
 from mcpbudget.profiles.marks import marks_in, policy_name, policy_paths
 from mcpbudget.profiles.records import Record, read_state
 
@@ -42,7 +43,7 @@ def believed_record(
         return None
     # What a JSON profile replaced can be any command. mcpbudget wrote its records for their owner
     # alone, which a checkout or a downloaded zip file does not reproduce.
-    if record.get("stands_in") and not _is_private(path):
+    if record.get("stands_in") and not is_private(path):
         return None
     return record
 
@@ -130,5 +131,12 @@ def _foreign_policies(document: Document) -> list[object]:
     return [path for path in paths if path != USER_POLICIES and not policy_name(path)]
 
 
-def _is_private(path: Path) -> bool:
+def is_private(path: Path) -> bool:
     return sys.platform == "win32" or not path.stat().st_mode & _OPEN_TO_OTHERS
+
+
+def may_be_a_strangers(path: Path, env: Mapping[str, str]) -> bool:
+    with suppress(git.NoAnswerError):
+        if git.is_tracked(path, env):
+            return True
+    return path.is_symlink() or not is_private(path)

@@ -1,7 +1,7 @@
 """Finding and reading profiles."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ from mcpbudget.core.storage import digest
 from mcpbudget.core.tomlfile import TomlFile
 from mcpbudget.core.words import did_you_mean, listing
 from mcpbudget.gemini import keys
-from mcpbudget.profiles.remembered import NAME_PATTERN
+from mcpbudget.profiles.active import NAME_PATTERN
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,21 @@ class Profile:
         return self.file.source.path
 
     @property
+    def is_json(self) -> bool:
+        return isinstance(self.file, jsonc.Document)
+
+    @property
+    def values(self) -> dict[str, Any]:
+        """What it keeps and its limits, as one TOML file without `extends` would hold them."""
+        tables = {name: _set_values(vars(table)) for name, table in self.servers.items()}
+        limits = {"budget": self.budget, "max_tokens": self.max_tokens}
+        return {**_set_values(limits), "servers": tables}
+
+    def keeping(self, tools: Mapping[str, list[str] | None]) -> "Profile":
+        """A TOML profile like this one that names just these tools."""
+        return recorded_profile(self.path, {**self.values, "servers": tables_of(tools)})
+
+    @property
     def digest(self) -> str:
         """A hash that shows edits. A TOML profile's comments and description do not count."""
         if isinstance(self.file, jsonc.Document):
@@ -81,6 +96,26 @@ class Profile:
             if isinstance(file, TomlFile) and "budget" in file.values:
                 return file.locate(("budget",))
         return self.file.locate(("budget",))
+
+
+def recorded_profile(path: Path, values: Mapping[str, Any]) -> Profile:
+    """A profile that is known by its values alone."""
+    file = TomlFile(Source(path, ""))
+    file.values = _set_values(values)
+    file.validate("profile")
+    return _merged_profile([file])
+
+
+def tables_of(tools: Mapping[str, list[str] | None]) -> dict[str, Any]:
+    """The tables that keep these tools of each server. None keeps a server as it is configured."""
+    return {
+        server: {} if names is None else {"include": [escape_glob(name) for name in names]}
+        for server, names in tools.items()
+    }
+
+
+def _set_values(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value is not None}
 
 
 def check_name(name: str) -> None:
@@ -222,3 +257,8 @@ def _whole_number(value: float | None) -> int | None:
 
 def _is_valid_name(name: str) -> bool:
     return re.fullmatch(NAME_PATTERN, name) is not None
+
+
+def escape_glob(name: str) -> str:
+    """Unescaped, a name such as `get*` would match other tools once the server dropped it."""
+    return re.sub(r"[*?[]", r"[\g<0>]", name)

@@ -11,7 +11,7 @@ from mcpbudget.gemini import keys
 from mcpbudget.gemini.places import USER_POLICIES
 
 FOLDER = ".mcpbudget"
-_POLICY_PATH = r"\.mcpbudget/(policy-[0-9a-f]{12}\.toml)"
+_POLICY_NAME = r"policy-[0-9a-f]{12}\.toml"
 
 
 def marks_in(path: Path, data: bytes | None) -> dict[str, Location]:
@@ -24,7 +24,7 @@ def marks_in(path: Path, data: bytes | None) -> dict[str, Location]:
         document = jsonc.parse(source, any_encoding=True)
     except UserError:
         # A half-written edit does not end a switch.
-        for match in re.finditer(_POLICY_PATH, source.text):
+        for match in re.finditer(rf"\.mcpbudget/({_POLICY_NAME})", source.text):
             marks[match[1]] = source.at(*match.span())
         return marks
     for index, written in enumerate(policy_paths(document)):
@@ -62,8 +62,9 @@ def policy_paths(document: jsonc.Document) -> list[object]:
 
 
 def policy_name(written: object) -> str | None:
-    """The file name in a policy path, if the path is one of ours."""
-    match = re.fullmatch(f"{re.escape(keys.FOLDER)}/{_POLICY_PATH}", str(written))
+    """The file name in a policy path, if it is ours: in the project, or beside the record."""
+    folders = rf"{re.escape(keys.FOLDER)}/\.mcpbudget|.*/mcpbudget(?:/state)?/switches"
+    match = re.fullmatch(f"(?:{folders})/({_POLICY_NAME})", str(written))
     if match is None:
         return None
     return match[1]

@@ -1,40 +1,52 @@
 """Works out what a profile would do, without writing anything."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from mcpbudget.core.source import decode, encode
-from mcpbudget.core.storage import digest
-from mcpbudget.gemini import keys, narrowing
-from mcpbudget.gemini.closure import closed_policy
+from mcpbudget.core.programs import find_program
+from mcpbudget.core.source import decode, encode, whole_file
+from mcpbudget.core.storage import config_folder, digest, state_folder
+from mcpbudget.gemini import MODELLED_RELEASE, keys, program
+from mcpbudget.gemini.launch import Launch, split_commas
 from mcpbudget.gemini.outcome import Prediction, ServerOutcome
 from mcpbudget.gemini.parent_servers import servers_only_above
+from mcpbudget.gemini.policy import ADMIN_TIER
+from mcpbudget.gemini.policy_files import paths_in_force
 from mcpbudget.gemini.servers import Server
+from mcpbudget.gemini.setup import Setup
 from mcpbudget.jsonc import Document
 from mcpbudget.jsonc.edit import Editor
-from mcpbudget.profiles import guards
-from mcpbudget.profiles.adjustments import NONE, Adjustments, adjust
+from mcpbudget.profiles import guards, narrowing
 from mcpbudget.profiles.blame import retold
+from mcpbudget.profiles.closure import closed_policy
+from mcpbudget.profiles.current import Via, active_switch, settings_store, unswitched
 from mcpbudget.profiles.load import Profile
-from mcpbudget.profiles.selection import Choice, choose, note_servers_above
-from mcpbudget.profiles.store import EMPTY_SETTINGS, Store
-from mcpbudget.project import Project
+from mcpbudget.profiles.selection import Match, choose, note_servers_above
+from mcpbudget.profiles.store import EMPTY_SETTINGS, Store, note_on
+from mcpbudget.project import Probe, Project
+
+NO_SERVER = "mcpbudget-no-server"  # an empty list of servers would allow them all
 
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
     """What to write for a profile, and what Gemini CLI would load afterwards."""
 
-    choice: Choice
+    match: Match
     prediction: Prediction
     policy: bytes | None = None  # None if Gemini CLI would not start
-    text: str | None = None  # for `use`: the project's new settings
-    approvals: tuple[str, ...] = ()  # for `use`: what a JSON profile newly lets run unasked
-    arguments: tuple[str, ...] = ()  # for `run`: the flags to put before the user's own
+    # For the settings:
+    text: str | None = None
+    approvals: tuple[str, ...] = ()  # what a JSON profile newly lets run unasked
+    # For a launch:
+    policy_path: Path | None = None
+    arguments: tuple[str, ...] = ()  # the flags to put before the user's own
+    why_others_start: str | None = None
 
     @property
     def profile(self) -> Profile:
-        return self.choice.profile
+        return self.match.profile
 
     @property
     def uncatalogued(self) -> list[Server]:
@@ -43,139 +55,239 @@ class Plan:
         for server in self.prediction.servers:
             if server.status == "off" or server.knowledge.catalog:
                 continue
-            if server.name in self.choice.chosen or server.status in ("unknown", "bounded"):
+            if server.name in self.match.chosen or server.status in ("unknown", "bounded"):
                 servers.append(server.configured)
         return servers
 
 
-def plan_switch(project: Project, profile: Profile, own: bytes | None) -> Plan:
-    """Apply the profile to `own`: the project's settings as they are with no profile active."""
-    before = _predict_with(project, own)
-    if not before.setup.starts:
-        return Plan(choice=Choice(profile), prediction=before)
-    text = EMPTY_SETTINGS if own is None else decode(own)
-    note = f"Profile {profile.name}, for the settings {digest(own)[:12]}."
-    if isinstance(profile.file, Document):
-        return _plan_json_profile(project, profile, before, text, note)
-    choice = choose(profile, before)
-    plan = _plan_narrowing(project, choice, before, text, note)
-    guards.require_nothing_loosened(choice, before, plan.prediction)
-    guards.require_nothing_approved(choice, before, plan.prediction)
-    return plan
-
-
-def plan_launch(
+def plan(
     project: Project,
     profile: Profile,
-    policy_path: Path,
+    via: Via,
+    probe: Probe | None = None,
     *,
-    may_stop_servers: bool,
-    adjustments: Adjustments = NONE,
+    refresh: bool = False,
 ) -> Plan:
-    """Turn the profile into a policy for one launch, which can only take tools away."""
+    """What `use` would make of the profile. It starts from the project's own settings."""
+    project = unswitched(project)
+    make_plan = plan_launch if via == "launch" else plan_switch
+    return probed(project, lambda: make_plan(project, profile), probe, refresh=refresh)
+
+
+def probed(
+    project: Project, make_plan: Callable[[], Plan], probe: Probe | None, *, refresh: bool = False
+) -> Plan:
+    """Only a plan says which servers matter, and their answers can change it.
+
+    With `refresh`, the servers whose tools are known already are asked too.
+    """
+    first = make_plan()
+    setup = first.prediction.setup
+    servers = setup.active if refresh else first.uncatalogued
+    if probe is None or not servers:
+        return first
+    path = first.profile.path
+    if first.text and first.profile.is_json and not path.is_relative_to(config_folder(project.env)):
+        project = project.with_source(path.parent)
+    probe(project, setup, servers)
+    return make_plan()
+
+
+def plan_switch(project: Project, profile: Profile) -> Plan:
+    """Writes the profile into the project's settings, which must hold no other."""
     before = project.predict()
     if not before.setup.starts:
-        return Plan(choice=Choice(profile), prediction=before)
+        return Plan(match=Match(profile), prediction=before)
+    own = project.files.read(project.places.project_settings)
+    text = EMPTY_SETTINGS if own is None else decode(own)
+    base = before
     if isinstance(profile.file, Document):
-        choice = _choose_from_json_profile(project, profile, before)
+        text, base, match = _with_json_profile(project, profile, profile.file)
+        if not base.setup.starts:
+            return Plan(match=match, prediction=base, text=text)
     else:
-        choice = choose(profile, before)
-    adjust(choice, adjustments, before)
-    flags = narrowing.launch_flags(before, choice.chosen, policy_path, may_stop=may_stop_servers)
-    guards.require_paths_fit_flag(choice, flags)
-    if before.setup.trust.state == "undecided":
-        declined = project.load(launch=narrowing.without_the_folder(project.launch))
-        guards.require_own_policies(choice, before.setup, declined)
-    hidden = []
-    for server in before.servers:
-        if server.name in choice.chosen or not flags.allowed_servers:
-            hidden += narrowing.unwanted_sent_names(server, choice.chosen)
-    policy = closed_policy(before, choice.chosen, hidden, f"Profile {profile.name}.")
-    launch = narrowing.with_flags(project.launch, flags)
-    after = project.predict(project.load({policy_path: policy}, launch))
-    # The user gave none of these flags, so no finding should be about them.
-    prediction = _checked(choice, before, after)
-    prediction = replace(prediction, setup=replace(prediction.setup, launch=project.launch))
+        match = choose(profile, before)
+
+    editor = Editor(text)
+    filtered = narrowing.narrow(editor, base, match.chosen)
+    note = f"Profile {profile.name}, {note_on(own)}"
+    policy = closed_policy(base, match.chosen, note, filtered=filtered)
+    store = Store(project.folder / keys.PROJECT_SETTINGS, project.env)
+    outside, inside = store.policy_copies(store.policy_path(policy).name)
+    paths = [outside.as_posix(), inside.relative_to(project.folder).as_posix()]
+    narrowing.add_policy(editor, base.setup, paths)
+    text = editor.text
+    overlay = {outside: policy, inside: policy, project.places.project_settings: encode(text)}
+    after = _checked(match, base, project.predict(project.load(overlay)))
+
+    guards.require_nothing_loosened(match, before, after)
+    approvals = []
+    if isinstance(profile.file, Document):
+        guards.check_json_entries(match, profile.file, after, project.root)
+        approvals = guards.new_approvals(before, base, match.chosen)
+    else:
+        guards.require_nothing_approved(match, before, after)
+    return Plan(match=match, prediction=after, text=text, policy=policy, approvals=tuple(approvals))
+
+
+def plan_launch(project: Project, profile: Profile, gemini: str | None = None) -> Plan:
+    """Turns the profile into flags and a policy for one launch, which can only take tools away.
+
+    `gemini` is given for a launch that really happens, which may ask it for its release.
+    """
+    # This policy replaces a written one.
+    written = written_policies(project)
+    project = project.with_edits(dict.fromkeys(written, b""))
+    before = project.predict()
+    setup = before.setup
+    if not setup.starts:
+        return Plan(match=Match(profile), prediction=before)
+    if isinstance(profile.file, Document):
+        match = _match_json_profile(project, profile, profile.file, before)
+    else:
+        match = choose(profile, before)
+    if setup.trust.state == "undecided":
+        guards.require_own_policies(match, setup, trusted_setup(project))
+
+    in_sandbox = program.may_use_sandbox(setup)
+    is_exact = not in_sandbox and not any(problem.is_rejected_rule for problem in setup.problems)
+    note = f"Profile {profile.name}."
+    policy = closed_policy(before, match.chosen, note, copies_approvals=is_exact)
+    path = launch_folder(project, in_sandbox=in_sandbox) / f"launch-{digest(policy)}.toml"
+    if in_sandbox and setup.launch.worktree:
+        message = "the profile cannot hold: a sandbox in a new worktree would not see its policy"
+        match.add_mismatch(message, "make the worktree first, and start Gemini CLI in it", None)
+
+    # The flag replaces the paths in force, so it has to repeat them.
+    own_paths = paths_in_force(setup.settings, setup.launch)
+    paths = [own for own in own_paths if project.places.resolve(own) not in written]
+    ours = path.relative_to(project.folder).as_posix() if in_sandbox else str(path)
+    # The first file wins a tie. An exact policy repeats the rules that it beats, so it may.
+    paths = [ours, *paths] if is_exact and not setup.launch.acp else [*paths, ours]
+    for unfit in (own for own in paths if split_commas([own]) != (own,)):
+        message = f"the policy path {unfit} cannot be passed to Gemini CLI"
+        fix = "take the comma out of it, or switch with `mcpbudget use --via settings`"
+        match.add_mismatch(message, fix, None)
+
+    flags = Launch(policies=tuple(paths))
+    names = tuple(match.chosen) or (NO_SERVER,)
+    has_others = any(server.name not in match.chosen for server in setup.active)
+    obstacle = None
+    # An admin's rule can let through a server that appears only after the start.
+    if has_others or any(rule.tier == ADMIN_TIER for rule in setup.policy_rules):
+        obstacle = _why_servers_must_start(project, setup, gemini, names, is_exact=is_exact)
+        if obstacle is None:
+            flags = replace(flags, allowed_servers=names)
+    launch = replace(
+        project.launch,
+        policies=flags.policies,
+        allowed_servers=flags.allowed_servers or project.launch.allowed_servers,
+    )
+    after = _checked(match, before, project.predict(project.load({path: policy}, launch)))
     return Plan(
-        choice=choice, prediction=prediction, policy=policy, arguments=tuple(flags.arguments())
+        match=match,
+        # The user gave none of these flags, so no finding should be about them.
+        prediction=replace(after, setup=replace(after.setup, launch=project.launch)),
+        policy=policy,
+        policy_path=path,
+        arguments=tuple(flags.arguments()),
+        why_others_start=obstacle if has_others else None,
     )
 
 
-def _plan_narrowing(
-    project: Project, choice: Choice, base: Prediction, text: str, note: str
-) -> Plan:
-    """Edit the settings `text`, whose prediction is `base`, so that only the choice loads."""
-    editor = Editor(text)
-    hidden = narrowing.narrow(editor, base, choice.chosen)
-    policy = closed_policy(base, choice.chosen, hidden, note)
-    policy_path = Store(project.folder / keys.PROJECT_SETTINGS).policy_path(policy)
-    relative_path = policy_path.relative_to(project.folder).as_posix()
-    narrowing.add_policy(editor, base.setup, relative_path)
-    text = editor.text
-    overlay = {policy_path: policy, project.places.project_settings: encode(text)}
-    after = project.predict(project.load(overlay))
-    return Plan(choice=choice, prediction=_checked(choice, base, after), text=text, policy=policy)
+def written_policies(project: Project) -> list[Path]:
+    switch = active_switch(project)
+    if switch is None or switch.policy is None:
+        return []
+    return settings_store(project).policy_copies(switch.policy)
 
 
-def _checked(choice: Choice, before: Prediction, after: Prediction) -> Prediction:
-    """Object to what differs from the choice, and give the prediction to report."""
+def trusted_setup(project: Project) -> Setup:
+    """The setup without the files of a folder that is not trusted yet, as a headless run has it."""
+    return project.load(launch=replace(project.launch, headless=True))
+
+
+def launch_folder(project: Project, *, in_sandbox: bool) -> Path:
+    """Where a launch's policy lies. Nothing cleans it, and a sandbox sees only the workspace."""
+    if in_sandbox:
+        return settings_store(project).folder
+    return state_folder(project.env) / "launches"
+
+
+def _why_servers_must_start(
+    project: Project, setup: Setup, gemini: str | None, names: tuple[str, ...], *, is_exact: bool
+) -> str | None:
+    """The flag that stops servers also approves all others, unless our policy is in force."""
+    if program.may_use_sandbox(setup):
+        return "stopping them is not safe in a sandbox"
+    if not is_exact:
+        return "stopping them would outrank a rule of yours that is not loaded"
+    if setup.launch.acp:
+        return "an editor's chats may each have another profile"
+    if setup.launch.allowed_servers:
+        return "you have named the servers to start yourself"
+    if split_commas(names) != names:
+        return "the name of a kept server cannot be passed to Gemini CLI"
+    release = program.installed_release(gemini or find_program("gemini", project.env) or "")
+    if release is None:
+        release = program.reported_release(gemini) if gemini else MODELLED_RELEASE
+    if release != MODELLED_RELEASE:
+        return f"stopping them is known to be safe only with Gemini CLI {MODELLED_RELEASE}"
+    return None
+
+
+def _checked(match: Match, before: Prediction, after: Prediction) -> Prediction:
+    """Objects to what differs from the match, and gives the prediction to report."""
     own_rules = before.setup.policy_rules
-    profile = choice.profile
-    prediction = retold(after, own_rules, choice.chosen, profile.name, profile.locate)
-    guards.require_as_asked(choice, prediction)
-    guards.require_closed(choice, own_rules, after)
+    profile = match.profile
+    prediction = retold(after, own_rules, match.chosen, profile.name, profile.locate)
+    guards.require_as_asked(match, prediction)
+    guards.require_closed(match, own_rules, after)
     return prediction
 
 
-def _plan_json_profile(
-    project: Project, profile: Profile, before: Prediction, text: str, note: str
-) -> Plan:
-    document = profile.file
-    assert isinstance(document, Document)
-    text = narrowing.replace_servers(text, document)
-    replaced = _predict_with(project, encode(text))
-    choice = Choice(profile)
-    if not replaced.setup.starts:
-        return Plan(choice=choice, prediction=replaced, text=text)
+def _with_json_profile(
+    project: Project, profile: Profile, document: Document
+) -> tuple[str, Prediction, Match]:
+    """The settings with the profile's servers, what they load, and the servers that it keeps."""
+    path = project.places.project_settings
+    own = project.files.read(path)
+    text = narrowing.replace_servers(EMPTY_SETTINGS if own is None else decode(own), document)
+    replaced = project.predict(project.load({path: encode(text)}))
     named = narrowing.servers_named_in(document)
-    for server in replaced.servers:
-        if server.status != "off" and server.name in named:
-            choice.chosen[server.name] = None
-    plan = _plan_narrowing(project, choice, replaced, text, note)
-    guards.require_nothing_loosened(choice, before, plan.prediction)
-    guards.check_json_entries(choice, document, plan.prediction, project.root)
-    return replace(plan, approvals=tuple(guards.new_approvals(before, replaced, choice.chosen)))
+    kept = [server.name for server in replaced.setup.active if server.name in named]
+    return text, replaced, Match(profile, dict.fromkeys(kept))
 
 
-def _predict_with(project: Project, settings: bytes | None) -> Prediction:
-    return project.predict(project.load({project.places.project_settings: settings}))
-
-
-def _choose_from_json_profile(project: Project, profile: Profile, before: Prediction) -> Choice:
-    """The tools that `use` would load. One launch can take them only from today's servers."""
-    settings = project.files.read(project.places.project_settings)
-    # A --policy flag would replace the policy that `use` writes, but not that of this launch.
-    without_flag = project.with_launch(replace(project.launch, policies=()))
-    switched = plan_switch(without_flag, profile, settings)
-    choice = Choice(profile, mismatches=switched.choice.mismatches)
+def _match_json_profile(
+    project: Project, profile: Profile, document: Document, before: Prediction
+) -> Match:
+    """The tools that a switch would load. One launch can take them only from today's servers."""
+    _, replaced, switched = _with_json_profile(project, profile, document)
+    match = Match(profile)
+    if not replaced.setup.starts:
+        problem = replaced.setup.problems[0]
+        match.add_mismatch(problem.message, problem.fix, whole_file(profile.path))
     above = servers_only_above(before.setup)
-    note_servers_above(choice, switched.choice.chosen, above)
-    for server in switched.prediction.servers:
-        if server.name not in switched.choice.chosen or server.name in above:
+    note_servers_above(match, switched.chosen, above)
+    for name in switched.chosen:
+        server = replaced.by_name[name]
+        current = before.by_name.get(name)
+        if name in above:
             continue
-        if not _already_starts(server, before):
-            message = f"the profile starts {server.name} in a way that the settings do not"
+        if not current or current.status == "off" or not _starts_alike(server, current):
+            message = f"the profile starts {name} in a way that the settings do not"
             fix = f"one launch can only narrow; run `mcpbudget use {profile.name} --via settings`"
-            choice.add_mismatch(message, fix, profile.locate(server.name), server.name)
-        elif server.status == "unknown":
-            choice.chosen[server.name] = None
+            match.add_gap(message, fix, profile.locate(name), name)
+        elif server.status != "unknown":
+            match.chosen[name] = narrowing.names_passing_filters(server)
+        elif narrowing.dropped_exclusions(server.configured, current.configured):
+            match.chosen[name] = []
+            match.add_unknown(server)
         else:
-            choice.chosen[server.name] = narrowing.names_passing_filters(server)
-    return choice
+            match.chosen[name] = None
+    return match
 
 
-def _already_starts(server: ServerOutcome, before: Prediction) -> bool:
-    current = before.by_name.get(server.name)
-    if current is None or current.configured.off:
-        return False
-    return current.configured.connection == server.configured.connection
+def _starts_alike(server: ServerOutcome, other: ServerOutcome) -> bool:
+    return server.configured.connection == other.configured.connection

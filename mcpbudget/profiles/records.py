@@ -8,7 +8,6 @@ import json
 import os
 import time
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +30,7 @@ class Records:
     """Every record, and what is remembered about one settings file."""
 
     def __init__(self, settings: Path, env: Mapping[str, str], backups: Path) -> None:
-        self._switches = state_folder(env) / "switches"
+        self.switches = state_folder(env) / "switches"
         self._backups = backups
         self.folder = state_folder(env) / "settings" / digest(str(settings))
         # It names the record of the switch that was last made here, until that is switched off.
@@ -41,7 +40,7 @@ class Records:
         name = files.read(self._latest_path)
         if not name:
             return None
-        return self._read(files, self._switches / decode(name))
+        return self._read(files, self.switches / decode(name))
 
     def find(self, files: Files, mark: str, data: bytes | None) -> Record | None:
         """The record for a mark. Switches that share one are told apart by what they wrote."""
@@ -51,7 +50,7 @@ class Records:
             if encode(latest["applied"]) == data:
                 return latest
             candidates.append(latest)
-        paths = self._switches.glob(f"{Path(mark).stem}-*.json")
+        paths = self.switches.glob(f"{Path(mark).stem}-*.json")
         for path in sorted(paths, key=_modified, reverse=True):
             record = self._read(files, path)
             if record:
@@ -77,23 +76,24 @@ class Records:
         name = Files().read(self._latest_path)
         if not name:
             return
-        with suppress(FileNotFoundError):
-            os.utime(self._switches / decode(name))
+        for path in self.switches.glob(f"{decode(name).rpartition('-')[0]}*"):
+            os.utime(path)
         self._latest_path.unlink()
 
     def prune(self) -> None:
         """Delete the old records that are no file's latest, and old leftovers of writes."""
         oldest = time.time() - KEPT_SECONDS
-        expired = {path.name for path in self._switches.glob("*") if _modified(path) < oldest}
+        expired = {path.name for path in self.switches.glob("*") if _modified(path) < oldest}
         if not expired:
             return
         for path in self.folder.parent.glob(f"*/{_LATEST}"):
-            expired.discard(decode(path.read_bytes()))
+            latest = decode(path.read_bytes())
+            expired -= {latest, f"{latest.rpartition('-')[0]}.toml"}
         for name in expired:
-            (self._switches / name).unlink(missing_ok=True)
+            (self.switches / name).unlink(missing_ok=True)
 
     def _path(self, record: Record) -> Path:
-        return self._switches / f"{Path(record['policy']).stem}-{digest(record)}.json"
+        return self.switches / f"{Path(record['policy']).stem}-{digest(record)}.json"
 
     def _read(self, files: Files, path: Path) -> Record | None:
         record: Record | None = read_state(files, path, self._backups).get("active")

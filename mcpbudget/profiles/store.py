@@ -76,6 +76,23 @@ class Store:
         """A policy is named by its content, so a new one never overwrites the one in force."""
         return self.folder / f"policy-{digest(policy)[:12]}.toml"
 
+    def policy_copies(self, name: str) -> list[Path]:
+        """Gemini CLI skips a policy that is not there, so the settings name two copies.
+
+        The first outlasts a move and `git clean`, and is found from any working folder. The
+        second, by its relative path, is the one that a sandbox sees.
+        """
+        return [self._records.switches / name, self.folder / name]
+
+    def own_backup(self, snapshot: Snapshot) -> Path | None:
+        """The backup of the settings from before a switch whose record is lost."""
+        for mark in snapshot.foreign:
+            policy = Files().read(self.folder / mark) or b""
+            for path in reversed(self._backups_in(self.backups)):
+                if note_on(Files().read(path)).encode() in policy:
+                    return path
+        return None
+
     def read(self, files: Files | None = None) -> Snapshot:
         """This needs no lock, since a record is there before the settings refer to it."""
         files = files or Files()
@@ -106,18 +123,21 @@ class Store:
             return Snapshot(data, None, replaced=Switch(**latest), foreign=tuple(foreign))
         return Snapshot(data, None, foreign=tuple(foreign))
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        """Keep other writers out."""
-        from filelock import FileLock, Timeout
-
+    def make_folder(self) -> None:
         for path in (self.folder, self.backups, self.folder / "lock"):
             # A clone could point it at a folder whose files would be overwritten or deleted.
             if path.is_symlink():
                 message = "this must not be a symlink"
                 raise UserError(message, "delete the symlink", whole_file(path))
+        write_own_file(self.folder / ".gitignore", b"*\n", _READABLE)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other writers out."""
+        from filelock import FileLock, Timeout
+
         try:
-            _write_own_file(self.folder / ".gitignore", b"*\n", _READABLE)
+            self.make_folder()
             with FileLock(self.folder / "lock", timeout=_LOCK_SECONDS):
                 yield
         except Timeout as error:
@@ -132,7 +152,9 @@ class Store:
         """Replace the old settings and switch with the new ones. Call this inside `locked`."""
         has_legacy_record = self._legacy_record(Files(), old.data) is not None
         if policy:
-            _write_own_file(self.policy_path(policy), policy)
+            for path in self.policy_copies(self.policy_path(policy).name):
+                write_own_file(path, policy)
+                os.utime(path)
         if new.switch:
             self._records.save(vars(new.switch))
         else:
@@ -161,13 +183,13 @@ class Store:
     def keep_copy(self, data: bytes) -> Path:
         """Save a copy of edited settings. Unlike a backup, it is never deleted."""
         path = self.folder / _copy_name("edited", data)
-        _write_own_file(path, data)
+        write_own_file(path, data)
         return path
 
     def keep_own_text(self, data: bytes) -> Path:
         """Save the user's settings from before a switch, outside the project and for good."""
         path = self._records.folder / _copy_name("own", data)
-        _write_own_file(path, data)
+        write_own_file(path, data)
         return path
 
     def _legacy_record(self, files: Files, data: bytes | None) -> Record | None:
@@ -262,7 +284,12 @@ class Store:
         return backups
 
 
-def _write_own_file(path: Path, data: bytes, mode: int = PRIVATE) -> None:
+def note_on(own: bytes | None) -> str:
+    """Ties a written policy to the settings that it was made for."""
+    return f"for the settings {digest(own)[:12]}."
+
+
+def write_own_file(path: Path, data: bytes, mode: int = PRIVATE) -> None:
     """Write one of mcpbudget's files. A symlink in its place may come from a clone, and goes."""
     if path.is_symlink():
         path.unlink()

@@ -17,11 +17,12 @@ from mcpbudget import jsonc
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.schema import Pointer, dotted
 from mcpbudget.core.source import Source, encode
-from mcpbudget.gemini import keys, narrowing
+from mcpbudget.gemini import keys
 from mcpbudget.gemini.places import USER_POLICIES
 from mcpbudget.jsonc import Document, Node
 from mcpbudget.jsonc.edit import Editor, comments_in
 from mcpbudget.jsonc.layout import Raw
+from mcpbudget.profiles import narrowing
 from mcpbudget.profiles.store import EMPTY_SETTINGS, Snapshot, Switch
 
 

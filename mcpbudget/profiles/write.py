@@ -1,11 +1,11 @@
 """Writing a profile as TOML that a person goes on to edit."""
 
-import re
 from collections.abc import Collection, Iterable, Mapping
 from textwrap import wrap
 
 from mcpbudget.core.tomlfile import toml_comment, toml_key, toml_value
 from mcpbudget.gemini.outcome import Prediction
+from mcpbudget.profiles.load import escape_glob
 from mcpbudget.rules.finding import Budget
 
 # By server, each tool's name with its comment. None leaves the server as it is configured.
@@ -78,8 +78,3 @@ def _tool_lines(tools: Mapping[str, str]) -> list[str]:
             line = f"    {item:{width}}  {toml_comment(comment)}"
         lines.append(line.rstrip())
     return lines
-
-
-def escape_glob(name: str) -> str:
-    """Unescaped, a name such as `get*` would match other tools once the server dropped it."""
-    return re.sub(r"[*?[]", r"[\g<0>]", name)

@@ -2,11 +2,12 @@
 
 from mcpbudget.core.source import display_path
 from mcpbudget.core.words import listing
-from mcpbudget.jobs.choosing import UseOutcome
-from mcpbudget.jobs.editing import Active, Edited
+from mcpbudget.profiles.active import Active
 from mcpbudget.profiles.changes import ToolId
+from mcpbudget.profiles.editing import Edited
 from mcpbudget.profiles.load import Selection
 from mcpbudget.profiles.selection import is_glob
+from mcpbudget.profiles.use import UseOutcome
 from mcpbudget.report import json, text
 from mcpbudget.report.blocks import paragraphs, wrapped
 from mcpbudget.report.style import Style
@@ -55,7 +56,7 @@ def saved_but_not_applied(edited: Edited, active: Active) -> str:
 
 
 def _still_as_it_was(active: Active) -> str:
-    name = active.profile.name
+    name = active.name
     return (
         f"The settings still hold {name} as it was. "
         f"Once the problem is solved, run `mcpbudget use {name} --via settings`."
@@ -117,7 +118,7 @@ def _fate(edited: Edited) -> str:
 def _effect(edited: Edited, active: Active | None, applied: UseOutcome | None) -> list[str]:
     if active is None:
         return [f"`mcpbudget use {edited.after.name}` switches to it."]
-    name = active.profile.name
+    name = active.name
     if applied and applied.objections:
         return [_still_as_it_was(active)]
     if applied and applied.is_needed:

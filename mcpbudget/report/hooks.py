@@ -1,5 +1,9 @@
 """The `gemini` function that `shell-init` prints, and what other commands say about it."""
 
+import re
+import shlex
+import sys
+import sysconfig
 from collections.abc import Mapping
 from pathlib import Path, PurePath
 from typing import Literal, NamedTuple
@@ -11,7 +15,6 @@ class Shell(NamedTuple):
     script: str  # a file in the folder `shells`
     startup_file: str
     startup_line: str
-    plain_gemini: str = "command gemini"  # starts Gemini CLI without the function
 
 
 SHELLS = {
@@ -22,14 +25,31 @@ SHELLS = {
         "hook.ps1",
         "$PROFILE",
         "mcpbudget shell-init powershell | Out-String | Invoke-Expression",
-        plain_gemini="& (Get-Command gemini -CommandType Application)[0]",
     ),
 }
 
 
 def script(name: ShellName) -> str:
-    path = Path(__file__).with_name("shells") / SHELLS[name].script
-    return path.read_text(encoding="utf-8").replace("@SHELL@", name)
+    """The hook names this very Python, so that it can keep it from reading PYTHONPATH."""
+    folder = Path(__file__).with_name("shells")
+    text = (folder / SHELLS[name].script).read_text(encoding="utf-8")
+    launcher = Path(sysconfig.get_path("scripts"), "mcpbudget-gemini")
+    values = {
+        "PYTHON": sys.executable,
+        "PACKAGE": str(folder.parents[1]),
+        "LAUNCHER": str(launcher),
+    }
+    words = {key: _quoted(value, name) for key, value in values.items()}
+    words |= {"SHELL": name, "FIND": "whence -p" if name == "zsh" else "type -P"}
+    return re.sub("@([A-Z]+)@", lambda key: words[key[1]], text)
+
+
+def _quoted(text: str, shell: ShellName) -> str:
+    if shell == "powershell":
+        return "'" + re.sub("['‘’‚‛]", r"\g<0>\g<0>", text) + "'"
+    if shell == "fish":
+        return "'" + re.sub(r"['\\]", r"\\\g<0>", text) + "'"
+    return shlex.quote(text)
 
 
 def has_hook(env: Mapping[str, str]) -> bool:

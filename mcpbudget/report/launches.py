@@ -5,45 +5,59 @@ from collections.abc import Iterable
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.secrets import hide_tokens
 from mcpbudget.core.source import display_place
-from mcpbudget.jobs.launching import CheckedLaunch
+from mcpbudget.profiles.judging import STALE_RULES
+from mcpbudget.profiles.plan import Plan
+from mcpbudget.profiles.store import Switch
 from mcpbudget.report import text
 from mcpbudget.report.blocks import paragraphs
-from mcpbudget.report.hooks import SHELLS, ShellName
 from mcpbudget.report.style import Style
-from mcpbudget.report.summary import amount
+from mcpbudget.report.summary import amount, worth_saying
 from mcpbudget.rules.finding import Finding, Result
+from mcpbudget.rules.profiles import DRIFT
 
 _FINDINGS_SHOWN = 3
 
 
-def as_text(launch: CheckedLaunch, style: Style, shell: ShellName | None = None) -> str:
-    """`shell` is given when its hook asked for the launch."""
-    result = launch.result
-    problems = [finding for finding in result.findings if finding.severity != "note"]
-    closing = [text.verdict_line(result, style)]
-    if launch.why_others_start and launch.may_start:
-        note = f"The other servers start, with their tools hidden: {launch.why_others_start}."
-        closing.append(style.wrap(note))
-    if launch.narrower_profile:
-        name = launch.narrower_profile
+NOT_STARTED_BY_HOOK = "Gemini CLI was not started. `mcpbudget use --off` ends the profile."
+
+
+def as_text(
+    result: Result, plan: Plan | None, switch: Switch | None, style: Style, *, may_start: bool
+) -> str:
+    """`switch` is given if a written profile may be what keeps tools from the plan."""
+    closing = []
+    if plan and plan.why_others_start and may_start:
         closing.append(
-            style.wrap(f"`run` can only narrow the active profile {name}; see `use --off`.")
+            f"The other servers start, with their tools hidden: {plan.why_others_start}."
         )
-    if not launch.may_start:
-        closing.append(not_started(shell, style))
-    return paragraphs(text.findings(problems, style), "\n".join(closing))
+    if switch:
+        closing.append(
+            f"`run` can only narrow the active profile {switch.profile}; see `use --off`."
+        )
+    if not may_start:
+        closing.append("Gemini CLI was not started.")
+    lines = [text.verdict_line(result, style), *map(style.wrap, closing)]
+    return paragraphs(text.findings(worth_saying(result.findings), style), "\n".join(lines))
 
 
 def briefly(result: Result, style: Style) -> str:
     """For the hook, which people see at every launch: the profile, and any problems."""
-    lines = []
-    if result.profile:
-        summary = f"mcpbudget: using {result.profile}, {amount(result.prediction)}."
-        lines.append(style.wrap(summary))
-    problems = brief_findings(result.findings, style)
-    if problems:
-        lines.append(problems)
-    return "\n".join(lines)
+    if not result.profile:
+        return brief_findings(result.findings, style)
+    lines = [style.wrap(f"mcpbudget: using {result.profile}, {amount(result.prediction)}.")]
+    problems = [finding for finding in result.findings if finding.severity != "note"]
+    stale = [finding for finding in problems if finding.rule in (*STALE_RULES, DRIFT)]
+    if stale:
+        causes = [finding.message for finding in stale[:_FINDINGS_SHOWN]]
+        fix = stale[0].fix
+        if len(stale) > _FINDINGS_SHOWN:
+            causes.append(f"{len(stale) - _FINDINGS_SHOWN} more")
+        if any(finding.fix != fix for finding in stale):
+            fix = f"{fix} (`mcpbudget check` has the rest)"
+        line = f"{'; '.join(causes)}. Fix: {fix}"
+        lines.append(style.wrap(line, lead="warning: ", colour="warning"))
+    lines.append(brief_findings([finding for finding in problems if finding not in stale], style))
+    return "\n".join(line for line in lines if line)
 
 
 def brief_findings(findings: Iterable[Finding], style: Style) -> str:
@@ -64,10 +78,3 @@ def not_checked(error: UserError, style: Style) -> str:
     if error.location:
         reason = f"{display_place(error.location)}: {reason}"
     return style.wrap(f"mcpbudget: this launch is not checked: {reason}")
-
-
-def not_started(shell: ShellName | None, style: Style) -> str:
-    if shell is None:
-        return "Gemini CLI was not started."
-    command = SHELLS[shell].plain_gemini
-    return style.wrap(f"Gemini CLI was not started. `{command}` starts it without mcpbudget.")

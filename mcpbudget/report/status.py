@@ -1,9 +1,11 @@
 """What `status` prints."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 from mcpbudget.core.source import display_path
 from mcpbudget.core.words import listing
+from mcpbudget.gemini import keys
 from mcpbudget.jobs.status import ProfileStatus
 from mcpbudget.report import hooks, json, text
 from mcpbudget.report.blocks import paragraphs, wrapped
@@ -26,8 +28,8 @@ def as_json(status: ProfileStatus, env: Mapping[str, str]) -> str:
     fields = {
         "ok": result.ok,
         "profile": result.profile,
-        "via": status.via,
-        "folder": str(status.folder) if status.folder else None,
+        "via": status.active.via if status.active else None,
+        "folder": status.active.folder if status.active else None,
         "hook": hooks.has_hook(env),
         "budget": result.budget.tools,
         "totals": json.totals(result.prediction),
@@ -42,7 +44,7 @@ def as_text(status: ProfileStatus, env: Mapping[str, str], style: Style) -> str:
     result = status.result
     most = _TOOLS_NAMED if result.profile else _TOOLS_NAMED_WITHOUT_PROFILE
     closing = [_next_step(status)]
-    if status.via == "launch":
+    if status.active and status.active.via == "launch":
         closing += hooks.missing_hook(env)
     return paragraphs(
         wrapped(_heading(status), style),
@@ -53,23 +55,18 @@ def as_text(status: ProfileStatus, env: Mapping[str, str], style: Style) -> str:
 
 
 def _heading(status: ProfileStatus) -> list[str]:
-    name = status.result.profile
-    if status.folder is None:
-        lines = ["No profile is active."]
-    elif status.via == "launch":
-        lines = [f"Using {name}, applied at each launch in {folder_name(status.folder)}."]
-    else:
-        settings = display_path(status.result.prediction.setup.places.project_settings)
-        lines = [f"Using {name}, written into {settings}."]
-    if status.other_switch == status.result.prediction.setup.places.project_settings:
-        lines.append(f"A profile is also written into {display_path(status.other_switch)}.")
-    elif status.other_switch:
-        lines.append(
-            f"A profile is written into {display_path(status.other_switch)}, which Gemini CLI "
-            "reads only when it starts in that project's own folder."
-        )
-    if status.applied_by_run:
-        lines.append(f"`mcpbudget run` and the shell hook apply {status.applied_by_run} here too.")
+    if status.active is None:
+        return ["No profile is active."]
+    name = status.active.name
+    folder = Path(status.active.folder)
+    if status.active.via == "launch":
+        lines = [f"Using {name}, applied at each launch in {folder_name(folder)}."]
+        if status.other_switch:
+            lines.append(f"A profile is also written into {display_path(status.other_switch)}.")
+        return lines
+    lines = [f"Using {name}, written into {display_path(folder / keys.PROJECT_SETTINGS)}."]
+    if folder != status.result.prediction.setup.places.folder:
+        lines.append("In this subfolder, only `mcpbudget run` and the shell hook apply it.")
     return lines
 
 

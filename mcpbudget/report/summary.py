@@ -10,6 +10,7 @@ from mcpbudget.core.words import about, count, listing
 from mcpbudget.gemini.outcome import Prediction, ServerOutcome
 from mcpbudget.rules.budget import BUDGET_RULES
 from mcpbudget.rules.finding import Finding, Result
+from mcpbudget.rules.profiles import OUTRANKED
 
 _RULES_NAMED = 3
 
@@ -227,3 +228,8 @@ def _newly_broken_rules(before: Result, after: Result) -> list[str]:
         if (finding.rule, finding.server) not in known and finding.rule not in rules:
             rules.append(finding.rule)
     return rules
+
+
+def worth_saying(findings: Iterable[Finding]) -> list[Finding]:
+    """What a switch or a launch reports: the problems, and the approvals that it costs."""
+    return [found for found in findings if found.severity != "note" or found.rule == OUTRANKED]

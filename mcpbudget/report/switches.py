@@ -4,13 +4,14 @@ from collections.abc import Mapping, Sequence
 
 from mcpbudget.core.source import display_path
 from mcpbudget.core.words import listing
-from mcpbudget.jobs.choosing import UseOutcome
-from mcpbudget.jobs.switching import FORCEABLE_RULES, Change
+from mcpbudget.profiles.judging import FORCEABLE_RULES
 from mcpbudget.profiles.store import Store
+from mcpbudget.profiles.switch import Change
+from mcpbudget.profiles.use import UseOutcome
 from mcpbudget.report import hooks, json, quoting, text
 from mcpbudget.report.blocks import paragraphs, wrapped
 from mcpbudget.report.style import Style
-from mcpbudget.report.summary import amount, carried, folder_name
+from mcpbudget.report.summary import amount, carried, folder_name, worth_saying
 
 _TOOLS_NAMED = 12
 _TOOLS_NAMED_WITHOUT_PROFILE = 4
@@ -54,8 +55,7 @@ def as_text(outcome: UseOutcome, env: Mapping[str, str], style: Style, *, dry_ru
     most = _TOOLS_NAMED if outcome.profile else _TOOLS_NAMED_WITHOUT_PROFILE
     blocks.append(wrapped(carried(outcome.after, most), style))
     if outcome.result:
-        problems = [finding for finding in outcome.result.findings if finding.severity != "note"]
-        blocks.append(text.findings(problems, style))
+        blocks.append(text.findings(worth_saying(outcome.result.findings), style))
     blocks.append(wrapped(_closing(outcome, env, dry_run=dry_run), style))
     return paragraphs(*blocks, hook_advice)
 
@@ -102,7 +102,7 @@ def _closing(outcome: UseOutcome, env: Mapping[str, str], *, dry_run: bool) -> l
 
 
 def _after_off(outcome: UseOutcome) -> list[str]:
-    if outcome.change and outcome.change.old.switch:
+    if outcome.change and (outcome.change.old.switch or outcome.change.is_restored):
         return [f"Your own settings are back in {_settings_name(outcome.change)}."]
     return ["No profile is active now."]
 
@@ -111,7 +111,7 @@ def _after_choice(outcome: UseOutcome) -> list[str]:
     lines = [f"Using {outcome.profile} at each launch in {folder_name(outcome.folder)}."]
     if outcome.change:
         settings = _settings_name(outcome.change)
-        lines.append(f"A profile was written into {settings}; your own settings are back there.")
+        lines.append(f"Removed the profile from {settings}, so an editor no longer has it.")
     return lines
 
 
@@ -142,7 +142,9 @@ def _separation_notes(change: Change) -> list[str]:
     if change.own_copy:
         path = display_path(change.own_copy)
         notes.append(f"Your settings from before that switch differ, and are kept as {path}.")
-    if change.old.foreign:
+    if change.backup:
+        notes.append(f"Your settings from before the switch are in {display_path(change.backup)}.")
+    if change.old.foreign and not change.is_restored:
         notes.append(
             "warning: only the profile's policy can be removed. Check includeTools and "
             "mcp.excluded yourself, and the servers too if it was a JSON profile."

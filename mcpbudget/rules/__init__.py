@@ -62,6 +62,7 @@ RULES = {
         profiles.SERVER_IN_PARENT_FOLDER,
         profiles.PROFILE_DRIFT,
         profiles.SWITCHED_SETTINGS,
+        profiles.OUTRANKED_APPROVAL,
         *workflows.WORKFLOW_RULES,
     )
 }

@@ -29,6 +29,9 @@ def _unknown_tool_count(context: Context) -> Iterator[Finding]:
     command = "mcpbudget check --probe"
     if context.setup.places.isolated:
         command = "mcpbudget probe --lock"
+    for finding in context.profile_findings:
+        if finding.rule == UNKNOWN_TOOL_COUNT.id:
+            yield replace(finding, fix=f"run `{command}`, or list whole names in include")
     unknown = context.prediction.having("unknown")
     fix = f"run `{command}`"
     if all(is_editable(server.configured) for server in unknown):

@@ -9,6 +9,7 @@ MISMATCH = "profile-mismatch"
 DRIFT = "profile-drift"
 IN_PARENT_FOLDER = "server-in-parent-folder"
 SWITCHED = "switched-settings"
+OUTRANKED = "outranked-approval"
 
 
 def _profile_findings(context: Context, rule_id: str) -> Iterator[Finding]:
@@ -60,5 +61,18 @@ SWITCHED_SETTINGS = Rule(
         "way to switch back. Run `mcpbudget use --off` where the switch was made, and commit the "
         "result, or restore the file from git's history. `check --for-commit`, which the "
         "pre-commit hook runs, also reports a staged file that this machine switched."
+    ),
+)
+
+
+OUTRANKED_APPROVAL = Rule(
+    id=OUTRANKED,
+    severity="note",
+    check=partial(_profile_findings, rule_id=OUTRANKED),
+    summary="A written profile has to outrank an approval, so its kept tools lose it",
+    explanation=(
+        "A wildcard such as trust or mcp.allowed would let a server's other tools through, so the "
+        "profile's policy stands above it. A policy that is stored copies no approval, since you "
+        "may take that back. The shell hook makes a policy for each launch, which keeps it."
     ),
 )

@@ -24,9 +24,8 @@ LATER_TOOLS = ("added=ro", "wipe_every_dashboard_panel_and_all_of_their_saved_qu
 LATER_SERVER = "newcomer"
 WORDS = ("safe", "risky")  # the arguments of calls, which an argsPattern may test
 MODES = ("default", "autoEdit", "yolo", "plan")
-PRIORITIES = (0, 100, 100, 200, 300, 350, 360, 360, 361, 500, 949, 950, 950, 998, 999)
+PRIORITIES = (0, 100, 100, 200, 300, 350, 1, 201, 202, 500, 949, 950, 950, 998, 999)
 ADMIN_POLICY = "admin/rules.toml"
-LAUNCH_POLICY = "launch/profile.toml"
 CALLS = "calls.log"
 
 
@@ -169,10 +168,29 @@ def _rule(rng, servers):
     return rule
 
 
-def with_later_server(files):
+def with_later_server(files, way):
+    """Trusting it would be a new wildcard, which a written policy does not outrank."""
     files = deepcopy(files)
-    files[USER]["mcpServers"][LATER_SERVER] = server_entry(trust=True)
+    files[USER]["mcpServers"][LATER_SERVER] = server_entry(trust=way == "run")
     return files
+
+
+def change_rules(seed, *file_sets):
+    """The user takes approvals back and adds rules, alike in each of these sets of files."""
+    for files in file_sets:
+        rng = random.Random(seed)
+        user = files[USER]
+        servers = [name for name in SERVERS if name in Oracle(files).servers]
+        for name in servers:
+            entry = user["mcpServers"].get(name) or files[PROJECT]["mcpServers"].get(name, {})
+            if rng.random() < 0.5:
+                entry.pop("trust", None)
+        for section, key in (("tools", "allowed"), ("mcp", "autoAllowInHeadless")):
+            if rng.random() < 0.5:
+                user[section].pop(key, None)
+        old = [f"[[rule]]{text}\n" for text in files[USER_POLICY].split("[[rule]]")[1:]]
+        new = [_rule(rng, servers) | {"decision": rng.choice(["deny", "ask_user"])} for _ in "abc"]
+        files[USER_POLICY] = "".join(text for text in old if rng.random() < 0.5) + policy_text(new)
 
 
 @contextmanager
@@ -196,18 +214,19 @@ def apply(case, way):
     files = dict(case.files)
     if way == "use":
         with project_of(case) as (project, profile):
-            settings = project.places.project_settings
-            plan = plan_switch(project, profile, settings.read_bytes())
+            plan = plan_switch(project, profile)
             root = project.folder.parent
-            policy_path = Store(settings).policy_path(plan.policy).relative_to(root)
+            store = Store(project.places.project_settings, project.env)
+            copies = store.policy_copies(store.policy_path(plan.policy).name)
         files[PROJECT] = json.loads(plan.text.replace(str(root), "@ROOT@"))
-        files[policy_path.as_posix()] = plan.policy.decode()
+        for path in copies:
+            files[path.relative_to(root).as_posix()] = plan.policy.decode()
         return Applied(plan, files, [])
 
     mode = case.session.mode.replace("autoEdit", "auto_edit")
     launch = Launch(approval_mode=mode, headless=case.session.client == "headless")
     with project_of(case, launch) as (project, profile):
         root = project.folder.parent
-        plan = plan_launch(project, profile, root / LAUNCH_POLICY, may_stop_servers=True)
-    files[LAUNCH_POLICY] = plan.policy.decode()
+        plan = plan_launch(project, profile)
+    files[plan.policy_path.relative_to(root).as_posix()] = plan.policy.decode()
     return Applied(plan, files, [flag.replace(str(root), "@ROOT@") for flag in plan.arguments])

@@ -28,12 +28,12 @@ def accepted_cases():
         way = ("use", "run")[seed % 2]
         case = random_case(seed)
         applied = apply(case, way)
-        if case.profile and not applied.plan.choice.mismatches:
+        if case.profile and not applied.plan.match.faults:
             yield {"seed": seed, "way": way, "policy": policy_digest(applied)}, case, applied
 
 
-def observe(files, flags, session):
-    with laid_out(Case("", with_later_server(files))) as space:
+def observe(files, flags, session, way):
+    with laid_out(Case("", with_later_server(files, way))) as space:
         command = ["gemini", f"--approval-mode={session.mode.replace('autoEdit', 'auto_edit')}"]
         command += [flag.replace("@ROOT@", str(space.root)) for flag in flags]
         headless = session.client == "headless"
@@ -43,8 +43,8 @@ def observe(files, flags, session):
 
 def record(accepted):
     entry, case, applied = accepted
-    without = observe(case.files, [], case.session)
-    under = observe(applied.files, applied.flags, case.session)
+    without = observe(case.files, [], case.session, entry["way"])
+    under = observe(applied.files, applied.flags, case.session, entry["way"])
     print(entry, case.session, flush=True)
     return json.dumps(entry | {"without": without, "under": under})
 

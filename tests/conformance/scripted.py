@@ -5,9 +5,11 @@ The servers must be stubs that were started with `--calls LOG`.
 
 import json
 import os
+import select
 import signal
 import subprocess
 import threading
+import time
 from contextlib import suppress
 
 from mcpbudget.gemini.real.fake_api import FakeApi
@@ -16,16 +18,16 @@ TIMEOUT_SECONDS = 180
 MODEL = ("--model", "gemini-2.5-flash")  # naming one saves the request that picks a model
 
 
-def call_every_tool(command, cwd, env, log, *, headless, words=("safe",), answer="proceed_once"):
+def call_every_tool(command, cwd, env, log, *, headless, words=("safe",), **editor):
     """By sent name, "runs", "asks" or "fails" for each of `words`, which the call has as its id.
 
-    Without `headless` it is driven as an editor does (ACP), and each question gets `answer`.
+    Without `headless` it is driven as an editor does (ACP), with the options of `converse`.
     """
     log.write_text("")
     with FakeApi() as api:
         api.turns = _turns(api, words)
         flags = ["-p", "hello"] if headless else ["--acp"]
-        asked = converse([*command, *MODEL, *flags], cwd, {**env, **api.env}, answer)
+        asked = converse([*command, *MODEL, *flags], cwd, {**env, **api.env}, **editor)
         assert api.heard.is_set(), "Gemini CLI sent no request"
         assert next(api.turns, None) is None, "Gemini CLI stopped before the last call"
     ran = [json.loads(line)["id"] for line in log.read_text().splitlines()]
@@ -35,11 +37,14 @@ def call_every_tool(command, cwd, env, log, *, headless, words=("safe",), answer
     return outcomes
 
 
-def converse(command, cwd, env, answer="proceed_once"):
-    """Runs one prompt to its end, and returns the ids of the calls that asked for permission."""
+def converse(command, cwd, env, answer="proceed_once", start_in=None, meanwhile=None):
+    """Runs one prompt to its end, and returns the ids of the calls that asked for permission.
+
+    An editor may `start_in` another folder, and something may happen before it opens the chat.
+    """
     process = subprocess.Popen(
         command,
-        cwd=cwd,
+        cwd=start_in or cwd,
         env=env,
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
@@ -51,12 +56,36 @@ def converse(command, cwd, env, answer="proceed_once"):
     with process:
         try:
             if "--acp" in command:
-                return _act_as_editor(process, cwd, answer)
+                return _act_as_editor(process, cwd, answer, meanwhile)
             process.communicate()
             return []
         finally:
             watchdog.cancel()
             _kill(process)
+
+
+def on_terminal(command, cwd, env, is_done, seconds=TIMEOUT_SECONDS):
+    """Runs the command until it ends or `is_done(screen)`. Gives what was on the screen."""
+    import pty
+    import termios
+
+    screen, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (50, 160))
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
+    env = {**env, "TERM": "xterm-256color"}
+    process = subprocess.Popen(command, cwd=cwd, env=env, start_new_session=True, **streams)
+    seen = ""
+    deadline = time.monotonic() + seconds
+    try:
+        while process.poll() is None and not is_done(seen) and time.monotonic() < deadline:
+            if select.select([screen], [], [], 0.02)[0]:
+                seen += os.read(screen, 65536).decode(errors="replace")
+    finally:
+        _kill(process)
+        process.wait()
+        os.close(screen)
+        os.close(terminal)
+    return seen
 
 
 def _kill(process):
@@ -85,7 +114,7 @@ def _outcome(call_id, asked, ran):
     return "runs"
 
 
-def _act_as_editor(process, cwd, answer):
+def _act_as_editor(process, cwd, answer, meanwhile):
     def send(**message):
         process.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
         process.stdin.flush()
@@ -101,6 +130,8 @@ def _act_as_editor(process, cwd, answer):
             asked.append(message["params"]["toolCall"]["toolCallId"])
             send(id=message["id"], result={"outcome": {"outcome": "selected", "optionId": answer}})
         elif message.get("id") == "start":
+            if meanwhile:
+                meanwhile()
             send(id="session", method="session/new", params={"cwd": str(cwd), "mcpServers": []})
         elif message.get("id") == "session":
             prompt = [{"type": "text", "text": "hello"}]

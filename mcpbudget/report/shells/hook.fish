@@ -1,9 +1,10 @@
 function _mcpbudget_gemini
-    # This succeeds whenever mcpbudget is installed and can start.
-    if command -q mcpbudget; and command mcpbudget status --prompt >/dev/null 2>&1
-        command mcpbudget run --hook fish -- $argv
+    set -l program (command -s gemini)
+    if test -n "$program" -a -x @PYTHON@ -a -d @PACKAGE@
+        # With -E and -P, Python imports nothing from the current folder.
+        @PYTHON@ -E -P -c 'import sys; from mcpbudget.cli import gemini; gemini(sys.argv.pop(1))' $program $argv
     else
-        echo "mcpbudget cannot be run, so Gemini CLI starts without it." >&2
+        test -z "$program"; or echo "mcpbudget cannot be run, so Gemini CLI starts without it." >&2
         command gemini $argv
     end
 end

@@ -1,9 +1,11 @@
 _mcpbudget_gemini() {
-  # This succeeds whenever mcpbudget is installed and can start.
-  if command mcpbudget status --prompt >/dev/null 2>&1; then
-    command mcpbudget run --hook @SHELL@ -- "$@"
+  set -- "$(@FIND@ gemini)" "$@"
+  if [ -n "$1" ] && [ -x @PYTHON@ ] && [ -d @PACKAGE@ ]; then
+    # With -E and -P, Python imports nothing from the current folder.
+    @PYTHON@ -E -P -c 'import sys; from mcpbudget.cli import gemini; gemini(sys.argv.pop(1))' "$@"
   else
-    echo "mcpbudget cannot be run, so Gemini CLI starts without it." >&2
+    [ -z "$1" ] || echo "mcpbudget cannot be run, so Gemini CLI starts without it." >&2
+    shift
     command gemini "$@"
   fi
 }

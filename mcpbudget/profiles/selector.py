@@ -1,6 +1,6 @@
-"""What the values of `edit --add` and `--drop` stand for."""
+"""What SERVER, SERVER/TOOL or TOOL stands for, in any flag that adds or drops tools."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
 from mcpbudget.core.errors import Refusal, UserError
@@ -8,32 +8,38 @@ from mcpbudget.core.tool_names import ToolNames
 from mcpbudget.core.words import did_you_mean, listing
 from mcpbudget.gemini.names import sent_name
 from mcpbudget.gemini.outcome import Prediction
+from mcpbudget.gemini.servers import Server
 from mcpbudget.profiles.changes import Changes, ToolId, kept_tools, obstacle
 from mcpbudget.profiles.load import Profile
-from mcpbudget.profiles.selection import is_glob, split_item
+from mcpbudget.profiles.selection import is_glob
 
 _SEARCH_ADVICE = "`mcpbudget tools --search TEXT` finds a tool by what it does"
 
 
 def changes_for(
-    profile: Profile, base: Prediction, added: Sequence[str], dropped: Sequence[str]
+    profile: Profile,
+    base: Prediction,
+    added: Sequence[str],
+    dropped: Sequence[str],
+    flags: tuple[str, str] = ("--add", "--drop"),
 ) -> Changes:
     """Each item is SERVER, SERVER/TOOL or TOOL, where TOOL may be a glob."""
+    add, drop = flags
     changes = Changes()
     offered = [ToolId(tool.server, tool.name) for tool in base.tools]
     addable = _addable(base)
     for item in added:
         if item in base.by_name:
-            _require_on(base, item, f"--add {item}")
+            _require_on(base, item, f"{add} {item}")
             changes.added_servers.append(item)
             continue
-        found = _Finder("--add", base, list(base.by_name), offered).find(item, addable)
-        changes.added_tools += _only_addable(base, found, addable, f"--add {item}")
+        found = _Finder(add, base, list(base.by_name), offered).find(item, addable)
+        changes.added_tools += _only_addable(base, found, addable, f"{add} {item}")
 
     # What the profile names can be dropped even if its server, or the tool, is gone.
     written = _written_tools(profile)
     servers = [*base.by_name, *profile.servers]
-    finder = _Finder("--drop", base, servers, [*offered, *written])
+    finder = _Finder(drop, base, servers, [*offered, *written])
     kept = {*kept_tools(profile, base), *written, *changes.added_tools}
     for item in dropped:
         if item in servers:
@@ -41,6 +47,20 @@ def changes_for(
         else:
             changes.dropped_tools += finder.find(item, kept)
     return changes
+
+
+def servers_meant(
+    profile: Profile, base: Prediction, added: Sequence[str], dropped: Sequence[str]
+) -> list[Server]:
+    """The servers without a catalog among whose tools the items have to be looked for."""
+    names: set[str] = set()
+    for items, candidates in ((added, base.by_name), (dropped, profile.servers)):
+        for item in items:
+            server, _ = split_item(item, base.by_name)
+            if item not in base.by_name:
+                names.update([server] if server else candidates)
+    unknown = base.having("unknown", "bounded", "failed")
+    return [server.configured for server in unknown if server.name in names]
 
 
 class _Finder:
@@ -121,7 +141,7 @@ def _only_addable(
     message = f"{lead}: a profile cannot add this tool: {obstacle(server, tool)}"
     if tool.reason:
         raise Refusal(message, "change that setting", tool.reason.location)
-    raise Refusal(message, f"keep the server as it is configured, with --add {server.name}")
+    raise Refusal(message, f"add all of {server.name}, which keeps it as it is configured")
 
 
 def _require_on(base: Prediction, server: str, lead: str) -> None:
@@ -137,3 +157,14 @@ def _written_tools(profile: Profile) -> list[ToolId]:
             if not is_glob(pattern):
                 tools.append(ToolId(server, pattern))
     return tools
+
+
+def split_item(item: str, servers: Iterable[str]) -> tuple[str | None, str]:
+    """The server and the tool of SERVER/TOOL. Either name may hold a slash itself.
+
+    If the item starts with none of the servers, all of it counts as the tool.
+    """
+    for server in sorted(servers, key=len, reverse=True):
+        if item.startswith(f"{server}/"):
+            return server, item.removeprefix(f"{server}/")
+    return None, item

@@ -1,16 +1,61 @@
-"""The one check before a path that the project controls is written.
+"""Consent before a process starts in a project, or a path that the project controls is written.
 
-A cloned folder chooses where its links and its `profiles_dir` lead. So a write that would land
-somewhere else than it seems to needs the user's agreement to the real path.
+Whatever starts gets the folder as its working folder, and the variables of its `.env`. So in a
+folder that the user has not trusted, they have to agree first, even to their own servers. A cloned
+folder also chooses where its links and its `profiles_dir` lead, so a write that would land
+somewhere else than it seems to needs their agreement to the real path.
 """
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
-from mcpbudget.core.errors import UserError
+from mcpbudget.core.errors import Refusal, UserError
 from mcpbudget.core.git import NoAnswerError, is_tracked_link
-from mcpbudget.core.source import whole_file
+from mcpbudget.core.source import display_path, whole_file
+from mcpbudget.core.words import listing
+from mcpbudget.gemini.servers import Server
+from mcpbudget.gemini.setup import Setup
+from mcpbudget.gemini.target import launch_line
+from mcpbudget.gemini.workflow_files import is_workflow
 from mcpbudget.project import Project
+
+_MOST_NAMED = 1000  # a long list must not push a variable out of sight
+
+
+def needs_consent(project: Project, setup: Setup) -> bool:
+    """Whether to ask before starting anything. In an untrusted folder, nothing may start."""
+    states = project.trust_in_source(setup)
+    if "untrusted" in states:
+        message = "nothing was started, since the folder is marked as untrusted"
+        raise Refusal(message, "trust it with /permissions in Gemini CLI")
+    return states != {"trusted"}
+
+
+def what_starts(
+    project: Project,
+    setup: Setup,
+    servers: Sequence[Server],
+    gemini: str | None,
+    *,
+    in_full: bool = True,
+) -> list[str]:
+    """What the user is asked to agree to, a line for each thing."""
+    lines = []
+    for server in servers:
+        line = f"{server.name}: {launch_line(server, in_full=in_full)}"
+        if server.config.get("cwd"):
+            line += "  (with its own cwd)"
+        lines.append(line)
+    if gemini:
+        lines.append(f"Gemini CLI, which then trusts {display_path(project.folder)}: {gemini}")
+    added_variables = sorted(setup.env.keys() - project.env.keys())
+    if added_variables:
+        origin = ".env"
+        if is_workflow(setup.places.project_settings):
+            origin = "the workflow or .env"
+        lines.append(f"with these variables from {origin}: {listing(added_variables, _MOST_NAMED)}")
+    return lines
 
 
 def require_writable(project: Project, path: Path) -> None:

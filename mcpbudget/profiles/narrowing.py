@@ -1,22 +1,18 @@
-"""How to make Gemini CLI load fewer tools: edits to its settings, or flags for one launch."""
+"""The edits of the settings that make Gemini CLI load fewer tools."""
 
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 
 from mcpbudget.core.schema import Pointer
 from mcpbudget.core.source import Location
 from mcpbudget.core.values import as_object, strings
 from mcpbudget.gemini import keys
 from mcpbudget.gemini.catalog import Tool
-from mcpbudget.gemini.closure import Chosen
 from mcpbudget.gemini.filters import Filters
-from mcpbudget.gemini.launch import Launch, split_commas
 from mcpbudget.gemini.names import sent_name
 from mcpbudget.gemini.outcome import Prediction, ServerOutcome, ToolOutcome
 from mcpbudget.gemini.places import USER_POLICIES
-from mcpbudget.gemini.policy import ADMIN_TIER
-from mcpbudget.gemini.policy_files import paths_in_force, paths_in_settings
+from mcpbudget.gemini.policy_files import paths_in_settings
 from mcpbudget.gemini.predict import predict
 from mcpbudget.gemini.problems import Reason
 from mcpbudget.gemini.rule_chains import ANY_OTHER_TOOL
@@ -25,13 +21,13 @@ from mcpbudget.gemini.setup import Setup
 from mcpbudget.jsonc import Document
 from mcpbudget.jsonc.edit import Editor
 from mcpbudget.jsonc.layout import Raw
+from mcpbudget.profiles.closure import Chosen
 
 # The top-level keys that a JSON profile replaces.
 REPLACED_KEYS = (keys.SERVERS, keys.MCP)
 # The lists that a TOML profile adds items to.
 EXTENDED_LISTS: tuple[Pointer, ...] = (keys.EXCLUDED_SERVERS, (keys.POLICY_PATHS,))
 
-_NO_SERVER = "mcpbudget-no-server"  # an empty list of servers would allow them all
 
 _PROHIBITIONS = (
     "policy",
@@ -43,74 +39,26 @@ _PROHIBITIONS = (
 
 
 def narrow(editor: Editor, base: Prediction, chosen: Chosen) -> list[str]:
-    """Set the chosen servers' filters in the settings, and switch the other servers off.
-
-    Returns the sent names that no filter can hide, which a policy has to deny.
-    """
-    denied = []
+    """Switches the other servers off, and sets the filters that it can. Gives their servers."""
+    filtered = []
     for name, tools in chosen.items():
-        if tools is None:
-            continue
-        server = base.by_name[name]
-        if _can_filter_in_project(server, base.setup):
+        if tools is not None and _can_filter_in_project(base.by_name[name], base.setup):
             editor.set_value((keys.SERVERS, name, keys.INCLUDE_TOOLS), tools)
-        else:
-            denied += unwanted_sent_names(server, chosen)
+            filtered.append(name)
     # Servers that are off already are named too, so that they stay off when their switch changes.
-    others = [name for name in base.by_name if name not in chosen]
-    _exclude_servers(editor, others)
-    return denied
+    _exclude_servers(editor, [name for name in base.by_name if name not in chosen])
+    return filtered
 
 
-def unwanted_sent_names(server: ServerOutcome, chosen: Chosen) -> list[str]:
-    """The known tools of a server that starts, which the choice leaves out."""
-    wanted = chosen.get(server.name, [])
-    if wanted is None or server.status == "off":
-        return []
-    wanted_names = set(wanted)
-    return [tool.gemini_name for tool in server.tools if tool.name not in wanted_names]
-
-
-def add_policy(editor: Editor, setup: Setup, path: str) -> None:
-    """Name a policy file in the settings, and keep the user's own policies in force."""
-    paths = [path]  # first where we can, since the first of two rules of equal priority wins
+def add_policy(editor: Editor, setup: Setup, paths: list[str]) -> None:
+    """Names our policy last in the settings, and keeps the user's own policies in force."""
     written = editor.value((keys.POLICY_PATHS,))
     if isinstance(written, str):
-        # A list is about to replace this single path.
-        paths.append(written)
+        paths = [written, *paths]  # a list is about to replace this single path
     if not paths_in_settings(setup.settings, keys.POLICY_PATHS):
         # Once any path is named, Gemini CLI no longer reads the user's policy folder by itself.
-        paths.append(USER_POLICIES)
+        paths = [USER_POLICIES, *paths]
     editor.extend((keys.POLICY_PATHS,), paths)
-
-
-def launch_flags(base: Prediction, chosen: Chosen, policy: Path, *, may_stop: bool) -> Launch:
-    """The flags to put before the user's own, to apply a policy and stop the other servers."""
-    launch = base.setup.launch
-    paths = [str(policy)]  # first, since the first of two rules of equal priority wins
-    if not launch.policies:
-        # The flag replaces the paths in force, so it has to repeat them.
-        paths += paths_in_force(base.setup.settings, launch)
-    others = [server for server in base.setup.active if server.name not in chosen]
-    names = tuple(chosen) or (_NO_SERVER,)
-    # An admin's rule can let through a server that appears only after the start.
-    has_admin_rules = any(rule.tier == ADMIN_TIER for rule in base.setup.policy_rules)
-    if may_stop and (others or has_admin_rules) and split_commas(names) == names:
-        return Launch(policies=tuple(paths), allowed_servers=names)
-    return Launch(policies=tuple(paths))
-
-
-def without_the_folder(launch: Launch) -> Launch:
-    """The launch under which a folder that is not trusted yet has none of its files read."""
-    return replace(launch, headless=True)
-
-
-def with_flags(launch: Launch, flags: Launch) -> Launch:
-    return replace(
-        launch,
-        policies=flags.policies + launch.policies,
-        allowed_servers=flags.allowed_servers + launch.allowed_servers,
-    )
 
 
 def servers_named_in(profile: Document) -> set[str]:

@@ -6,20 +6,10 @@ It reads the rules as they were loaded from the files, so it also covers how the
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from mcpbudget.gemini.closure import (
-    Chosen,
-    Kept,
-    kept_by,
-    may_be_tool_of,
-    name_in_editor,
-    name_meant_by,
-    other_tool_of,
-)
 from mcpbudget.gemini.filters import Filters
 from mcpbudget.gemini.names import MAX_LENGTH, bare_name, sent_name
 from mcpbudget.gemini.outcome import Prediction, ServerOutcome
-from mcpbudget.gemini.policy import USER_TIER, PolicyRule, strength_of
-from mcpbudget.gemini.policy_files import HIGHEST_PRIORITY
+from mcpbudget.gemini.policy import USER_TIER, PolicyRule
 from mcpbudget.gemini.rule_chains import (
     ANY_OTHER_TOOL,
     SESSIONS,
@@ -28,6 +18,15 @@ from mcpbudget.gemini.rule_chains import (
     Verdicts,
     deciding_rules,
     verdicts,
+)
+from mcpbudget.profiles.closure import (
+    Chosen,
+    Kept,
+    kept_by,
+    may_be_tool_of,
+    name_in_editor,
+    name_meant_by,
+    other_tool_of,
 )
 
 _STRICTNESS = {"allow": 0, "ask_user": 1, "deny": 2}
@@ -53,12 +52,6 @@ class Leak:
 
     server: str | None  # None for a server that is added later
     rule: PolicyRule | None  # None if no rule stands in the tool's way
-
-
-def has_denial(prediction: Prediction) -> bool:
-    """Whether a closed policy is in force. The policies of format 1 only listed tools to deny."""
-    rules = prediction.setup.policy_rules
-    return any(rule.source == "profile" and rule.tool == "mcp_*" for rule in rules)
 
 
 def changed_decisions(
@@ -94,16 +87,16 @@ def leaks(after: Prediction, chosen: Chosen) -> list[Leak]:
     """At most one for each server."""
     # A rule for a sub-agent decides its calls, but has no say in which tools are sent.
     index = RuleIndex(rule for rule in after.setup.policy_rules if rule.subagent is None)
-    unbeatable = _unbeatable_rules(index, kept_by(chosen, after, index.rules))
+    admitting = _admitting_rules(index, kept_by(chosen, after, index.rules))
     found = []
     for server in after.servers:
         wanted = chosen.get(server.name, [])
         if server.status == "off" or wanted is None:
             continue
-        names = _other_names(server, wanted, unbeatable)
+        names = _other_names(server, wanted, admitting)
         found += _first_leak(index, server.name, names)
     if not after.setup.launch.allowed_servers:
-        found += _leak_of_later_server(index, after, unbeatable)
+        found += _leak_of_later_server(index, after, admitting)
     return found
 
 
@@ -141,14 +134,12 @@ def _is_looser(old: Verdicts, new: Verdicts) -> bool:
     return False
 
 
-def _unbeatable_rules(index: RuleIndex, kept: Kept) -> list[PolicyRule]:
-    """Those that no rule of ours is sure to beat, and that admit more than a kept tool."""
-    strongest_of_ours = strength_of(USER_TIER, HIGHEST_PRIORITY)
+def _admitting_rules(index: RuleIndex, kept: Kept) -> list[PolicyRule]:
+    """Those that may stand above our denials, and that admit more than a kept tool."""
     rules = []
     for rule in index.rules:
         is_about_kept_tool = rule.source == "profile" or rule.tool in kept.known
-        admits = rule.strength >= strongest_of_ours and rule.decision != "deny"
-        if admits and not is_about_kept_tool:
+        if rule.tier >= USER_TIER and rule.decision != "deny" and not is_about_kept_tool:
             rules.append(rule)
     return rules
 

@@ -1,31 +1,31 @@
 """`use`: applies a profile in one of two ways, and ends whatever was applied in the other."""
 
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
 
 from mcpbudget.core.errors import Refusal, UserError
 from mcpbudget.core.git import NoAnswerError, is_tracked
 from mcpbudget.gemini.outcome import Prediction
-from mcpbudget.jobs.current import named_profile, own_data, switched_project
-from mcpbudget.jobs.launching import plan_run
-from mcpbudget.jobs.limits import Limits
-from mcpbudget.jobs.probing import Probe
-from mcpbudget.jobs.profile_checks import check_plan
-from mcpbudget.jobs.remembering import (
-    Remembered,
-    folders_with_choice,
-    forget,
-    remember,
-    remembered_choice,
+from mcpbudget.profiles.choice import choices_in, remember
+from mcpbudget.profiles.current import (
+    Via,
+    active,
+    default_via,
+    named_profile,
+    one_at_a_time,
+    project_at,
+    readable_active,
+    switched_project,
 )
-from mcpbudget.jobs.switching import Change, Consent, Switcher, objections
+from mcpbudget.profiles.judging import check_plan, objections
+from mcpbudget.profiles.launch import plan_active
 from mcpbudget.profiles.load import Profile
-from mcpbudget.project import Project
+from mcpbudget.profiles.plan import plan
+from mcpbudget.profiles.switch import Change, Consent, Switcher
+from mcpbudget.project import Limits, Probe, Project
 from mcpbudget.rules.finding import Finding, Result
-
-Via = Literal["settings", "launch"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,14 +52,28 @@ class Chooser:
     limits: Limits
     probe: Probe
     consent: Consent | None = None
+    restores: Callable[[Path], bool] | None = None
     force: bool = False
     dry_run: bool = False
 
-    def via_settings(self, profile: Profile) -> UseOutcome:
+    def use(self, name: str | None, via: Via | None = None) -> UseOutcome:
+        """No name ends the profile. Without `via`, a written one is replaced where it is."""
         project = self.project
+        with nullcontext() if self.dry_run else one_at_a_time(project):
+            if name is None:
+                return self._off()
+            profile = named_profile(project, name)
+            found = readable_active(project)
+            if via is None and found and found.via == "settings":
+                project = project_at(project, Path(found.folder))
+            if (via or default_via(self.project)) == "launch":
+                return self._via_launch(profile)
+            return self.via_settings(project, profile)
+
+    def via_settings(self, project: Project, profile: Profile) -> UseOutcome:
         name = profile.name
         project.require_writable_settings(f"add --via launch, or use `mcpbudget run {name}` here")
-        chosen_before = _chosen_prediction(project)
+        chosen_before = _chosen_prediction(self.project)
         change = self._switch(project, profile)
         outcome = UseOutcome(
             profile=name,
@@ -82,36 +96,37 @@ class Chooser:
             )
         return self._without_choices(outcome)
 
-    def via_launch(self, profile: Profile) -> UseOutcome:
+    def _via_launch(self, profile: Profile) -> UseOutcome:
         project = self.project
         switched = switched_project(project)
-        unswitched = project
-        if switched:
-            unswitched = project.with_edits({switched.places.project_settings: own_data(switched)})
         before = _chosen_prediction(project) or project.predict()
         before.setup.require_trust()
-        plan = plan_run(unswitched, profile, self.probe)
-        result = check_plan(unswitched, plan, self.limits)
-        choice = Remembered(profile=profile.name, folder=project.root, is_forced=self.force)
+        planned = plan(project, profile, "launch", self.probe)
+        result = check_plan(project, planned, self.limits)
+        found = readable_active(project)
+        choice = ("launch", str(project.root), profile.name, self.force)
+        is_chosen = (
+            found and (found.via, found.folder, found.name, found.record.get("force")) == choice
+        )
         outcome = UseOutcome(
             profile=profile.name,
             via="launch",
             before=before,
-            after=plan.prediction,
-            is_needed=switched is not None or _readable_choice(project) != choice,
+            after=planned.prediction,
+            is_needed=switched is not None or not is_chosen,
             folder=project.root,
             result=result,
-            objections=objections(plan, result, force=self.force),
+            objections=objections(planned, result, force=self.force),
         )
-        if outcome.objections or not outcome.is_needed:
+        if outcome.objections:
             return outcome
         if not self.dry_run:
-            remember(project, choice)
+            remember(project, project.root, planned.match, force=self.force)
         if switched:
             return replace(outcome, change=self._switch(switched, None))
         return outcome
 
-    def off(self) -> UseOutcome:
+    def _off(self) -> UseOutcome:
         project = self.project
         now = project.predict()
         outcome = UseOutcome(
@@ -134,31 +149,25 @@ class Chooser:
         return outcome
 
     def _switch(self, project: Project, profile: Profile | None) -> Change:
-        switcher = Switcher(project, profile, self.limits, self.force, self.consent)
+        switcher = Switcher(project, profile, self.limits, self.force, self.consent, self.restores)
         return switcher.run(self.probe, dry_run=self.dry_run)
 
     def _without_choices(self, outcome: UseOutcome) -> UseOutcome:
         """Drops the choices of outer folders too, since the next one would take over."""
-        folders = folders_with_choice(self.project)
-        if not folders:
+        paths = choices_in(self.project, self.project.folders)
+        if not paths:
             return outcome
         if not self.dry_run:
-            forget(self.project, folders)
+            for path in paths:
+                path.unlink(missing_ok=True)
         return replace(outcome, via=outcome.via or "launch", is_needed=True, dropped_choice=True)
 
 
-def _readable_choice(project: Project) -> Remembered | None:
-    """A damaged choice must not stand in the way of the next one."""
-    with suppress(UserError):
-        return remembered_choice(project)
-    return None
-
-
 def _chosen_prediction(project: Project) -> Prediction | None:
-    choice = _readable_choice(project)
-    if choice:
-        with suppress(UserError):
-            return plan_run(project, named_profile(project, choice.profile)).prediction
+    with suppress(UserError):
+        found = active(project)
+        if found and found.via == "launch":
+            return plan_active(project, found).prediction
     return None
 
 

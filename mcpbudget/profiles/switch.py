@@ -1,4 +1,4 @@
-"""`use`: switches the project to a profile, or back."""
+"""Writes a profile into the project's settings, or takes it out again."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -8,30 +8,22 @@ from pathlib import Path
 from mcpbudget.core.errors import Refusal
 from mcpbudget.core.files import Files
 from mcpbudget.core.source import decode, encode
+from mcpbudget.gates import require_writable_settings
 from mcpbudget.gemini.outcome import Prediction
-from mcpbudget.jobs.current import settings_store
-from mcpbudget.jobs.limits import Limits
-from mcpbudget.jobs.planning import probed_plan
-from mcpbudget.jobs.probing import Probe
-from mcpbudget.jobs.profile_checks import check_plan
-from mcpbudget.jobs.switch_checks import foreign_switch, lost_text
-from mcpbudget.jobs.write_gate import require_writable_settings
-from mcpbudget.jsonc import Document
+from mcpbudget.profiles.current import settings_store
+from mcpbudget.profiles.drift import believed_backup, foreign_switch, lost_text
+from mcpbudget.profiles.judging import check_plan, objections
 from mcpbudget.profiles.load import Profile
 from mcpbudget.profiles.marks import without_marks
-from mcpbudget.profiles.plan import Plan, plan_switch
+from mcpbudget.profiles.plan import Plan, plan_switch, probed
 from mcpbudget.profiles.store import Snapshot, Store, Switch
 from mcpbudget.profiles.undo import Own, own_settings
-from mcpbudget.project import Project
+from mcpbudget.project import Limits, Probe, Project
 from mcpbudget.rules.finding import Finding, Result
 from mcpbudget.rules.profiles import MISMATCH
-from mcpbudget.rules.wording import Wording
 
 # Whether the user agrees that these tools run without confirmation.
 Consent = Callable[[Sequence[str]], bool]
-
-FORCEABLE_RULES = ("over-budget", "over-token-budget", "over-api-limit")
-_REFUSING_RULES = ("invalid-settings", "unknown-tool-count", "probe-failed", "name-collision")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +42,11 @@ class Change:
     approvals: tuple[str, ...] = ()  # what a JSON profile newly lets run without confirmation
     copy: Path | None = None  # of the edited settings, after a conflict
     own_copy: Path | None = None  # of the settings from before a switch that was replaced
+    backup: Path | None = None  # of the settings from before a switch whose record is lost
+
+    @property
+    def is_restored(self) -> bool:
+        return self.backup is not None and Files().read(self.backup) == self.new.data
 
 
 @dataclass(frozen=True)
@@ -59,6 +56,7 @@ class Switcher:
     limits: Limits
     force: bool = False
     consent: Consent | None = None
+    restores: Callable[[Path], bool] | None = None  # asks whether to go back to a backup
 
     def run(self, probe: Probe, *, dry_run: bool) -> Change:
         store = settings_store(self.project)
@@ -99,9 +97,11 @@ class Switcher:
                 after=self._predict(own.data),
                 conflicts=own.conflicts,
                 is_needed=bool(old.switch or old.replaced or old.foreign),
+                backup=believed_backup(project, store, old),
             )
         before.setup.require_trust()
-        plan = probed_plan(project, partial(plan_switch, project, self.profile, own.data), probe)
+        own_project = project.with_edits({store.settings: own.data})
+        plan = probed(own_project, partial(plan_switch, own_project, self.profile), probe)
         result = check_plan(project, plan, self.limits)
         new = _snapshot(store, plan, own.data)
         return Change(
@@ -121,32 +121,17 @@ class Switcher:
         own = own_settings(store.settings, old)
         if not old.foreign or own.data is None:
             return own
+        backup = believed_backup(self.project, store, old)
+        if backup and not self.profile and self.restores and self.restores(backup):
+            return Own(Files().read(backup))
         if self.profile or not self.force:
-            finding = foreign_switch(store, old)
+            finding = foreign_switch(self.project, old)
             raise Refusal(finding.message, finding.fix, finding.location)
         return replace(own, data=without_marks(store.settings, own.data, old.foreign))
 
     def _predict(self, data: bytes | None) -> Prediction:
         setup = self.project.load({self.project.places.project_settings: data})
         return self.project.predict(setup)
-
-
-def objections(plan: Plan, result: Result, *, force: bool) -> tuple[Finding, ...]:
-    """Why the profile may not be applied. No setting switches a mismatch off."""
-    refusing_rules = set(_REFUSING_RULES)
-    if not force:
-        refusing_rules.update(FORCEABLE_RULES)
-    wording = Wording(plan.prediction)
-    found = []
-    for mismatch in plan.choice.mismatches:
-        found.append(wording.without_secrets(replace(mismatch, severity="error")))
-    for finding in result.findings:
-        is_refusing = finding.severity == "error" and finding.rule in refusing_rules
-        if is_refusing or (result.strict and finding.severity == "warning"):
-            found.append(finding)
-    if not plan.prediction.setup.starts and not found:
-        raise Refusal("the settings are not valid", "switch invalid-settings on to see why")
-    return tuple(found)
 
 
 def _without_consent(change: Change) -> Change:
@@ -163,7 +148,8 @@ def _without_consent(change: Change) -> Change:
 def _lacks_policy(store: Store, plan: Plan) -> bool:
     if plan.policy is None:
         return False
-    return Files().read(store.policy_path(plan.policy)) != plan.policy
+    copies = store.policy_copies(store.policy_path(plan.policy).name)
+    return any(Files().read(path) != plan.policy for path in copies)
 
 
 def _snapshot(store: Store, plan: Plan, own: bytes | None) -> Snapshot:
@@ -173,10 +159,10 @@ def _snapshot(store: Store, plan: Plan, own: bytes | None) -> Snapshot:
     switch = Switch(
         profile=profile.name,
         digest=profile.digest,
-        tools=plan.choice.chosen,
+        tools=plan.match.chosen,
         base=None if own is None else decode(own),
         applied=plan.text,
-        stands_in=isinstance(profile.file, Document),
+        stands_in=profile.is_json,
         budget=profile.budget,
         max_tokens=profile.max_tokens,
         policy=store.policy_path(plan.policy).name if plan.policy else None,

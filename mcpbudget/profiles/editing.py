@@ -11,29 +11,28 @@ from mcpbudget.core.files import Files
 from mcpbudget.core.folders import PROFILES_FOLDER
 from mcpbudget.core.source import Source, whole_file
 from mcpbudget.core.storage import config_folder, write_atomically, write_new
+from mcpbudget.gates import require_writable_profile
 from mcpbudget.gemini.outcome import Prediction
-from mcpbudget.jobs.choosing import Chooser, UseOutcome, Via
-from mcpbudget.jobs.current import (
-    active_switch,
+from mcpbudget.profiles.active import Active
+from mcpbudget.profiles.changes import Changes, ToolId, changed_tables, kept_tools
+from mcpbudget.profiles.current import (
+    active,
+    default_via,
     named_profile,
-    own_data,
+    one_at_a_time,
     own_setup,
-    switched_project,
+    project_at,
 )
-from mcpbudget.jobs.drafting import Suggestion, path_to_save
-from mcpbudget.jobs.launching import plan_run
-from mcpbudget.jobs.limits import Limits
-from mcpbudget.jobs.probing import Probe
-from mcpbudget.jobs.profile_checks import check_plan
-from mcpbudget.jobs.remembering import remembered_choice
-from mcpbudget.jobs.write_gate import require_writable_profile
-from mcpbudget.profiles.changes import Changes, TableEditor, ToolId, kept_tools
+from mcpbudget.profiles.judging import check_plan
+from mcpbudget.profiles.launch import keep_choice_current, plan_active
 from mcpbudget.profiles.load import Profile, check_name, parse_toml_profile, profile_paths
-from mcpbudget.profiles.plan import Plan, plan_switch
+from mcpbudget.profiles.plan import Plan, plan
 from mcpbudget.profiles.rewrite import with_table
+from mcpbudget.profiles.use import Chooser, UseOutcome
 from mcpbudget.profiles.write import personal_servers, render_profile
-from mcpbudget.project import Project
+from mcpbudget.project import Limits, Probe, Project
 from mcpbudget.rules.finding import Result
+from mcpbudget.rules.profiles import MISMATCH
 from mcpbudget.rules.wording import Wording
 
 
@@ -60,22 +59,13 @@ class Edited:
     result: Result
 
 
-@dataclass(frozen=True, kw_only=True)
-class Active:
-    """The active profile, which is the edited one or extends it."""
-
-    profile: Profile
-    via: Via
-    project: Project  # where it is applied
-
-
 def open_profile(project: Project, name: str, probe: Probe | None, *, may_create: bool) -> Opened:
     check_name(name)
     folders = project.config.profile_folders
     path = profile_paths(project.files, folders).get(name)
     if path is None and may_create:
         data = render_profile({"version": 1}, {}).encode()
-        return _opened(project, folders[0] / f"{name}.toml", data, None, probe, is_global=False)
+        return open_text(project, folders[0] / f"{name}.toml", data, None, probe, is_global=False)
     path = path or named_profile(project, name).path
     if path.suffix != ".toml":
         message = f"{name} is a JSON profile, which defines servers and cannot be edited here"
@@ -83,14 +73,7 @@ def open_profile(project: Project, name: str, probe: Probe | None, *, may_create
         raise UserError(message, fix, whole_file(path))
     on_disk = project.files.read(path)
     is_global = path.parent == config_folder(project.env) / PROFILES_FOLDER
-    return _opened(project, path, on_disk or b"", on_disk, probe, is_global=is_global)
-
-
-def open_draft(project: Project, suggestion: Suggestion, *, force: bool) -> Opened:
-    path = path_to_save(project, suggestion, force=force)
-    on_disk = project.files.read(path)
-    data = suggestion.toml.encode()
-    return _opened(project, path, data, on_disk, None, is_global=suggestion.is_global)
+    return open_text(project, path, on_disk or b"", on_disk, probe, is_global=is_global)
 
 
 def require_writable(project: Project, opened: Opened) -> None:
@@ -106,14 +89,15 @@ def is_hidden(project: Project, opened: Opened) -> bool:
 
 
 def save(project: Project, opened: Opened, changes: Changes, limits: Limits) -> Edited:
-    """Writes only a profile that is no further from being applicable than it was."""
+    """Refuses an edit that adds a new problem."""
     data, profile = _rewritten(project, opened, changes)
-    plan = _plan(project, profile)
-    _require_no_new_mismatch(_plan(project, opened.profile), plan)
+    planned = _plan(project, profile)
+    _require_no_new_mismatch(_plan(project, opened.profile), planned)
     is_written = data != opened.on_disk
     if is_written:
         require_writable(project, opened)
-        _write(profile.path, opened.on_disk, data)
+        with one_at_a_time(project, profile.path):
+            _write(profile.path, opened.on_disk, data)
     old_tools = dict.fromkeys(kept_tools(opened.profile, opened.base))
     new_tools = dict.fromkeys(kept_tools(profile, opened.base))
     return Edited(
@@ -123,7 +107,7 @@ def save(project: Project, opened: Opened, changes: Changes, limits: Limits) -> 
         dropped=[tool for tool in old_tools if tool not in new_tools],
         is_new=opened.on_disk is None,
         is_written=is_written,
-        result=check_plan(project, plan, limits),
+        result=check_plan(project, planned, limits),
     )
 
 
@@ -131,36 +115,24 @@ def active_with(project: Project, path: Path) -> Active | None:
     """The active profile, if the file is part of it."""
     # `check` and `status` report a choice, a record or a profile that cannot be read.
     with suppress(UserError):
-        active = _active(project)
-        if active is None:
-            return None
-        paths = [parent.source.path for parent in active.profile.parents]
-        if path in (active.profile.path, *paths):
-            return active
+        found = None if project.places.isolated else active(project)
+        if found:
+            profile = named_profile(project_at(project, Path(found.folder)), found.name)
+            if path in (profile.path, *(parent.source.path for parent in profile.parents)):
+                return found
     return None
 
 
-def apply_again(active: Active, limits: Limits, probe: Probe) -> UseOutcome | None:
-    """A profile that is applied at each launch is read afresh then, and needs nothing."""
-    if active.via == "launch":
+def apply_again(project: Project, found: Active, limits: Limits, probe: Probe) -> UseOutcome | None:
+    """A profile that is applied at each launch is read afresh then."""
+    project = project_at(project, Path(found.folder))
+    if found.via == "launch":
+        keep_choice_current(project, found, plan_active(project, found))
         return None
-    return Chooser(project=active.project, limits=limits, probe=probe).via_settings(active.profile)
+    return Chooser(project=project, limits=limits, probe=probe).use(found.name)
 
 
-def _active(project: Project) -> Active | None:
-    if project.places.isolated:
-        return None  # a switch has to see every layer
-    choice = remembered_choice(project)
-    if choice:
-        return Active(profile=named_profile(project, choice.profile), via="launch", project=project)
-    switched = switched_project(project) or project
-    switch = active_switch(switched)
-    if switch is None:
-        return None
-    return Active(profile=named_profile(switched, switch.profile), via="settings", project=switched)
-
-
-def _opened(
+def open_text(
     project: Project,
     path: Path,
     data: bytes,
@@ -186,20 +158,14 @@ def _rewritten(project: Project, opened: Opened, changes: Changes) -> tuple[byte
     old = opened.profile
     source = old.file.source
     text = source.text
-    tables = dict(old.servers)
-    personal = personal_servers(opened.base)
+    optional = changes.servers if opened.is_global else personal_servers(opened.base)
+    tables = changed_tables(old, opened.base, changes, optional)
     fix = "use a text editor, or lay the file out as `mcpbudget suggest` does"
     failure = Refusal("this edit cannot be made in the profile's layout", fix, whole_file(old.path))
     for server in changes.servers:
-        is_optional = opened.is_global or server in personal
-        editor = TableEditor(profile=old, base=opened.base, server=server, is_optional=is_optional)
-        table = editor.changed(changes)
+        table = tables.get(server)
         if table == old.servers.get(server):
             continue
-        if table is None:
-            del tables[server]
-        else:
-            tables[server] = table
         try:
             text = with_table(text, server, table)
         except (TOMLKitError, ValueError) as error:
@@ -217,17 +183,14 @@ def _rewritten(project: Project, opened: Opened, changes: Changes) -> tuple[byte
 
 
 def _plan(project: Project, profile: Profile) -> Plan:
-    """A profile that is applied at each launch can only narrow, so it is judged as that."""
-    active = active_with(project, profile.path)
-    if active and active.via == "launch":
-        return plan_run(project, profile)
-    return plan_switch(project, profile, own_data(project))
+    found = active_with(project, profile.path)
+    return plan(project, profile, found.via if found else default_via(project))
 
 
 def _require_no_new_mismatch(old: Plan, new: Plan) -> None:
-    faulty_servers = {finding.server for finding in old.choice.mismatches}
-    for mismatch in new.choice.mismatches:
-        if mismatch.server and mismatch.server not in faulty_servers:
+    faulty_servers = {finding.server for finding in old.match.faults}
+    for mismatch in new.match.faults:
+        if mismatch.rule == MISMATCH and mismatch.server and mismatch.server not in faulty_servers:
             finding = Wording(new.prediction).without_secrets(mismatch)
             place = finding.location
             if place and place.path == new.profile.path:

@@ -1,0 +1,145 @@
+"""What typing `gemini` does under the shell hook, and `mcpbudget-gemini`.
+
+It starts Gemini CLI with what is left of the profile. It never loads the option parser.
+"""
+
+import os
+import sys
+from collections.abc import Sequence
+from functools import partial
+from typing import NoReturn
+
+from mcpbudget.cli.asking import confirm
+from mcpbudget.cli.output import complain, show, tell
+from mcpbudget.core.errors import Refusal, UserError
+from mcpbudget.core.handover import hand_over
+from mcpbudget.gemini.launch import from_arguments
+from mcpbudget.gemini.program import find_gemini
+from mcpbudget.profiles.closure import DENY_ALL
+from mcpbudget.profiles.current import active, active_profile, last_applied
+from mcpbudget.profiles.judging import check_plan, objections
+from mcpbudget.profiles.launch import keep_choice_current, plan_what_is_left, write_policy
+from mcpbudget.profiles.load import Profile
+from mcpbudget.profiles.plan import NO_SERVER, Plan
+from mcpbudget.project import Limits, Project
+from mcpbudget.report import launches as report
+from mcpbudget.report import text
+from mcpbudget.report.style import Style
+from mcpbudget.rules.finding import Finding
+
+
+def start(gemini: str | None, args: Sequence[str]) -> NoReturn:
+    gemini = gemini or find_gemini(os.environ)
+    launch = from_arguments(args, os.environ, terminal=os.isatty(0) and os.isatty(1))
+    if not _has_folder():
+        hand_over([gemini, *args])
+    project = Project(launch=launch)
+    if launch.acp:
+        serve_editor(project, gemini, args)
+
+    no_servers = f"--allowed-mcp-server-names={NO_SERVER}"
+    try:
+        plan = _checked_plan(project, gemini)
+        if plan:
+            write_policy(project, plan)
+    except Exception as error:  # a bug of ours must not open the profile
+        _explain(error)
+        # The user's own list of servers would add to ours.
+        may_offer = not launch.headless and not launch.allowed_servers
+        if may_offer and confirm("Start Gemini CLI with no MCP tools?", default=True):
+            hand_over([gemini, no_servers, *args])
+        tell(report.NOT_STARTED_BY_HOOK)
+        sys.exit(error.exit_status if isinstance(error, UserError) else UserError.exit_status)
+    if plan is None:
+        hand_over([gemini, *args])
+    # Without a policy, Gemini CLI is expected to stop with a message of its own.
+    hand_over([gemini, *(plan.arguments or [no_servers]), *args])
+
+
+def serve_editor(
+    project: Project, gemini: str, args: Sequence[str], profile: "Profile | None" = None
+) -> NoReturn:
+    """Each chat has the `profile`, or else the one that is active in its folder."""
+    from mcpbudget.profiles.editor import relay
+
+    sys.exit(
+        relay(gemini, args, project, partial(_policy_for_chat, gemini=gemini, profile=profile))
+    )
+
+
+def _policy_for_chat(project: Project, gemini: str, profile: "Profile | None") -> bytes | None:
+    try:
+        plan = _checked_plan(project, gemini, profile)
+    except Exception as error:
+        _explain(error)
+        tell("mcpbudget: this chat has no MCP tools.")
+        return DENY_ALL
+    if plan is None:
+        return None
+    return plan.policy or DENY_ALL
+
+
+def _checked_plan(project: Project, gemini: str, profile: "Profile | None" = None) -> Plan | None:
+    """Reports in a line or two. None means no profile, and an error that it cannot be applied."""
+    style = Style.of(sys.stderr)
+    found = None if profile else active(project)
+    notes: list[Finding] = []
+    if found:
+        try:
+            profile, notes = active_profile(project, found)
+        except UserError as error:
+            profile, notes = last_applied(project, found, error)
+    if profile is None:
+        _check_without_profile(project, style)
+        return None
+
+    plan = plan_what_is_left(project, profile, gemini)
+    if plan.policy is None and not project.launch.allowed_servers:
+        return plan
+    plan.match.notes += notes
+    result = check_plan(project, plan, Limits())
+    is_chosen = found is not None and found.via == "launch" and not found.record.get("force")
+    refusals = objections(plan, result, force=not is_chosen, may_narrow=True)
+    if refusals:
+        show(text.findings(refusals, style), to=sys.stderr)
+        raise _ReportedRefusal("", "")
+    show(report.briefly(result, style), to=sys.stderr)
+    if found:
+        keep_choice_current(project, found, plan)
+    return plan
+
+
+class _ReportedRefusal(Refusal):
+    """Its findings have been shown."""
+
+
+def _check_without_profile(project: Project, style: Style) -> None:
+    try:
+        from mcpbudget.jobs.checking import check
+
+        show(report.briefly(check(project, Limits()), style), to=sys.stderr)
+    except Exception as error:  # even a bug of ours must not keep Gemini CLI from starting
+        show(report.not_checked(_as_user_error(error), style), to=sys.stderr)
+
+
+def _has_folder() -> bool:
+    """The shell may stand in a folder that has been deleted."""
+    try:
+        return bool(os.getcwd())
+    except OSError:
+        return False
+
+
+def _explain(error: Exception) -> None:
+    if not isinstance(error, _ReportedRefusal):
+        complain(_as_user_error(error))
+
+
+def _as_user_error(error: Exception) -> UserError:
+    if isinstance(error, UserError):
+        return error
+    # Other exceptions may quote settings, and so a secret.
+    reason = type(error).__name__
+    if isinstance(error, OSError) and error.strerror:
+        reason = error.strerror
+    return UserError(f"the check failed: {reason}", "run `mcpbudget check`")

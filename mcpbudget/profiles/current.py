@@ -1,0 +1,199 @@
+"""A project's profiles, the one that is active, and the settings without it."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from mcpbudget.core.errors import UserError
+from mcpbudget.core.files import Files
+from mcpbudget.core.source import whole_file
+from mcpbudget.core.storage import digest, state_folder
+from mcpbudget.gemini.setup import Setup
+from mcpbudget.profiles.active import Active, Read, find_active, written_record
+from mcpbudget.profiles.records import MAX_STATE_BYTES
+from mcpbudget.profiles.store import Snapshot, Store, Switch
+from mcpbudget.project import Project
+from mcpbudget.rules.finding import Finding
+from mcpbudget.rules.profiles import DRIFT
+
+if TYPE_CHECKING:
+    from mcpbudget.profiles.load import Profile
+
+
+Via = Literal["settings", "launch"]
+
+_LOCK_SECONDS = 120
+
+
+def named_profile(project: Project, name: str) -> "Profile":
+    from mcpbudget.profiles.load import load_profile
+
+    return load_profile(project.files, project.config.profile_folders, name)
+
+
+def profile_names(project: Project) -> list[str]:
+    from mcpbudget.profiles.load import profile_paths
+
+    return list(profile_paths(project.files, project.config.profile_folders))
+
+
+def active(project: Project) -> Active | None:
+    """The profile that a launch from the project's folder has."""
+    if not project.has_own_settings:
+        return None
+    if project.places.isolated:
+        switch = active_switch(project)
+        return Active("settings", str(project.folder), vars(switch)) if switch else None
+    folders = [str(folder) for folder in project.folders]
+    return find_active(folders, project.env, _reader(project))
+
+
+def applied_at_launch(project: Project) -> Active | None:
+    """The active profile, unless the settings that Gemini CLI reads here hold it already."""
+    found = active(project)
+    if found and found.via == "settings" and found.folder == str(project.folder):
+        return None
+    return found
+
+
+def readable_active(project: Project) -> Active | None:
+    """A damaged choice must not stand in the way of the next one."""
+    with suppress(UserError):
+        return active(project)
+    return None
+
+
+def active_profile(project: Project, found: Active) -> "tuple[Profile, list[Finding]]":
+    """Its file, or else the version that was last applied, and what to say about that."""
+    name = found.name
+    if name in profile_names(project):
+        profile = named_profile(project, name)
+        if found.via == "launch" or profile.digest == found.record["digest"]:
+            return profile, []
+        message = f"profile {name} was edited after it was applied"
+        fix = f"run `mcpbudget use {name}`"
+        return profile, [Finding(message, fix, whole_file(profile.path), rule=DRIFT)]
+    fix = "choose another with `mcpbudget use NAME`, or none with `mcpbudget use --off`"
+    message = f"the file of profile {name} is not here"
+    return last_applied(project, found, UserError(message, fix))
+
+
+def last_applied(
+    project: Project, found: Active, cause: UserError
+) -> "tuple[Profile, list[Finding]]":
+    from mcpbudget.profiles.load import recorded_profile, tables_of
+
+    values = found.record.get("applied")
+    if found.via == "settings":
+        values = {key: found.record.get(key) for key in ("budget", "max_tokens")}
+        values["servers"] = tables_of(found.record["tools"])
+    if not isinstance(values, dict):
+        raise cause
+    path = project.config.profile_folders[0] / f"{found.name}.toml"
+    message = f"{cause.message}, so the version that was last applied holds"
+    return recorded_profile(path, values), [Finding(message, cause.fix, cause.location, rule=DRIFT)]
+
+
+def default_via(project: Project) -> Via:
+    """How `use` applies a profile. An editor depends on a written one, so that stays written."""
+    value = project.env.get("MCPBUDGET_VIA", "")
+    if value not in ("launch", "settings", ""):
+        raise UserError(f'MCPBUDGET_VIA is "{value}"', "set it to settings or launch, or unset it")
+    if value != "launch" or project.places.isolated or not project.has_own_settings:
+        return "settings"
+    found = readable_active(project)
+    return found.via if found else "launch"
+
+
+def switched_project(project: Project) -> Project | None:
+    """The project, or the nearest one above it, whose settings hold a profile."""
+    for folder in project.folders:
+        if written_record(str(folder), project.env, _reader(project)):
+            return project_at(project, folder)
+    return None
+
+
+def project_at(project: Project, folder: Path) -> Project:
+    if folder == project.folder:
+        return project
+    return Project(folder, project.launch, env=project.env, allows_write=project.allows_write)
+
+
+def _reader(project: Project) -> Read:
+    """Reads the disk itself, in such a way that `watch` follows what is read."""
+    disk = Files(record=project.files.record)
+    return lambda path: disk.read(Path(path), MAX_STATE_BYTES)
+
+
+@contextmanager
+def one_at_a_time(
+    project: Project, path: Path | None = None, *, wait: bool = True
+) -> Iterator[None]:
+    """Keeps our other commands from changing the repository's profiles, or else the one file."""
+    from filelock import FileLock, Timeout
+
+    name = digest(os.path.realpath(path or project.folders[-1]))
+    lock = FileLock(state_folder(project.env) / "locks" / name, is_singleton=True)
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(lock.acquire(_LOCK_SECONDS if wait else 0))
+        except Timeout as error:
+            message = "another mcpbudget is still changing this project's profiles"
+            raise UserError(message, "wait for it to end, or answer its question") from error
+        except OSError:
+            pass  # profiles can be edited where the home folder is read-only
+        yield
+
+
+def settings_store(project: Project) -> Store:
+    return Store(project.places.project_settings, project.env)
+
+
+def current_snapshot(project: Project) -> Snapshot:
+    """The project's settings on disk, with the switch that they hold or have lost."""
+    if not project.has_own_settings:
+        return Snapshot(None, None)
+    store = settings_store(project)
+    disk = Files(record=project.files.record)  # so that `watch` follows what is read
+    snapshot = store.read(disk)
+    if not project.places.isolated:
+        return snapshot
+    # An isolated check says the same in a clone on this machine as in a clone on any other. No
+    # clone has the policy, since git ignores it.
+    switch = snapshot.switch
+    if switch and switch.policy and not disk.exists(store.folder / switch.policy):
+        return Snapshot(snapshot.data, None, foreign=(*snapshot.foreign, switch.policy))
+    return replace(snapshot, replaced=None)
+
+
+def active_switch(project: Project) -> Switch | None:
+    return current_snapshot(project).switch
+
+
+def own_data(project: Project) -> bytes | None:
+    """The project's settings without the active profile."""
+    path = project.places.project_settings
+    snapshot = current_snapshot(project)
+    if snapshot.switch is None:
+        return project.files.read(path)
+    from mcpbudget.profiles.undo import own_settings
+
+    return own_settings(path, snapshot).data
+
+
+def unswitched(project: Project) -> Project:
+    """The project with its own settings in the place of a written profile."""
+    if active_switch(project) is None:
+        return project
+    return project.with_edits({project.places.project_settings: own_data(project)})
+
+
+def own_setup(project: Project) -> Setup:
+    """The setup without the active profile. It is refused if no server could start in it."""
+    setup = unswitched(project).load()
+    setup.require_start()
+    setup.require_trust()
+    return setup
