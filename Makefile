@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
+RELEASED := 342e1b1
 GEMINI := @google/gemini-cli@0.72.0
 OFFLINE := PATH="$(CURDIR)/.tools/node_modules/.bin:$$PATH" "$(BIN)/python" tests/offline.py
 
@@ -38,12 +39,18 @@ record: .venv/installed .tools/installed
 record-closure: .venv/installed .tools/installed
 	$(OFFLINE) "$(BIN)/python" tests/conformance/record_closure.py
 
-bench: .venv/installed .tools/installed
+bench: .venv/installed .tools/installed .tools/released
 	npm install --silent --prefix .tools --no-audit --no-fund $$(cat benchmarks/servers.txt)
+	$(OFFLINE) "$(BIN)/python" benchmarks/against_release.py .tools/released/.venv/bin/mcpbudget
 	$(OFFLINE) "$(BIN)/python" benchmarks/launch.py
 	$(OFFLINE) "$(BIN)/python" benchmarks/speed.py
 	$(OFFLINE) "$(BIN)/python" benchmarks/picker.py
 	$(OFFLINE) "$(BIN)/python" benchmarks/growth.py
+
+.tools/released:
+	git clone --quiet . $@
+	git -C $@ checkout --quiet $(RELEASED)
+	$(MAKE) -C $@ .venv/installed
 
 fuzz: .venv/installed-dev
 	"$(BIN)/pip" install --quiet --editable '.[fuzz]'

@@ -36,13 +36,13 @@ class Project:
         path.write_text(content if isinstance(content, str) else json.dumps(content, indent=2))
         return path
 
-    def start(self, command, **options):
+    def start(self, command, env=None, **options):
         quiet = {"stdin": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        return subprocess.Popen(command, cwd=self.work, env=self.env, **quiet, **options)
+        return subprocess.Popen(command, cwd=self.work, env=env or self.env, **quiet, **options)
 
-    def seconds(self, *command):
+    def seconds(self, *command, env=None):
         began = time.perf_counter()
-        assert self.start(command, stdout=subprocess.DEVNULL).wait() == 0, command
+        assert self.start(command, env, stdout=subprocess.DEVNULL).wait() == 0, command
         return time.perf_counter() - began
 
     def megabytes(self, *command):

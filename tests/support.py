@@ -161,7 +161,7 @@ class Sandbox:
         """Every file, with its bytes and the time that it was written."""
         files = {}
         for path in (folder or self.root).rglob("*"):
-            if path.is_file():
+            if path.is_file() and path.parent.name != "locks":
                 files[path] = (path.read_bytes(), path.stat().st_mtime_ns)
         return files
 

@@ -678,7 +678,8 @@ def rows():
 
 
 def test_every_rule_has_its_advice_followed():
-    assert {advice.rule for advice in ADVICE.values()} == set(RULES)
+    # Its advice is the hook, which test_run.py follows.
+    assert {advice.rule for advice in ADVICE.values()} == RULES.keys() - {"outranked-approval"}
 
 
 @pytest.mark.parametrize("advice", list(rows()))

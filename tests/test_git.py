@@ -180,7 +180,7 @@ def test_two_projects_share_one_file(box):
 @posix
 def test_the_record_and_the_policy_are_private(box):
     use(box, "read")
-    (record,) = box.path(RECORDS).iterdir()
+    (record,) = box.path(RECORDS).glob("*.json")
     (policy,) = box.path(OURS).glob("policy-*")
     assert record.stat().st_mode & 0o777 == policy.stat().st_mode & 0o777 == 0o600
 
@@ -208,16 +208,16 @@ def test_our_folder_is_not_followed_elsewhere(box):
 def test_only_old_records_of_ended_switches_are_deleted(box):
     second = shutil.copytree(box.work, box.root / "second")
     use(box, "read", cwd=second)
-    (in_use,) = box.path(RECORDS).iterdir()
+    (in_use,) = box.path(RECORDS).glob("*.json")
     use(box, "find")
     use(box, "--off")
-    assert len(list(box.path(RECORDS).iterdir())) == 2
+    assert len(list(box.path(RECORDS).glob("*.json"))) == 2
     for record in box.path(RECORDS).iterdir():
         os.utime(record, (0, 0))
     box.write(SETTINGS, UNCOMMITTED)
     use(box, "find")
-    records = list(box.path(RECORDS).iterdir())
-    assert len(records) == 2
+    records = list(box.path(RECORDS).glob("*.json"))
+    assert len(records) == len(list(box.path(RECORDS).glob("*.toml"))) == 2
     assert in_use in records
 
 

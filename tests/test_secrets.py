@@ -143,13 +143,23 @@ def test_verify_agrees_about_a_masked_name(box, gemini):
     assert SECRET not in done.text
 
 
-def test_a_profile_is_refused_rather_than_copy_a_variable_or_lose_its_rule(box):
+def test_a_profile_copies_no_variable_into_its_policy(box):
     box.servers({"a": listed("$TOOL", trust=True)}, tools={"confirmationRequired": ["mcp_a_$TOOL"]})
     box.profile("all", "[servers.a]")
     box.trust(None)
-    done = box.run("use", "all", env={"TOOL": "hunter_two"}, status=1)
+    done = box.run("use", "all", env={"TOOL": "hunter_two"}, status=0)
     assert "hunter_two" not in done.text
-    assert not box.path(".gemini/.mcpbudget").exists()
+    assert not any(b"hunter_two" in data for data, _ in box.tree().values())
+
+
+def test_only_a_terminal_is_shown_the_arguments_of_what_would_start(box):
+    url = {"httpUrl": "https://example.com/Hunter2Pass/mcp"}
+    box.servers({"db": {"command": "mysql-mcp", "args": ["root", "Hunter2Pass"]}, "web": url})
+    box.trust(None)
+    said = box.run("probe", status=2).err
+    assert ("db: mysql-mcp ..." in said, "web: https://example.com ..." in said) == (True, True)
+    assert "Hunter2Pass" not in said
+    assert "mysql-mcp root" in box.in_terminal("probe", answer="n\n").out
 
 
 class Planter:
@@ -335,7 +345,7 @@ def test_no_command_shows_or_stores_a_planted_secret(box, planter, stage):
             if path == box.path(SETTINGS) or is_private:
                 leaks.discard("comment")  # The user typed it into these settings.
             assert leaks == set(), f"{command}: {path}"
-    evidence = {"unprobed": "-p***", "probed": "get_********", "switched": '"profile": "read"'}
+    evidence = {"unprobed": " ...", "probed": "get_********", "switched": '"profile": "read"'}
     assert evidence[stage] in said
     assert "the policy path ${V" in said
 

@@ -66,8 +66,8 @@ def test_the_record_is_private_and_has_a_version(box):
     box.run("use", "read", *LAUNCH, status=0)
     path = choice_file(box)
     assert stat.S_IMODE(path.stat().st_mode) == 0o600
-    expected = {"version": 1, "folder": str(box.work), "profile": "read", "force": False}
-    assert json.loads(path.read_bytes()) == expected
+    expected = {"version": 2, "folder": str(box.work), "profile": "read", "force": False}
+    assert json.loads(path.read_bytes()).items() >= expected.items()
 
 
 def test_watch_follows_a_choice(box):
@@ -93,7 +93,7 @@ def test_each_way_ends_the_other(box):
     own = box.read()
     box.run("use", "read", status=0)
     assert applied(box) == ("read", "settings")
-    assert "own settings are back" in box.run("use", "triage", *LAUNCH, status=0).out
+    assert "Removed the profile" in box.run("use", "triage", *LAUNCH, status=0).out
     assert (applied(box), box.read()) == (("triage", "launch"), own)
     assert "is dropped" in box.run("use", "read", status=0).out
     assert (applied(box), prompt(box)) == (("read", "settings"), "read\n")
@@ -150,8 +150,8 @@ def test_a_switch_in_a_subfolder_says_that_it_made_a_file(box):
 def test_a_switch_above_is_named_and_can_be_ended_from_a_subfolder(box):
     own = box.read()
     box.run("use", "read", status=0)
-    assert "A profile is written into" in box.run("status", cwd=box.path("src")).out
-    assert prompt(box, cwd=box.path("src")) == ""
+    assert "In this subfolder" in box.run("status", cwd=box.path("src")).out
+    assert prompt(box, cwd=box.path("src")) == "read\n"
     box.run("use", "--off", cwd=box.path("src"), status=0)
     assert box.read() == own
 
@@ -173,7 +173,7 @@ def test_a_switch_of_a_tracked_file_names_the_other_way(box):
         ("{", "damaged"),
         ({"version": 1, "profile": "$(id)"}, "damaged"),
         ({"version": 1, "profile": "a%n"}, "damaged"),
-        ({"version": 2}, "newer format"),
+        ({"version": 3}, "newer format"),
     ],
 )
 def test_a_record_that_cannot_be_read_is_an_error_with_a_way_out(box, record, said):
@@ -188,7 +188,7 @@ def test_a_record_that_cannot_be_read_is_an_error_with_a_way_out(box, record, sa
 def test_a_chosen_profile_that_is_gone_is_explained(box):
     box.run("use", "read", *LAUNCH, status=0)
     box.path("profiles/read.toml").unlink()
-    assert "use --off" in box.run("status", status=2).err
+    assert "last applied" in box.run("status", status=0).out
     box.run("use", "triage", *LAUNCH, status=0)
 
 

@@ -1,10 +1,24 @@
 """Switching to a profile and back."""
 
 import json
+import shutil
+import subprocess
 import tomllib
 
 import pytest
-from support import REPO, SECRET, SETTINGS, SYSTEM, TRACKER, USER, as_root, listed, posix, stub
+from support import (
+    MCPBUDGET,
+    REPO,
+    SECRET,
+    SETTINGS,
+    SYSTEM,
+    TRACKER,
+    USER,
+    as_root,
+    listed,
+    posix,
+    stub,
+)
 
 from mcpbudget.jsonc import parse_text
 
@@ -251,30 +265,64 @@ def test_a_tool_that_a_server_gains_is_not_sent_and_the_profile_is_the_reason(bo
     assert (done.loaded, reasons["wipe"]) == (REVIEW, "not in profile review")
 
 
-def test_a_trusted_server_that_is_added_later_is_not_sent(box):
+def test_a_server_that_is_added_later_is_not_sent(box):
     box.run("use", "review", status=0)
-    box.servers({"tracker": stub(*TRACKER), "late": stub("wipe", trust=True)}, USER)
+    box.servers({"tracker": stub(*TRACKER), "late": stub("wipe")}, USER)
     assert box.check("--probe", "--approval-mode", "yolo", status=0).loaded == REVIEW
 
 
-def test_an_approval_that_the_user_took_back_is_an_error_until_the_next_switch(box):
-    box.servers({"tracker": stub(*TRACKER, trust=True)}, USER)
+def test_a_written_profile_yields_to_what_the_user_decides_later(box):
+    box.servers({"tracker": stub(*TRACKER)}, USER, tools={"allowed": ["mcp_tracker_get_issue"]})
     box.run("use", "review", status=0)
+    assert box.check("--headless", status=0).loaded == ["mcp_tracker_get_issue"]
     box.servers({"tracker": stub(*TRACKER)}, USER)
-    assert "still allows calls to tracker" in box.run("check", status=1).out
-    box.run("use", "review", status=0)
     assert box.check("--headless", status=0).loaded == []
-    assert box.check(status=0).rules == []
+    denial = '[[rule]]\ntoolName = "mcp_tracker_get_issue"\ndecision = "deny"\npriority = 0\n'
+    box.write("~/.gemini/policies/mine.toml", denial)
+    assert box.check("--approval-mode", "yolo", status=0).loaded == REVIEW[:-1]
+
+
+def test_a_written_profile_stays_written(box):
+    box.run("use", "review", "--via", "settings", status=0)
+    done = box.run("use", "write", "--format", "json", env={"MCPBUDGET_VIA": "launch"}, status=0)
+    assert done.json["via"] == "settings"
+
+
+@posix
+def test_without_its_record_off_offers_the_backup(box):
+    own = box.read()
+    box.run("use", "review", status=0)
+    shutil.rmtree(box.path("~/.local/state"))
+    assert ".mcpbudget/backups/" in box.run("use", "--off", status=1).err
+    assert box.in_terminal("use", "--off", answer="n\n").status == 1
+    (backup,) = box.path(".gemini/.mcpbudget/backups").iterdir()
+    backup.chmod(0o644)  # as a checkout would leave it
+    assert "backups" not in box.in_terminal("use", "--off", answer="y\n").out
+    backup.chmod(0o600)
+    assert box.in_terminal("use", "--off", answer="y\n").status == 0
+    assert box.read() == own
+
+
+def test_commands_at_once_behave_as_one_after_the_other(box):
+    box.run("probe", status=0)
+    box.profile("p", "[servers.repo]\ninclude = []")
+    tools = ["search_code", "read_file", "list_commits"]
+    commands = [["edit", "p", "--add", tool] for tool in tools]
+    commands += [["use", "p", "--via", via] for via in ("launch", "settings")]
+    processes = [box.spawn([*MCPBUDGET, *words], stdout=subprocess.DEVNULL) for words in commands]
+    assert [process.wait(120) for process in processes] == [0] * len(commands)
+    assert box.check(status=0).loaded == sorted(f"mcp_repo_{tool}" for tool in tools)
+    assert any(box.home.rglob("choices/*")) != ("policyPaths" in box.read())
 
 
 def test_an_approval_saved_later_hides_known_tools_and_is_reported_for_future_ones(box):
     box.run("use", "review", status=0)
     saved = '[[rule]]\nmcpName = "tracker"\ntoolName = "*"\ndecision = "allow"\npriority = 950\n'
     box.write("~/.gemini/policies/auto-saved.toml", saved)
-    done = box.check(status=0)
+    done = box.check(status=1)
     assert (done.loaded, done.rules) == (REVIEW, ["profile-drift"])
     box.run("use", "review", status=0)
-    assert box.check(status=0).rules == []
+    assert box.check(status=0).rules == ["outranked-approval"]
 
 
 def test_a_profile_that_an_admin_rule_would_beat_is_refused(box):

@@ -1,6 +1,7 @@
 """Finds the ways in which a written profile no longer holds, or no longer describes what loads."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from mcpbudget.core.files import Files
@@ -105,7 +106,8 @@ def policy_drift(switch: Switch, prediction: Prediction) -> Iterator[Finding]:
         elif change.only_in_editors:
             message = f"in an editor, profile {name} denies calls to new tools of {server.name}"
         else:
-            yield lost_approvals(server)
+            note = lost_approvals(server)
+            yield replace(note, fix=f"{note.fix}; if your rules have changed, {fix}")
             continue
         yield Finding(
             message=message,
@@ -214,13 +216,13 @@ def _altered_policy(project: Project, store: Store, switch: Switch) -> list[Find
     """A policy is named by its content. One that is missing is reported as any missing policy."""
     if switch.policy is None:
         return []
-    path = store.folder / switch.policy
-    policy = project.files.read(path)
-    if policy is None or store.policy_path(policy) == path:
-        return []
-    message = f"the policy of profile {switch.profile} is not the one that mcpbudget wrote"
-    fix = f"run `mcpbudget use {switch.profile}`"
-    return [Finding(message, fix, whole_file(path), rule=DRIFT)]
+    for path in store.policy_copies(switch.policy):
+        policy = project.files.read(path)
+        if policy is not None and store.policy_path(policy).name != path.name:
+            message = f"the policy of profile {switch.profile} is not the one that mcpbudget wrote"
+            fix = f"run `mcpbudget use {switch.profile}`"
+            return [Finding(message, fix, whole_file(path), rule=DRIFT)]
+    return []
 
 
 def _ignored_record(project: Project, store: Store) -> list[Finding]:

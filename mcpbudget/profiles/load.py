@@ -32,6 +32,13 @@ class Selection:
     def is_as_configured(self) -> bool:
         return self.include is None and not self.exclude and not self.read_only
 
+    @property
+    def values(self) -> dict[str, Any]:
+        """The keys that have to be written."""
+        defaults = Selection()
+        keys = ("optional", "read_only", "include", "exclude")
+        return {key: vars(self)[key] for key in keys if vars(self)[key] != vars(defaults)[key]}
+
 
 @dataclass(frozen=True, kw_only=True)
 class Profile:
@@ -56,7 +63,7 @@ class Profile:
     @property
     def values(self) -> dict[str, Any]:
         """What it keeps and its limits, as one TOML file without `extends` would hold them."""
-        tables = {name: _set_values(vars(table)) for name, table in self.servers.items()}
+        tables = {name: table.values for name, table in self.servers.items()}
         limits = {"budget": self.budget, "max_tokens": self.max_tokens}
         return {**_set_values(limits), "servers": tables}
 

@@ -23,7 +23,7 @@ def with_table(text: str, server: str, selection: Selection | None) -> str:
         return _without_table(text, server)
     document = tomlkit.parse(text)
     servers = document.get("servers", {})
-    values = _values(selection)
+    values = selection.values
     if server in servers:
         _update(servers[server], values)
     elif isinstance(servers, InlineTable):
@@ -46,20 +46,6 @@ def _with_lost_comments(old: str, new: str) -> str:
             lost += f"{indent}{comment}\n"
     start = _start_of_first_changed_line(old, new)
     return new[:start] + lost + new[start:]
-
-
-def _values(selection: Selection) -> dict[str, Any]:
-    """The keys that have to be written."""
-    values: dict[str, Any] = {}
-    if selection.optional:
-        values["optional"] = True
-    if selection.read_only:
-        values["read_only"] = True
-    if selection.include is not None:
-        values["include"] = selection.include
-    if selection.exclude:
-        values["exclude"] = selection.exclude
-    return values
 
 
 def _with_new_table(text: str, server: str, values: dict[str, Any]) -> str:
