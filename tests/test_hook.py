@@ -266,7 +266,8 @@ def test_a_choice_follows_its_folder_and_no_other(box):
 
 @pytest.mark.parametrize("shell", ["bash"], indirect=True)
 def test_the_hook_changes_nothing_about_the_process(box, shell):
-    facts = 'env | grep -v "^_=\\|SHLVL" | sort; cat <&5; grep SigIgn /proc/$$/status | cut -c 9-23; kill -TERM $$'
+    facts = 'env | grep -v "^_=\\|SHLVL" | sort; cat <&5; '
+    facts += "grep SigIgn /proc/$$/status | cut -c 9-23; kill -TERM $$"
     box.write("~/bin/gemini", facts).chmod(0o755)  # no #! line, in a PATH entry with a tilde
     box.write("sitecustomize.py", "open('imported', 'w')")
     del box.env["LANG"], box.env["PYTHONUTF8"]
