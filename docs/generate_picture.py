@@ -14,7 +14,7 @@ from mcpbudget.gemini.history import Usage
 from mcpbudget.picker.app import Picker
 from mcpbudget.picker.input import PickerInput
 from mcpbudget.profiles import editing
-from mcpbudget.project import Limits, Project
+from mcpbudget.project import Limits, open_project
 
 READS = {"readOnlyHint": True}
 WRITES = {"readOnlyHint": False, "destructiveHint": False}
@@ -61,9 +61,9 @@ def invented_project(home):
     for path, text in files.items():
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
-    project = Project(work, env={"HOME": str(home), "USERPROFILE": str(home)})
+    project = open_project(work, env={"HOME": str(home), "USERPROFILE": str(home)})
     schema = {"type": "object", "properties": ARGUMENTS, "required": list(ARGUMENTS)}
-    for server in project.load().servers:
+    for server in project.setup.servers:
         tools = []
         for name, annotations, description in TOOLS[server.name]:
             definition = {"name": name, "description": description, "inputSchema": schema}

@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeVar
 
 from mcpbudget.core.errors import UserError
 from mcpbudget.jobs.surveying import survey
-from mcpbudget.project import Limits, Project
+from mcpbudget.project import Limits, open_project
 from mcpbudget.report import json
 
 __all__ = ["Finding", "Report", "Server", "Tool", "UserError", "check"]
@@ -81,7 +81,7 @@ def check(
     No server is started and nothing is written.
     Raises `UserError` where the command would exit with status 2.
     """
-    project = Project(Path(path), isolated=isolated)
+    project = open_project(Path(path), isolated=isolated)
     limits = Limits(budget=budget, max_tokens=max_tokens, strict=strict)
     result = survey(project, profile, limits, workflows=workflows)
     report = json.report(result)

@@ -1,29 +1,37 @@
 """Reads and writes `mcpbudget.toml`, the configuration of a project or a user."""
 
+import json
 import os
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.files import Files
-from mcpbudget.core.folders import CONFIG_NAME, PROFILES_FOLDER, holds_profiles
+from mcpbudget.core.folders import is_repository
+from mcpbudget.core.schema import load_schema
 from mcpbudget.core.tomlfile import TomlFile
 from mcpbudget.core.words import did_you_mean
+from mcpbudget.gemini import keys
 
 DEFAULT_BUDGET = 40
+CONFIG_NAME = "mcpbudget.toml"
 
 
-@dataclass(frozen=True, kw_only=True)
-class Config:
+PROFILES_FOLDER = "profiles"
+
+
+PROFILE_SUFFIXES = (".toml", ".json")  # in order of precedence
+
+
+class Config(NamedTuple):
     """The configuration in force, with defaults for whatever the file leaves out."""
 
     profile_folders: tuple[Path, ...]  # searched in this order for a profile
     path: Path | None = None  # the project's file, which may be in a folder above
     budget: int = DEFAULT_BUDGET
     max_tokens: int | None = None
-    severities: Mapping[str, str] = field(default_factory=dict)  # by rule id
+    severities: Mapping[str, str] = {}  # by rule id
 
 
 def read_config(
@@ -104,3 +112,39 @@ def _resolve(folder: Path, written: str) -> Path:
     # A TOML string can hold a NUL character, but a path cannot.
     expanded = os.path.expanduser(written.replace("\0", ""))
     return Path(os.path.normpath(folder / expanded))
+
+
+def project_root(folders: list[str], settings: str) -> str:
+    """The first of `folders_upwards` with a configuration, profiles or the file `settings`.
+
+    Without any, it is the repository's root, or outside a repository the folder itself.
+    """
+    for folder in folders:
+        for name in (CONFIG_NAME, settings):
+            if os.path.lexists(os.path.join(folder, name)):
+                return folder
+        if holds_profiles(os.path.join(folder, PROFILES_FOLDER)):
+            return folder
+    if is_repository(folders[-1]):
+        return folders[-1]
+    return folders[0]
+
+
+def holds_profiles(folder: str) -> bool:
+    """The name alone says little, since source code is often in a folder called profiles."""
+    files = Files()
+    return any(is_profile(files, path) for path in files.children(Path(folder)))
+
+
+def is_profile(files: Files, path: Path) -> bool:
+    """A JSON file that is plainly not Gemini CLI's settings belongs to something else."""
+    if path.suffix != ".json":
+        return path.suffix == ".toml"
+    try:
+        values = json.loads(files.read(path) or b"")
+    except (UserError, ValueError, RecursionError):
+        return True  # it has comments, or a fault that loading it will name
+    if not isinstance(values, dict):
+        return False
+    known = load_schema("gemini-settings")["properties"]
+    return keys.SERVERS in values or keys.MCP in values or values.keys() <= known.keys()

@@ -110,4 +110,4 @@ def _is_users_link(project: Project, link: Path) -> bool:
     try:
         return not is_tracked_link(link, project.env)
     except NoAnswerError:
-        return project.trust_in_source(project.load()) == {"trusted"}
+        return project.trust_in_source(project.setup) == {"trusted"}

@@ -3,16 +3,16 @@
 import math
 import os
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
-from mcpbudget.config import Config, read_config
+from mcpbudget.config import Config, project_root, read_config
 from mcpbudget.core.errors import Refusal, UserError
 from mcpbudget.core.files import MAX_FILE_BYTES, Files, same_file
-from mcpbudget.core.folders import folders_upwards, project_root
+from mcpbudget.core.folders import folders_upwards
 from mcpbudget.core.source import whole_file
 from mcpbudget.core.storage import config_folder, home_folder
 from mcpbudget.gemini import keys
@@ -21,15 +21,15 @@ from mcpbudget.gemini.launch import Launch
 from mcpbudget.gemini.layers import Settings
 from mcpbudget.gemini.outcome import Prediction
 from mcpbudget.gemini.places import Places
-from mcpbudget.gemini.predict import predict
+from mcpbudget.gemini.predict import agent_outcome, predict
 from mcpbudget.gemini.servers import Server
 from mcpbudget.gemini.setup import Setup, load
 from mcpbudget.gemini.trust import folder_trust
 from mcpbudget.gemini.workflow_files import is_workflow, repository_of
 from mcpbudget.probe.cache import Cache
 from mcpbudget.probe.lock import LOCK_NAME, Locked, launch_hash, read_lock
-from mcpbudget.rules import RULES
-from mcpbudget.rules.finding import Budget
+from mcpbudget.rules import RULES, apply_rules
+from mcpbudget.rules.finding import Budget, Context, Finding, Result, Subject
 
 if TYPE_CHECKING:
     from mcpbudget.gemini.history import Usage
@@ -40,28 +40,49 @@ STDIN = Path("<stdin>")
 
 
 class Project:
-    """Reads each file when it is first needed, and remembers what probes have answered."""
+    """Reads each file once, when it is first needed. `open_project` makes one."""
 
     def __init__(
         self,
-        path: Path | None = None,
-        launch: Launch | None = None,
+        places: Places,
+        launch: Launch,
+        env: Mapping[str, str],
+        allows_write: Callable[[Path], bool],
+        files: Files | None = None,
+        answers: dict[Path, Knowledge] | None = None,
         *,
-        isolated: bool = False,
-        env: Mapping[str, str] | None = None,
-        allows_write: Callable[[Path], bool] = lambda target: False,
+        original: "Project | None" = None,
+        sources: tuple[Path, ...] = (),
     ) -> None:
-        self.env = dict(os.environ if env is None else env)
-        self.launch = launch or Launch()
+        self.places = places
+        self.launch = launch
+        self.env = env
         self.allows_write = allows_write  # whether a link or a setting may lead a write there
-        self.files = Files()
-        folder, settings = _locate(path)
-        if settings == STDIN:
-            self.files.overlay[STDIN] = sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
-        self.places = Places.of(folder, self.env, settings, isolated)
-        self.cache = Cache(self.env)
-        self._known: dict[Path, Knowledge] = {}
-        self._other_sources: tuple[Path, ...] = ()
+        self.files = files or Files()
+        self.answers = {} if answers is None else answers  # by their paths in the cache
+        self.cache = Cache(env)
+        self._original = original  # what this is a variant of, whose config and lock it has
+        self._sources = sources  # other folders that define its servers, and have to be trusted
+
+    def changed(
+        self, edits: Overlay | None = None, launch: Launch | None = None, source: Path | None = None
+    ) -> "Project":
+        """The project with these files written, or started otherwise. It shares probes' answers."""
+        return Project(
+            self.places,
+            launch or self.launch,
+            self.env,
+            self.allows_write,
+            self.files.under(edits or {}),
+            self.answers,
+            original=self,
+            sources=(*self._sources, source) if source else self._sources,
+        )
+
+    def reopened(self, *, keep_answers: bool = True) -> "Project":
+        """The project as the disk has it now."""
+        answers = self.answers if keep_answers else None
+        return Project(self.places, self.launch, self.env, self.allows_write, answers=answers)
 
     @property
     def folder(self) -> Path:
@@ -70,12 +91,16 @@ class Project:
     @cached_property
     def folders(self) -> list[Path]:
         """The folder, and those above it up to the repository's root."""
+        if self._original:
+            return self._original.folders
         found = folders_upwards(str(self.folder), str(home_folder(self.env)))
         return [Path(folder) for folder in found]
 
     @cached_property
     def root(self) -> Path:
         """The nearest folder with a configuration, profiles or settings. It may be above."""
+        if self._original:
+            return self._original.root
         folders = [str(folder) for folder in self.folders]
         return Path(project_root(folders, keys.PROJECT_SETTINGS))
 
@@ -90,6 +115,8 @@ class Project:
 
     @cached_property
     def config(self) -> Config:
+        if self._original:
+            return self._original.config
         user_folder = None
         if not self.places.isolated:
             user_folder = config_folder(self.env)
@@ -98,53 +125,35 @@ class Project:
 
     @cached_property
     def lock(self) -> Mapping[str, Locked]:
+        if self._original and self.lock_path not in self.files.overlay:
+            return self._original.lock
         return read_lock(self.files, self.lock_path)
 
-    def forget(self) -> None:
-        """Makes the next question read every file again."""
-        self.files = Files()
-        self._known = {}
-        for name in ("folders", "root", "config"):
-            vars(self).pop(name, None)
-        self.forget_lock()
+    @cached_property
+    def setup(self) -> Setup:
+        return load(self.files, self.places, self.env, self.launch)
 
-    def forget_lock(self) -> None:
-        vars(self).pop("lock", None)
+    def judge(self, context: Context, limits: "Limits") -> Result:
+        return apply_rules(context, self.config.severities, strict=limits.strict)
 
-    def with_edits(self, edits: Overlay) -> "Project":
-        """The project as it would be with these files written. It shares the probes' answers."""
-        from copy import copy
-
-        edited = copy(self)
-        edited.files = self.files.under(edits)
-        if self.lock_path in edits:
-            edited.forget_lock()
-        return edited
-
-    def with_launch(self, launch: Launch) -> "Project":
-        project = self.with_edits({})
-        project.launch = launch
-        return project
-
-    def with_source(self, folder: Path) -> "Project":
-        """The project, with servers that another folder defines. Both have to be trusted."""
-        project = self.with_edits({})
-        project._other_sources = (*self._other_sources, folder)
-        return project
-
-    def load(self, overlay: Overlay | None = None, launch: Launch | None = None) -> Setup:
-        """The setup, with the files of `overlay` in the place of those on disk."""
-        files = self.files.under(overlay or {})
-        return load(files, self.places, self.env, launch or self.launch)
+    def context(
+        self,
+        prediction: Prediction,
+        limits: "Limits",
+        given: Iterable[Finding] = (),
+        subject: Subject = Subject(),  # noqa: B008
+        profile: "HasLimits | None" = None,
+    ) -> Context:
+        """What the rules look at. `given` are the findings that only the caller can make."""
+        budget = limits.budget_for(self, profile)
+        return Context(prediction, budget, self.files, subject, tuple(given))
 
     def predict(self, setup: Setup | None = None) -> Prediction:
-        setup = setup or self.load()
+        setup = setup or self.setup
         knowledge = {server.name: self.knowledge(server) for server in setup.servers}
         prediction = predict(setup, knowledge)
         if not setup.agents or not setup.starts:
             return prediction
-        from mcpbudget.gemini.agents import agent_outcome
-
         agents = [agent_outcome(agent, prediction, self._of_agent) for agent in setup.agents]
         return replace(prediction, agents=tuple(agents))
 
@@ -163,11 +172,11 @@ class Project:
             return known
         locked = self.lock[server.name]
         if locked.launch != launch_hash(server):
-            return replace(known, stale_lock=True)
+            return known._replace(stale_lock=True)
         has_just_failed = known.fresh and known.failure and known.failure.kind == "lost"
         if known.catalog or has_just_failed:
             return known
-        return replace(known, catalog=locked.catalog)
+        return known._replace(catalog=locked.catalog)
 
     def _probed_or_cached(self, server: Server) -> Knowledge:
         """The answer from this folder, or else the latest catalog from another."""
@@ -178,15 +187,15 @@ class Project:
         shared_path = self.cache.shared_path(server)
         if shared_path is None:
             return known
-        return replace(known, catalog=self._entry(server, shared_path).catalog)
+        return known._replace(catalog=self._entry(server, shared_path).catalog)
 
     def _entry(self, server: Server, path: Path) -> Knowledge:
-        if path in self._known:
-            return self._known[path]
+        if path in self.answers:
+            return self.answers[path]
         if self.places.isolated:
             return Knowledge()
-        self._known[path] = self.cache.read(self.files, server, path)
-        return self._known[path]
+        self.answers[path] = self.cache.read(self.files, server, path)
+        return self.answers[path]
 
     def learn(self, server: Server, answer: Catalog | Failure, *, is_lasting: bool = True) -> None:
         """Takes in a probe's result. A failure does not erase the catalog in the cache."""
@@ -195,10 +204,10 @@ class Project:
         else:
             earlier = self.cache.read(Files(), server)
             stored = Knowledge(catalog=earlier.catalog, failure=answer)
-        current = replace(stored, fresh=True)
+        current = stored._replace(fresh=True)
         if stored.failure and stored.failure.kind == "lost":
-            current = replace(current, catalog=None)
-        self._known[self.cache.path(server)] = current
+            current = current._replace(catalog=None)
+        self.answers[self.cache.path(server)] = current
         if is_lasting:
             self.cache.store(server, stored)
 
@@ -213,13 +222,13 @@ class Project:
         states: set[str] = set()
         if self._holds_the_trust_settings():
             states.add("undecided")
-        folders = [self.folder, *self._other_sources]
+        folders = [self.folder, *self._sources]
         if self.places.project_settings == STDIN:
             states.add("undecided")
         else:
             folders.append(self.places.project_settings.parent)
         for folder in folders:
-            places = replace(self.places, folder=folder, isolated=False)
+            places = self.places._replace(folder=folder, isolated=False)
             states.add(folder_trust(self.files, places, self.env, settings, []).state)
         return states
 
@@ -258,6 +267,24 @@ class Project:
                 raise Refusal(message, instead, whole_file(places.project_settings))
 
 
+def open_project(
+    path: Path | None = None,
+    launch: Launch | None = None,
+    *,
+    isolated: bool = False,
+    env: Mapping[str, str] | None = None,
+    allows_write: Callable[[Path], bool] = lambda target: False,
+) -> Project:
+    """`path` is a folder, a settings file, a workflow, a manifest, or - for standard input."""
+    env = dict(os.environ if env is None else env)
+    folder, settings = _locate(path)
+    files = Files()
+    if settings == STDIN:
+        files = Files({STDIN: sys.stdin.buffer.read(MAX_FILE_BYTES + 1)})
+    places = Places.of(folder, env, settings, isolated)
+    return Project(places, launch or Launch(), env, allows_write, files)
+
+
 def _locate(path: Path | None) -> tuple[Path, Path | None]:
     """The project's folder, and the settings file, workflow or manifest if one is named."""
     if path is None:
@@ -290,7 +317,7 @@ Probe = Callable[[Project, Setup, Sequence[Server]], None]
 
 def probe_everything(project: Project, probe: Probe | None) -> None:
     if probe:
-        setup = project.load()
+        setup = project.setup
         probe(project, setup, setup.active)
 
 

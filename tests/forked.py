@@ -10,11 +10,11 @@ from importlib import import_module
 from tempfile import TemporaryFile
 
 from mcpbudget import cli
+from mcpbudget.cli.app import COMMANDS
 
 LONGEST_RUN_SECONDS = 180
 
-import_module("mcpbudget.cli.app")
-for command in cli.COMMANDS:
+for command in COMMANDS:
     import_module(f"mcpbudget.cli.{command.replace('-', '_')}")
 
 

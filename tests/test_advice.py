@@ -4,7 +4,7 @@ import json
 import re
 import shlex
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import pytest
 from support import LONG, QUIET, SECRET, SETTINGS, STUB, SYSTEM, USER, as_root, posix, stub
@@ -13,7 +13,7 @@ from mcpbudget.gemini.builtins import CLASS_NAMES
 from mcpbudget.gemini.catalog import Catalog, Knowledge, Tool
 from mcpbudget.gemini.launch import Launch
 from mcpbudget.gemini.predict import predict
-from mcpbudget.project import Project
+from mcpbudget.project import open_project
 from mcpbudget.rules import RULES
 
 MINE = "~/.gemini/policies/mine.toml"
@@ -48,8 +48,8 @@ class User:
 
     def exposure(self, launch):
         """The tools that are sent and those that are approved, whatever mcpbudget has probed."""
-        launch = replace(launch, policies=self.policy_flags)
-        setup = Project(self.folder, launch, env=self.box.env).predict().setup
+        launch = launch._replace(policies=self.policy_flags)
+        setup = open_project(self.folder, launch, env=self.box.env).predict().setup
         knowledge = {server.name: what_it_offers(server) for server in setup.servers}
         prediction = predict(setup, knowledge)
         sent = {tool.name for tool in prediction.loaded}

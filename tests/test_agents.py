@@ -9,7 +9,7 @@ import pytest
 from support import QUIET, REPO, SECRET, STUB, TRACKER, USER, posix, stub
 
 from mcpbudget.gemini.real.fake_api import FakeApi
-from mcpbudget.project import Project
+from mcpbudget.project import open_project
 
 AGENT = ".gemini/agents/a.md"
 HEAD = "name: a\ndescription: Looks things up.\n"
@@ -41,7 +41,7 @@ def define(box, front_matter, name=AGENT):
 
 
 def fixes(box):
-    return [problem.fix for problem in Project(box.work, env=box.env).load().problems]
+    return [problem.fix for problem in open_project(box.work, env=box.env).setup.problems]
 
 
 @pytest.mark.parametrize("name", DEFINITIONS)

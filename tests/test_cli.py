@@ -7,7 +7,7 @@ import shlex
 import pytest
 from support import REPO, SECRET, SETTINGS, USER, listed, posix, stub
 
-from mcpbudget.cli import COMMANDS
+from mcpbudget.cli.app import COMMANDS
 from mcpbudget.core.secrets import MASK
 from mcpbudget.report.style import cells
 

@@ -218,7 +218,7 @@ def test_the_proof_fails_on_a_sabotaged_policy(old, new, changed, leaking):
         assert old in policy
         path = project.folder / "profile.toml"
         launch = Launch(policies=("~/.gemini/policies", str(path)))
-        after = project.predict(project.load({path: policy.replace(old, new).encode()}, launch))
+        after = project.changed({path: policy.replace(old, new).encode()}, launch).predict()
     changes = changed_decisions(before.setup.policy_rules, after, chosen)
     words = {True: "looser", False: "stricter"}
     assert {change.server: words[change.is_looser] for change in changes} == changed

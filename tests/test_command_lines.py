@@ -10,7 +10,7 @@ from workspace import Case, laid_out
 
 from mcpbudget.gemini.catalog import Catalog, tool_from
 from mcpbudget.gemini.launch import from_arguments, starts_chat
-from mcpbudget.project import Project
+from mcpbudget.project import open_project
 
 pytestmark = posix
 
@@ -23,8 +23,8 @@ def test_a_command_line_is_read_as_gemini_reads_it(real):
         return
     launch = from_arguments(args, {}, terminal=not real["line"].endswith(PIPED))
     with laid_out(Case("", FILES)) as space:
-        project = Project(space.cwd, launch, env=space.env)
-        for server in project.load().servers:
+        project = open_project(space.cwd, launch, env=space.env)
+        for server in project.setup.servers:
             tools = [tool_from(describe(tool)) for tool in server.config["args"][2:]]
             project.learn(server, Catalog(tuple(tools)))
         loaded = sorted(tool.gemini_name for tool in project.predict().loaded)

@@ -1,7 +1,6 @@
 """The prediction against what the real Gemini CLI sent. `conformance/record.py` records again."""
 
 import json
-from dataclasses import replace
 
 import pytest
 from forked import run_in_fork
@@ -14,8 +13,8 @@ from workspace import laid_out
 
 from mcpbudget.gemini.catalog import Catalog, tool_from
 from mcpbudget.gemini.launch import from_arguments
-from mcpbudget.jobs.checking import check
-from mcpbudget.project import Limits, Project
+from mcpbudget.jobs.checking import check_settings
+from mcpbudget.project import Limits, open_project
 from mcpbudget.report import json as json_report
 
 RECORDINGS = read_recordings()
@@ -45,14 +44,14 @@ def plain_stub_tools(server, space):
 def report_in_process(case, space):
     gemini_args = [arg for arg in case.args if arg != "--headless"]
     launch = from_arguments(gemini_args, {}, terminal=True)
-    launch = replace(launch, headless="--headless" in case.args)
-    project = Project(space.cwd, launch, env=space.env)
-    for server in project.load().active:
+    launch = launch._replace(headless="--headless" in case.args)
+    project = open_project(space.cwd, launch, env=space.env)
+    for server in project.setup.active:
         tools = plain_stub_tools(server, space)
         if tools is None:
             return None
         project.learn(server, Catalog(tools))
-    return json_report.report(check(project, Limits()))
+    return json_report.report(check_settings(project, Limits()))
 
 
 def report_with_processes(case, space):

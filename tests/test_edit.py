@@ -11,7 +11,7 @@ from mcpbudget.core.errors import Refusal
 from mcpbudget.profiles import editing
 from mcpbudget.profiles.changes import kept_tools
 from mcpbudget.profiles.selector import changes_for
-from mcpbudget.project import Limits, Project
+from mcpbudget.project import Limits, open_project
 
 FILE = "profiles/p.toml"
 COMMENTED = """\
@@ -46,7 +46,7 @@ def work(box):
 
 def edit(box, words):
     """Edits the profile p in process. `+x` adds x, and `-x` drops it."""
-    project = Project(box.work, env=box.env)
+    project = open_project(box.work, env=box.env)
     opened = editing.open_profile(project, "p", None, may_create=True)
     added = [word.removeprefix("+") for word in words.split() if word.startswith("+")]
     dropped = [word.removeprefix("-") for word in words.split() if word.startswith("-")]
@@ -172,7 +172,9 @@ LAYOUTS = [
 def test_any_edits_keep_exactly_the_tools_asked_for(work, layout):
     work.profile("base", COMMENTED)
     work.profile("p", layout)
-    opened = editing.open_profile(Project(work.work, env=work.env), "p", None, may_create=False)
+    opened = editing.open_profile(
+        open_project(work.work, env=work.env), "p", None, may_create=False
+    )
     expected = {str(tool) for tool in kept_tools(opened.profile, opened.base)}
     names = [f"{tool.server}/{tool.name}" for tool in opened.base.tools if tool.name != "three"]
     chance = random.Random(13)
@@ -208,7 +210,7 @@ def test_no_change_leaves_the_file_alone(work):
 def test_a_file_that_changed_meanwhile_is_not_overwritten(work, before):
     if before:
         work.profile("p", before)
-    project = Project(work.work, env=work.env)
+    project = open_project(work.work, env=work.env)
     opened = editing.open_profile(project, "p", None, may_create=True)
     work.profile("p", "# Another's\n")
     changes = changes_for(opened.profile, opened.base, ["list_commits"], [])

@@ -11,9 +11,10 @@ from support import SETTINGS
 from mcpbudget.jobs import fixing
 from mcpbudget.jobs.profile_checks import check_profile, summarize_profiles
 from mcpbudget.jsonc.parse import _Parser
+from mcpbudget.profiles.current import named_profile
 from mcpbudget.profiles.store import Snapshot, Switch
 from mcpbudget.profiles.undo import own_settings
-from mcpbudget.project import Limits, Project
+from mcpbudget.project import Limits, open_project
 
 TOOLS = ["read_file", "write_file", "list_files"]
 MISTAKES = [
@@ -43,7 +44,7 @@ def project_with(box):
     def project(entries, replace=("", "")):
         servers = {name: {"command": "x", **entry} for name, entry in entries.items()}
         box.write(SETTINGS, json.dumps({"mcpServers": servers}, indent=2).replace(*replace))
-        return Project(box.path("."), env=box.env)
+        return open_project(box.path("."), env=box.env)
 
     return project
 
@@ -85,7 +86,7 @@ def test_a_profile_that_names_every_server(box, project_with):
         project = project_with({f"s{number}": {"disabled": False} for number in range(size)})
         tables = [f'[servers.s{number}]\ninclude = ["read_file"]\n' for number in range(size)]
         box.profile("p", "".join(tables))
-        return calls(check_profile, project, "p", Limits())
+        return calls(check_profile, project, named_profile(project, "p"), Limits())
 
     assert_linear(work)
 
@@ -127,7 +128,7 @@ def test_each_version_of_a_long_file_is_parsed_once(box, project_with, monkeypat
     texts = []
     document = _Parser.document
     monkeypatch.setattr(_Parser, "document", lambda self: texts.append(self.text) or document(self))
-    check_profile(project, "p", Limits())
+    check_profile(project, named_profile(project, "p"), Limits())
     long_texts = [text for text in texts if "long long" in text]
     assert 0 < len(long_texts) == len(set(long_texts))
 
@@ -162,7 +163,7 @@ def test_on_a_tight_budget_batches_keep_within_it_and_leave_no_sound_fix(project
         project = project_with(random_entries(rng))
         budget = len(project.predict().loaded)
         fixes = fixing.find_fixes(project, Limits(budget=budget), unsafe=True)
-        fixed = project.with_edits(fixes.new)
+        fixed = project.changed(fixes.new)
         assert len(fixed.predict().loaded) <= budget
         assert not fixing.find_fixes(fixed, Limits(budget=budget), unsafe=True).applied
         skipped += len(fixes.skipped)

@@ -96,7 +96,6 @@ DAMAGED = {
     "endless nesting": ("chat.jsonl", FIRST + b'{"toolCalls":' * 200_000 + b"\n" + LAST),
     "huge number": ("chat.jsonl", FIRST + HUGE_NUMBER + LAST),
     "cut old chat": ("chat.json", OLD_CHAT[:-40]),
-    "control characters": ("chat.json", OLD_CHAT.replace(b"HERE", b"\0\t\n")),
 }
 
 
@@ -104,6 +103,12 @@ DAMAGED = {
 def test_the_calls_around_damage_still_count(tmp_path, damage):
     name, data = DAMAGED[damage]
     assert calls_in(tmp_path, {name: data}) == {"mcp_a": 1, "mcp_b": 1}
+
+
+def test_a_chat_that_is_not_valid_json_is_named(tmp_path):
+    path = tmp_path / "chat.json"
+    path.write_bytes(OLD_CHAT.replace(b"HERE", b"\0"))
+    assert read_usage([path]).damaged == [path]
 
 
 @pytest.mark.parametrize("padding", range(8))

@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
 import tomllib
@@ -233,13 +234,45 @@ def test_a_launch_notes_the_version_that_it_applied(box):
     assert kept_by(box.run(*HOOK, "-y", status=7)) == {"mcp_repo_search_code"}
 
 
-@pytest.mark.parametrize(
-    ("name", "text"),
-    [("profiles/read.toml", "budget = 1\n[servers.repo]"), ("mcpbudget.toml", "[")],
-)
-def test_where_it_cannot_go_on_a_terminal_is_offered_no_tools(box, name, text):
+def test_a_broken_config_costs_a_line(box):
     box.run("use", "read", "--via", "launch", status=0)
-    box.write(name, text)
+    box.write("mcpbudget.toml", "future = 3")
+    done = box.run(*HOOK, "-y", status=7)
+    assert (kept_by(done), "mcpbudget.toml:1:1" in done.err) == ({"mcp_repo_read_file"}, True)
+
+
+EDITORS_GEMINI = f"""#!{sys.executable} -IS
+import glob, json, signal, sys
+signal.signal(signal.SIGHUP, lambda *_: sys.exit(7))
+for line in sys.stdin:
+    policies = "".join(open(path).read() for path in glob.glob(sys.argv[1][9:] + "/*"))
+    print(json.dumps(dict(id=json.loads(line)["id"], result=policies)), flush=True)
+"""
+
+
+def test_each_chat_of_an_editor_has_its_own_policy_and_signals_pass(box):
+    box.write("../fake/gemini", EDITORS_GEMINI)
+    box.servers({"repo": stub(*REPO, trust=True)}, USER)
+    box.run("use", "read", "--via", "launch", status=0)
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    relay = box.spawn(command_line([*HOOK, "--acp"]), cwd=box.home, **pipes)
+
+    def approves(folder, servers):
+        params = {"cwd": str(folder), "mcpServers": servers}
+        print(json.dumps({"id": 1, "params": params}), file=relay.stdin, flush=True)
+        rules = tomllib.loads(json.loads(relay.stdout.readline())["result"]).get("rule", [])
+        return [rule.get("modes") for rule in rules if rule["decision"] == "allow"]
+
+    assert ["default", "autoEdit", "yolo"] in approves(box.work, [])
+    assert approves(box.work, [{"name": "repo"}]) == [["yolo"]]
+    assert approves(box.home, []) == []
+    relay.send_signal(signal.SIGHUP)
+    assert relay.wait(30) == 7
+
+
+def test_where_it_cannot_go_on_a_terminal_is_offered_no_tools(box):
+    box.run("use", "read", "--via", "launch", status=0)
+    box.profile("read", "budget = 1\n[servers.repo]")
     done = box.run(*HOOK, "-y")
     assert (done.out, done.status in (1, 2)) == ("", True)
     assert box.in_terminal(*HOOK, answer="n\n").status in (1, 2)
@@ -257,6 +290,7 @@ def test_a_choice_follows_its_folder_and_no_other(box):
     copy = shutil.copytree(box.work, box.root / "copy")
     assert box.run("status", "--prompt", cwd=copy).out == ""
     box.work = box.work.rename(box.root / "moved")
+    (box.root / "work").mkdir()
     assert box.run("status", "--prompt", cwd=box.path("src")).out == "read\n"
     assert kept_by(box.run(*HOOK, "-y", status=7)) == {"mcp_repo_read_file"}
     assert box.run("status", "--prompt", cwd=copy).out == ""
@@ -282,7 +316,7 @@ def test_the_hook_changes_nothing_about_the_process(box, shell):
 
 def test_mcpbudget_gemini_imports_nothing_from_the_folder_and_does_not_start_itself(box):
     box.write("json.py", "open('imported', 'w')")
-    box.path("../bin/gemini").symlink_to(command_line(HOOK)[0])
+    box.write("../bin/gemini", '#!/bin/sh\nexec mcpbudget-gemini "$@"').chmod(0o755)
     assert box.run(*HOOK, "-y", env={"PYTHONPATH": ":"}, new_python=True, status=7).json == ["-y"]
     assert not box.path("imported").exists()
 

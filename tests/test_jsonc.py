@@ -11,8 +11,9 @@ from jsonschema import Draft202012Validator
 from random_json import change_one_place, commented, random_value, valid_value
 
 from mcpbudget.core.errors import UserError
+from mcpbudget.core.files import source_of
 from mcpbudget.core.schema import SCHEMAS, load_schema, plainly_valid
-from mcpbudget.core.source import Source, encode
+from mcpbudget.core.source import encode
 from mcpbudget.jsonc import JsoncError, parse, parse_text
 from mcpbudget.jsonc.edit import Editor, comments_in
 
@@ -34,7 +35,7 @@ OTHER_ENCODINGS = [
 
 
 def decoded(data):
-    return Source.decode(Path("settings.json"), data)
+    return source_of(Path("settings.json"), data)
 
 
 @pytest.mark.parametrize(
@@ -46,16 +47,18 @@ def decoded(data):
         '{"name": "café"}'.encode("cp1252"),
         "// 日本語\r\n{}".encode("shift_jis"),
         TEXT.encode()[:-3],
-        TEXT.encode("utf-16")[:-1],
-        TEXT.encode("utf-16-be")[:-1],
-        TEXT.encode("utf-32")[:-1],
-        '{"name": "\ud83d"}'.encode("utf-16", "surrogatepass"),
     ],
 )
 def test_utf8_and_undecodable_files_are_kept_byte_for_byte(data):
     source = decoded(data)
     assert source.encoding == "utf-8"
     assert encode(source.text) == data
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be", "utf-32"])
+def test_a_damaged_file_in_another_encoding_names_that_cause(encoding):
+    with pytest.raises(UserError, match=f"{encoding[:6].upper()}, and is cut off"):
+        decoded(TEXT.encode(encoding)[:-1])
 
 
 def test_a_stray_byte_after_a_bom_is_kept():

@@ -13,8 +13,8 @@ import pytest
 from support import MCPBUDGET, eventually, faulty, is_alive, listed, posix, stub
 
 from mcpbudget.core.errors import LimitError
+from mcpbudget.core.files import source_of
 from mcpbudget.core.processes import Supervisor
-from mcpbudget.core.source import Source
 from mcpbudget.core.tomlfile import TomlFile, toml_value
 from mcpbudget.gemini.target import Target
 from mcpbudget.probe import runner
@@ -106,7 +106,7 @@ def test_depth_is_limited_on_stdio_and_in_a_dump(box, levels):
 
 
 def toml_file(text):
-    return TomlFile(Source.decode(Path("file.toml"), text.encode()))
+    return TomlFile(source_of(Path("file.toml"), text.encode()))
 
 
 REFUSED_TOML = {

@@ -8,7 +8,7 @@ from support import REPO, stub
 
 from mcpbudget.lint import lint
 from mcpbudget.lint.scoring import SCORING_VERSION
-from mcpbudget.lint.subject import Subject
+from mcpbudget.lint.subject import LintedTool
 
 
 def tool(name, description, **arguments):
@@ -59,7 +59,7 @@ def with_output(**fields):
 
 
 def scores_of(*definitions):
-    subjects = [Subject.of("sky", definition) for definition in definitions]
+    subjects = [LintedTool.of("sky", definition) for definition in definitions]
     result = lint({"sky": subjects}, {})
     return [score.total for score in result.scores["sky"]]
 

@@ -16,7 +16,7 @@ from mcpbudget.jsonc.edit import Editor, comments_in
 from mcpbudget.profiles.current import active_switch, named_profile
 from mcpbudget.profiles.store import ChangedMeanwhileError, Snapshot, Store
 from mcpbudget.profiles.switch import Switcher
-from mcpbudget.project import Limits, Project
+from mcpbudget.project import Limits, open_project
 
 # The exit statuses that interrupted.py reports.
 KILLED = -9
@@ -39,7 +39,7 @@ def box(box):
 
 def switch(box, name):
     """Switch to a profile in this process, or switch it off if the name is None."""
-    project = Project(box.work, env=box.env)
+    project = open_project(box.work, env=box.env)
     profile = None
     if name is not None:
         profile = named_profile(project, name)
@@ -180,7 +180,7 @@ def test_random_switches_edits_and_git_commands_lose_nothing(box, seed):
     history = History(box, rng)
     for _ in range(20):
         history.step()
-        active = active_switch(Project(box.work, env=box.env))
+        active = active_switch(open_project(box.work, env=box.env))
         assert getattr(active, "profile", None) == history.now.profile
     switch(box, None)
     expected = history.now.own

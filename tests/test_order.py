@@ -5,7 +5,6 @@ import random
 import shutil
 import string
 import subprocess
-from dataclasses import replace
 
 import pytest
 from record_order import ORDER_CASES, RECORDED
@@ -16,7 +15,7 @@ from workspace import laid_out
 from mcpbudget.gemini.catalog import Catalog, tool_from
 from mcpbudget.gemini.launch import from_arguments
 from mcpbudget.gemini.order import collation_key, declaration_names, possible_orders
-from mcpbudget.project import Project
+from mcpbudget.project import open_project
 
 STUB_OPTIONS = ("--resources", "--delay", "8")
 
@@ -24,9 +23,9 @@ STUB_OPTIONS = ("--resources", "--delay", "8")
 def predicted(case, space):
     flags = [arg for arg in case.args if arg != "--headless"]
     launch = from_arguments(flags, {}, terminal=True)
-    launch = replace(launch, headless="--headless" in case.args)
-    project = Project(space.cwd, launch, env=space.env)
-    for server in project.load().active:
+    launch = launch._replace(headless="--headless" in case.args)
+    project = open_project(space.cwd, launch, env=space.env)
+    for server in project.setup.active:
         specs = server.connection.args[2:]
         tools = [tool_from(describe(spec)) for spec in specs if spec not in STUB_OPTIONS]
         project.learn(server, Catalog(tuple(tools), resources="--resources" in specs))

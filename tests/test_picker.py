@@ -17,7 +17,7 @@ from mcpbudget.gemini.history import Usage
 from mcpbudget.picker.app import Picker
 from mcpbudget.picker.input import PickerInput
 from mcpbudget.profiles import editing
-from mcpbudget.project import Limits, Project
+from mcpbudget.project import Limits, open_project
 
 FILE = "profiles/p.toml"
 PROFILE = '# Mine\nbudget = 2\n\n[servers.repo]\ninclude = [\n    "read_file",  # needed\n]\n'
@@ -50,8 +50,8 @@ def picker_on(box, profile=PROFILE, catalogs=CATALOGS, **options):
     box.servers({**servers, "unprobed": {"command": "unprobed"}})
     if profile is not None:
         box.profile("p", profile)
-    project = Project(box.work, env=box.env)
-    for server in project.load().servers:
+    project = open_project(box.work, env=box.env)
+    for server in project.setup.servers:
         if server.name in catalogs:
             project.learn(server, Catalog(tuple(catalogs[server.name])))
     opened = editing.open_profile(project, "p", None, may_create=True)

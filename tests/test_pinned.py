@@ -1,4 +1,4 @@
-"""What users see: every command on the examples, as text and JSON, its flags, and the Python API."""
+"""What users see: every command on the examples, as text and JSON, the flags and the API."""
 
 import dataclasses
 import inspect

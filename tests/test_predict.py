@@ -1,7 +1,7 @@
 """`predict`, in process: settings and catalogs go in, and every tool's outcome comes out."""
 
 import json
-from dataclasses import FrozenInstanceError, replace
+from dataclasses import FrozenInstanceError
 
 import pytest
 import tomli_w
@@ -94,7 +94,7 @@ def predicted(tmp_path):
             "GEMINI_CLI_SYSTEM_SETTINGS_PATH": str(tmp_path / "system" / "settings.json"),
         }
         places = Places.of(tmp_path / "work", env)
-        places = replace(places, system_policies=tmp_path / "system" / "policies")
+        places = places._replace(system_policies=tmp_path / "system" / "policies")
         if knowledge is None:
             knowledge = {"repo": REPO}
         return predict(load(Files(), places, env, Launch(**flags)), knowledge)
@@ -399,7 +399,7 @@ def test_names_that_are_hidden_on_every_server(predicted_for, files, expected):
         ({"includeTools": ["find"]}, failing("gave-up"), "bounded", [("find", ASKS)]),
         ({}, failing("login"), "unknown", []),
         ({"includeTools": ["find"], "timeout": 0}, failing("lost"), "off", []),
-        ({}, replace(failing("lost"), catalog=Catalog((FIND,))), "loaded", [("find", ASKS)]),
+        ({}, failing("lost")._replace(catalog=Catalog((FIND,))), "loaded", [("find", ASKS)]),
         ({"includeTools": ["find", "gone"]}, offering("find", ""), "loaded", [("find", ASKS)]),
         (
             {},

@@ -61,8 +61,10 @@ def asks_for_permission(screen):
 
 def test_in_an_editor_that_starts_elsewhere_and_opens_a_chat_much_later(box, command):
     def meanwhile():
-        shutil.rmtree(box.path("~/.local/state/mcpbudget/launches"), ignore_errors=True)
+        for folder in box.home.glob("mcpbudget-*"):
+            shutil.rmtree(folder)
         box.edit('"mcp_a_runs"', "", USER)
 
+    box.env["TMPDIR"] = str(box.home)
     options = {"headless": False, "start_in": box.home, "meanwhile": meanwhile}
     assert outcomes(box, command, **options) == {"mcp_a_asks": ["asks"], "mcp_a_runs": ["asks"]}

@@ -18,7 +18,7 @@ from mcpbudget.core.errors import UserError
 from mcpbudget.core.source import Source
 from mcpbudget.core.tomlfile import TomlFile
 from mcpbudget.probe.lock import launch_hash
-from mcpbudget.project import Project
+from mcpbudget.project import open_project
 from mcpbudget.report.quoting import excerpt
 from mcpbudget.report.style import Style
 from mcpbudget.rules.finding import Budget, Context, Finding, Rule
@@ -119,7 +119,7 @@ def test_a_new_rule_cannot_print_a_variable(box, monkeypatch):
     rule = Rule(id="new", severity="error", check=careless, summary="", explanation="")
     monkeypatch.setitem(rules.RULES, "new", rule)
     box.servers({}, context={"fileName": ["$A", "dir/${B}"]})
-    project = Project(box.work, env={**box.env, "A": "two words", "B": "y"})
+    project = open_project(box.work, env={**box.env, "A": "two words", "B": "y"})
     finding = rules.judge(Context(project.predict(), Budget(1)), {}).findings[0]
     assert {finding.message, finding.fix, *finding.details} == {"$A, dir/${B}"}
 

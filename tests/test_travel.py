@@ -11,7 +11,7 @@ from mcpbudget.core.files import Files
 from mcpbudget.core.storage import digest
 from mcpbudget.core.tool_names import ToolNames
 from mcpbudget.profiles.load import Selection, load_profile
-from mcpbudget.project import Project
+from mcpbudget.project import open_project
 
 USER_PROFILES = "~/.config/mcpbudget/profiles"
 
@@ -23,7 +23,7 @@ def folder(box, name):
 
 
 def project_in(box, name):
-    return Project(folder(box, name), env=box.env)
+    return open_project(folder(box, name), env=box.env)
 
 
 @pytest.mark.parametrize(

@@ -5,18 +5,8 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from itertools import chain
 
 from mcpbudget.core import streams
-
-COMMANDS_BY_JOB = {
-    "See what is sent": ("check", "tools", "probe", "watch"),
-    "Carry only what a task needs": ("use", "status", "run", "shell-init"),
-    "Make profiles": ("init", "suggest", "edit", "profiles"),
-    "Find the cause of an error": ("explain", "bisect", "verify", "rules"),
-    "Judge how well tools are chosen": ("lint", "trial"),
-}
-COMMANDS = list(chain.from_iterable(COMMANDS_BY_JOB.values()))
 
 # Imports and parsing make many objects and little garbage, so Python's default of 700 is wasteful.
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
@@ -49,11 +39,12 @@ def _run(command: Callable[[], None]) -> None:
 
 def _start_gemini(program: str | None) -> None:
     from mcpbudget.core.handover import hand_over
-    from mcpbudget.core.programs import find_program
+    from mcpbudget.core.programs import find_program, starts_us
     from mcpbudget.gemini.launch import starts_chat
 
     args = sys.argv[1:]
-    program = program or find_program("gemini", os.environ)
+    if program is None or starts_us(program):
+        program = find_program("gemini", os.environ)
     if program and not starts_chat(args):
         hand_over([program, *args])
 

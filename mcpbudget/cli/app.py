@@ -2,15 +2,52 @@
 
 import sys
 from importlib import import_module
-from typing import Annotated
+from itertools import chain
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
 from mcpbudget import __version__
-from mcpbudget.cli import COMMANDS
 from mcpbudget.cli.groups import with_groups
-from mcpbudget.cli.overview import Overview
 from mcpbudget.gemini import MODELLED_RELEASE
+
+EVERY_DAY = ("check", "suggest", "use", "edit", "status", "watch")
+OTHERS_BY_JOB = {
+    "Set up": ("shell-init", "init", "probe"),
+    "Look closer": ("tools", "profiles", "rules"),
+    "Start once": ("run",),
+    "After an error": ("explain", "verify", "bisect"),
+    "Judge tools": ("lint", "trial"),
+}
+COMMANDS = [*EVERY_DAY, *chain.from_iterable(OTHERS_BY_JOB.values())]
+# Gemini CLI's flags work in these too, but are rarely what someone is looking for.
+_WITHOUT_GEMINI_FLAGS = ("edit", "suggest", "init", "profiles", "lint")
+
+
+class _Overview(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(
+                [(name, self.commands[name].get_short_help_str(70)) for name in EVERY_DAY]
+            )
+        with formatter.section("More, each with its own --help"):
+            formatter.write_dl([(job, ", ".join(names)) for job, names in OTHERS_BY_JOB.items()])
+
+
+class _Command(TyperCommand):
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {"Arguments": [], "Options": []}
+        for parameter in self.get_params(ctx):
+            heading = "Arguments" if parameter.param_type_name == "argument" else "Options"
+            panel = getattr(parameter, "rich_help_panel", None)
+            record = parameter.get_help_record(ctx)
+            if record and not (panel and self.name in _WITHOUT_GEMINI_FLAGS):
+                sections.setdefault(panel or heading, []).append(record)
+        for heading, records in sections.items():
+            if records:
+                with formatter.section(heading):
+                    formatter.write_dl(records)
 
 
 def run_app() -> None:
@@ -23,7 +60,7 @@ def run_app() -> None:
 
 def _build_app(args: list[str]) -> typer.Typer:
     app = typer.Typer(
-        cls=Overview,
+        cls=_Overview,
         no_args_is_help=True,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
@@ -33,10 +70,12 @@ def _build_app(args: list[str]) -> typer.Typer:
     names = COMMANDS
     if args and args[0] in COMMANDS:
         names = [args[0]]  # building every command would take longer than a check does
+    elif args[:1] == ["--version"]:
+        names = []
     for name in names:
         identifier = name.replace("-", "_")
         command = getattr(import_module(f"mcpbudget.cli.{identifier}"), identifier)
-        app.command(name)(with_groups(command))
+        app.command(name, cls=_Command)(with_groups(command))
     return app
 
 
@@ -57,7 +96,6 @@ def _root(
     \b
     Examples:
       mcpbudget check --probe    count the tools, and find what is wrong
-      mcpbudget tools '*issue*'  see why a tool is missing
       mcpbudget use review       carry only what a task needs
       mcpbudget shell-init bash  have `gemini` follow the profile you choose
 

@@ -40,7 +40,7 @@ def bisect(
         raise BadParameter("Gemini CLI reads every layer, so bisect cannot be --isolated")
     project = scope.project_with_model(model)
     gemini = find_gemini(project.env)
-    setup = project.load()
+    setup = project.setup
     setup.require_start()
     setup.require_trust()
     require_control(setup)

@@ -71,6 +71,7 @@ def check(
         _preview_fixes(project, limits, unsafe=unsafe_fixes)
     if fix:
         _apply_fixes(project, limits, unsafe=unsafe_fixes, is_named=bool(path and path.is_file()))
+        project = project.reopened()
     # This probes after a fix too, which may have made another server start.
     result = survey(
         project, profile, limits, probe_first, for_commit=for_commit, workflows=workflows
@@ -83,7 +84,9 @@ def check(
     if all_profiles and is_about_settings(project):
         from mcpbudget.jobs.profile_checks import check_all_profiles
 
-        profile_results = check_all_profiles(project, limits, result, probe_first)
+        profile_results = check_all_profiles(
+            project, limits, result, probe_first, in_full=format == "json"
+        )
     show(formats.render(format, result, profile_results, style()))
     if not all(checked.ok for checked in (result, *profile_results)):
         raise Exit(1)

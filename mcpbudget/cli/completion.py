@@ -2,7 +2,7 @@
 
 from mcpbudget.core.errors import UserError
 from mcpbudget.gemini.outcome import ServerOutcome
-from mcpbudget.project import Project
+from mcpbudget.project import open_project
 
 
 def complete_server(incomplete: str) -> list[str]:
@@ -35,7 +35,7 @@ def complete_pattern(incomplete: str) -> list[str]:
 
 def _servers() -> list[ServerOutcome]:
     try:
-        return Project().predict().servers
+        return open_project().predict().servers
     except (UserError, OSError):
         return []
 

@@ -62,7 +62,7 @@ def pick(
         conclude(project, picker.edited, limits, prober)
         return
     show(edits.saved(picker.edited, style()))
-    chooser = Chooser(project=project, limits=limits, probe=prober.if_allowed)
+    chooser = Chooser(project=project.reopened(), limits=limits, probe=prober.if_allowed)
     outcome = chooser.use(opened.profile.name)
     show(switches.as_text(outcome, project.env, style(), dry_run=False))
     if outcome.objections:

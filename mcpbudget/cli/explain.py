@@ -1,4 +1,5 @@
 import sys
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Exit, Option
@@ -6,7 +7,8 @@ from typer import Argument, Exit, Option
 from mcpbudget.cli.options import AsProfile, Format, GeminiModel, Scope
 from mcpbudget.cli.output import show, style, tell
 from mcpbudget.core.errors import LimitError, UserError
-from mcpbudget.core.source import Source
+from mcpbudget.core.files import source_of
+from mcpbudget.gemini.history import damage_warning
 from mcpbudget.jobs.explaining import explain_error, failed_calls
 from mcpbudget.project import STDIN
 from mcpbudget.report import explanations as report
@@ -53,7 +55,10 @@ def explain(
 
 
 def _show_history(scope: Scope, format: str) -> None:
-    failures = failed_calls(scope.project())
+    damaged: list[Path] = []
+    failures = failed_calls(scope.project(), damaged)
+    if damaged:
+        tell(damage_warning(damaged))
     if format == "json":
         show(report.history_as_json(failures))
     else:
@@ -71,4 +76,4 @@ def _pasted(argument: str) -> str:
         raise LimitError(message, "pass only the lines around the error")
     if not data.strip():
         raise UserError("there is no error to explain", _USAGE)
-    return Source.decode(STDIN, data).text
+    return source_of(STDIN, data).text

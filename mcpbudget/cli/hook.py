@@ -11,7 +11,9 @@ from typing import NoReturn
 
 from mcpbudget.cli.asking import confirm
 from mcpbudget.cli.output import complain, show, tell
+from mcpbudget.config import CONFIG_NAME
 from mcpbudget.core.errors import Refusal, UserError
+from mcpbudget.core.files import Files
 from mcpbudget.core.handover import hand_over
 from mcpbudget.gemini.launch import from_arguments
 from mcpbudget.gemini.program import find_gemini
@@ -21,7 +23,7 @@ from mcpbudget.profiles.judging import check_plan, objections
 from mcpbudget.profiles.launch import keep_choice_current, plan_what_is_left, write_policy
 from mcpbudget.profiles.load import Profile
 from mcpbudget.profiles.plan import NO_SERVER, Plan
-from mcpbudget.project import Limits, Project
+from mcpbudget.project import Limits, Project, open_project
 from mcpbudget.report import launches as report
 from mcpbudget.report import text
 from mcpbudget.report.style import Style
@@ -33,7 +35,7 @@ def start(gemini: str | None, args: Sequence[str]) -> NoReturn:
     launch = from_arguments(args, os.environ, terminal=os.isatty(0) and os.isatty(1))
     if not _has_folder():
         hand_over([gemini, *args])
-    project = Project(launch=launch)
+    project = open_project(launch=launch)
     if launch.acp:
         serve_editor(project, gemini, args)
 
@@ -84,10 +86,19 @@ def _checked_plan(project: Project, gemini: str, profile: "Profile | None" = Non
     style = Style.of(sys.stderr)
     found = None if profile else active(project)
     notes: list[Finding] = []
+    is_held_to_budget = (
+        found is not None and found.via == "launch" and not found.record.get("force")
+    )
     if found:
         try:
             profile, notes = active_profile(project, found)
         except UserError as error:
+            if error.location and error.location.path.name == CONFIG_NAME:
+                files = Files({error.location.path: b""})
+                project = Project(
+                    project.places, project.launch, project.env, project.allows_write, files
+                )
+                is_held_to_budget = False
             profile, notes = last_applied(project, found, error)
     if profile is None:
         _check_without_profile(project, style)
@@ -98,8 +109,7 @@ def _checked_plan(project: Project, gemini: str, profile: "Profile | None" = Non
         return plan
     plan.match.notes += notes
     result = check_plan(project, plan, Limits())
-    is_chosen = found is not None and found.via == "launch" and not found.record.get("force")
-    refusals = objections(plan, result, force=not is_chosen, may_narrow=True)
+    refusals = objections(plan, result, force=not is_held_to_budget, may_narrow=True)
     if refusals:
         show(text.findings(refusals, style), to=sys.stderr)
         raise _ReportedRefusal("", "")
@@ -115,9 +125,9 @@ class _ReportedRefusal(Refusal):
 
 def _check_without_profile(project: Project, style: Style) -> None:
     try:
-        from mcpbudget.jobs.checking import check
+        from mcpbudget.jobs.checking import check_settings
 
-        show(report.briefly(check(project, Limits()), style), to=sys.stderr)
+        show(report.briefly(check_settings(project, Limits()), style), to=sys.stderr)
     except Exception as error:  # even a bug of ours must not keep Gemini CLI from starting
         show(report.not_checked(_as_user_error(error), style), to=sys.stderr)
 

@@ -1,7 +1,8 @@
 """The options that commands share."""
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -11,19 +12,23 @@ from mcpbudget.cli.writing import WriteConsent
 from mcpbudget.core.errors import UserError
 from mcpbudget.gemini.launch import Launch, split_commas
 from mcpbudget.profiles.current import profile_names
-from mcpbudget.project import Limits, Project
+from mcpbudget.project import Limits, Project, open_project
 
 
 def complete_profile(incomplete: str) -> list[str]:
     with suppress(UserError, OSError):
-        return [name for name in profile_names(Project()) if name.startswith(incomplete)]
+        return [name for name in profile_names(open_project()) if name.startswith(incomplete)]
     return []
 
+
+_gemini_flag = partial(Option, rich_help_panel="How Gemini CLI is started")
 
 Format = Annotated[Literal["text", "json"], Option("--format", help="How to report.")]
 ProbeFirst = Annotated[bool, Option("--probe", help="Ask the servers for their tools first.")]
 Strict = Annotated[bool, Option("--strict", help="Let warnings fail too.")]
-GeminiModel = Annotated[str | None, Option("--model", "-m", metavar="NAME", help="As for gemini.")]
+GeminiModel = Annotated[
+    str | None, _gemini_flag("--model", "-m", metavar="NAME", help="The model.")
+]
 AsProfile = Annotated[
     str | None,
     Option(metavar="NAME", help="As this profile would make it.", autocompletion=complete_profile),
@@ -47,27 +52,30 @@ class Scope:
 
     isolated: Annotated[bool, Option("--isolated", help="Read the project's files only.")] = False
     allowed_mcp_server_names: Annotated[
-        list[str] | None, Option(metavar="NAMES", help="As for gemini.")
+        list[str] | None, _gemini_flag(metavar="NAMES", help="Start only these servers.")
     ] = None
     extensions: Annotated[
-        list[str] | None, Option("--extensions", "-e", metavar="NAMES", help="As for gemini.")
+        list[str] | None,
+        _gemini_flag("--extensions", "-e", metavar="NAMES", help="Load only these extensions."),
     ] = None
-    policy: Annotated[list[str] | None, Option(metavar="PATH", help="As for gemini.")] = None
+    policy: Annotated[
+        list[str] | None, _gemini_flag(metavar="PATH", help="Read this policy in place of yours.")
+    ] = None
     approval_mode: Annotated[
         Literal["default", "auto_edit", "yolo", "plan"] | None,
-        Option(metavar="MODE", help="As for gemini: default, auto_edit, yolo or plan."),
+        _gemini_flag(metavar="MODE", help="default, auto_edit, yolo or plan."),
     ] = None
-    headless: Annotated[bool, Option("--headless", help="As `gemini -p` would run.")] = False
+    headless: Annotated[bool, _gemini_flag("--headless", help="As `gemini -p` would run.")] = False
     skip_trust: Annotated[
-        bool, Option("--skip-trust", help="As for gemini: your own servers may start here.")
+        bool, _gemini_flag("--skip-trust", help="Let your own servers start in this folder.")
     ] = False
 
     def project(self, path: Path | None = None, writes: WriteConsent | None = None) -> Project:
         consent = writes or WriteConsent()
-        return Project(path, self.launch(), isolated=self.isolated, allows_write=consent)
+        return open_project(path, self.launch(), isolated=self.isolated, allows_write=consent)
 
     def project_with_model(self, model: str | None) -> Project:
-        return self.project().with_launch(replace(self.launch(), model=model))
+        return self.project().changed(launch=self.launch()._replace(model=model))
 
     def launch(self) -> Launch:
         return Launch(

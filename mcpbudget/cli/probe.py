@@ -77,7 +77,7 @@ def probe(
     if output:
         _dump(catalogued.knowledge[names[0]].catalog, catalogued.failures, output)
     elif format == "json":
-        show(report.as_json(catalogued, checking.check(catalogued.project, Limits())))
+        show(report.as_json(catalogued, checking.check_settings(catalogued.project, Limits())))
     else:
         show(report.as_text(catalogued, style()))
     if not catalogued.ok:

@@ -46,7 +46,7 @@ def profiles(
 
 def _show_one(project: Project, name: str, limits: LimitOptions, format: str) -> None:
     profile = named_profile(project, name)
-    result = check_profile(project, name, limits)
+    result = check_profile(project, profile, limits)
     if format == "json":
         show(report.one_as_json(profile, result))
     else:

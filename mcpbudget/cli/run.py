@@ -14,13 +14,13 @@ from mcpbudget.cli.probing import Prober
 from mcpbudget.core.handover import hand_over
 from mcpbudget.gemini.launch import from_arguments, starts_chat, subcommand
 from mcpbudget.gemini.program import find_gemini
-from mcpbudget.jobs.checking import check
+from mcpbudget.jobs.checking import check_settings
 from mcpbudget.profiles.current import active, active_profile, active_switch, named_profile
 from mcpbudget.profiles.judging import check_plan, objections
 from mcpbudget.profiles.launch import adjusted, keep_choice_current, write_policy
 from mcpbudget.profiles.load import Profile, recorded_profile, tables_of
 from mcpbudget.profiles.plan import plan_launch, probed
-from mcpbudget.project import Project, probe_everything
+from mcpbudget.project import Project, open_project, probe_everything
 from mcpbudget.report import launches as report
 from mcpbudget.report.style import Style
 from mcpbudget.rules.finding import Finding
@@ -79,7 +79,7 @@ def run(
         hand_over([find_gemini(os.environ), *args])
     args = [*scope.launch().arguments(), *args]
     launch = from_arguments(args, os.environ, terminal=os.isatty(0) and os.isatty(1))
-    project = Project(launch=launch)
+    project = open_project(launch=launch)
     found = None if name else active(project)
     profile = named_profile(project, name) if name else None
     notes: list[Finding] = []
@@ -98,7 +98,7 @@ def run(
         plan.match.notes += notes
         result = check_plan(project, plan, limits)
     else:
-        result = check(project, limits)
+        result = check_settings(project, limits)
     may_start = (result.ok or force) and not (plan and objections(plan, result, force=force))
     switch = active_switch(project) if plan and plan.match.gaps else None
     # On stderr, since stdout is Gemini CLI's.
@@ -118,7 +118,7 @@ def run(
 
 def _everything(project: Project) -> Profile:
     """What `--without` takes tools from when there is no profile."""
-    tools = dict.fromkeys(server.name for server in project.load().active)
+    tools = dict.fromkeys(server.name for server in project.setup.active)
     return recorded_profile(Path("all.toml"), {"servers": tables_of(tools)})
 
 

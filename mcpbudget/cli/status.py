@@ -6,7 +6,7 @@ from mcpbudget.cli.options import Format
 from mcpbudget.cli.output import show, style
 from mcpbudget.cli.prompt import print_profile_name
 from mcpbudget.jobs.status import find_status
-from mcpbudget.project import Limits, Project
+from mcpbudget.project import Limits, open_project
 from mcpbudget.report import status as report
 
 
@@ -28,7 +28,7 @@ def status(
     if prompt:
         print_profile_name()
         return
-    project = Project()
+    project = open_project()
     found = find_status(project, Limits())
     if format == "json":
         show(report.as_json(found, project.env))

@@ -64,8 +64,11 @@ def use(
     if scope.isolated:
         raise BadParameter("a switch has to see every layer, so it cannot be --isolated")
     project = scope.project(writes=writes)
+    if name:
+        named_profile(project, name)  # a wrong name must not wait for a probe
+    probe_everything(project, prober.when(probe))
     chooser = Chooser(
-        project=project,
+        project=project.reopened(),  # to be read once no other command is at work
         limits=limits,
         probe=prober.if_allowed,
         consent=partial(_agrees, yes=yes),
@@ -73,9 +76,6 @@ def use(
         force=force,
         dry_run=dry_run,
     )
-    if name:
-        named_profile(project, name)  # a wrong name must not wait for a probe
-    probe_everything(project, prober.when(probe))
     outcome = chooser.use(name, via)
     if format == "json":
         show(report.as_json(outcome, dry_run=dry_run))

@@ -1,5 +1,4 @@
 import sys
-from dataclasses import replace
 
 from typer import BadParameter, Exit
 
@@ -7,7 +6,7 @@ from mcpbudget.cli.options import Format, Scope
 from mcpbudget.cli.output import show, style, tell
 from mcpbudget.cli.probing import Prober, StepTimeout, TrustFlag
 from mcpbudget.gemini.program import find_gemini
-from mcpbudget.project import Project
+from mcpbudget.project import open_project
 
 
 def verify(
@@ -32,9 +31,9 @@ def verify(
 
     if scope.isolated:
         raise BadParameter("Gemini CLI reads every layer, so verify cannot be --isolated")
-    project = Project(launch=replace(scope.launch(), acp=not scope.headless))
+    project = open_project(launch=scope.launch()._replace(acp=not scope.headless))
     gemini = find_gemini(project.env)
-    setup = project.load()
+    setup = project.setup
     setup.require_start()
     setup.require_trust()
     Prober(trust=trust, timeout=timeout).ask_consent(project, setup, setup.active, gemini)

@@ -1,5 +1,6 @@
 """Reading files, with a record of every path that was read or looked for."""
 
+import json
 import os
 import stat
 from collections.abc import Mapping
@@ -77,7 +78,7 @@ class Files:
         data = self.read(path, limit)
         if data is None:
             return None
-        return Source.decode(path, data)
+        return source_of(path, data)
 
     def children(self, folder: Path) -> list[Path]:
         """The sorted entries of a folder. A folder that cannot be listed has none."""
@@ -121,4 +122,16 @@ def _read_regular_file(path: Path, size: int) -> bytes | None:
     except OSError as error:
         raise UserError(
             f"the file cannot be read: {error.strerror}", "check its permissions", whole_file(path)
+        ) from error
+
+
+def source_of(path: Path, data: bytes) -> Source:
+    """Reads UTF-8, UTF-16 or UTF-32, with or without a byte order mark."""
+    encoding = json.detect_encoding(data)
+    try:
+        return Source(path, data.decode(encoding, "surrogateescape"), encoding)
+    except UnicodeDecodeError as error:
+        message = f"the file is saved as {encoding[:6].upper()}, and is cut off or damaged"
+        raise UserError(
+            message, "open it in an editor, and save it as UTF-8", whole_file(path)
         ) from error

@@ -5,10 +5,6 @@ A shell prompt runs this, so it imports nothing but `os`, and paths are strings.
 
 import os
 
-CONFIG_NAME = "mcpbudget.toml"
-PROFILES_FOLDER = "profiles"
-PROFILE_SUFFIXES = (".toml", ".json")  # in order of precedence
-
 _WORLD_WRITABLE = 0o002
 _STICKY = 0o1000
 
@@ -21,7 +17,7 @@ def folders_upwards(start: str, home: str) -> list[str]:
     """
     real_home = os.path.normcase(os.path.realpath(home))
     folders = [start]
-    while not _is_repository(folders[-1]):
+    while not is_repository(folders[-1]):
         parent = os.path.dirname(folders[-1])
         is_top = parent == os.path.dirname(parent)
         at_home = real_home in (os.path.normcase(folders[-1]), os.path.normcase(parent))
@@ -31,32 +27,7 @@ def folders_upwards(start: str, home: str) -> list[str]:
     return folders
 
 
-def project_root(folders: list[str], settings: str) -> str:
-    """The first of `folders_upwards` with a configuration, profiles or the file `settings`.
-
-    Without any, it is the repository's root, or outside a repository the folder itself.
-    """
-    for folder in folders:
-        for name in (CONFIG_NAME, settings):
-            if os.path.lexists(os.path.join(folder, name)):
-                return folder
-        if holds_profiles(os.path.join(folder, PROFILES_FOLDER)):
-            return folder
-    if _is_repository(folders[-1]):
-        return folders[-1]
-    return folders[0]
-
-
-def holds_profiles(folder: str) -> bool:
-    """The name alone says little, since source code is often in a folder called profiles."""
-    try:
-        names = os.listdir(folder)
-    except OSError:
-        return False
-    return any(name.endswith(PROFILE_SUFFIXES) for name in names)
-
-
-def _is_repository(folder: str) -> bool:
+def is_repository(folder: str) -> bool:
     """In a worktree or a submodule, .git is a file."""
     return os.path.exists(os.path.join(folder, ".git"))
 

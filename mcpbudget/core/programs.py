@@ -2,8 +2,8 @@
 
 import os
 import shutil
-import sys
 from collections.abc import Mapping
+from contextlib import suppress
 
 
 def find_program(name: str, env: Mapping[str, str]) -> str | None:
@@ -15,7 +15,16 @@ def find_program(name: str, env: Mapping[str, str]) -> str | None:
         endings = env.get("PATHEXT", "").split(os.pathsep) if os.name == "nt" else [""]
         for ending in endings:
             path = shutil.which(os.path.join(folder, name + ending))
-            # `gemini` may be a link to `mcpbudget-gemini`, which must not start itself.
-            if path and os.path.realpath(path) != os.path.realpath(sys.argv[0]):
+            if path and not starts_us(path):
                 return path
     return None
+
+
+def starts_us(path: str) -> bool:
+    """`gemini` may be a link to `mcpbudget-gemini`, or a script that calls it."""
+    with suppress(OSError), open(path, "rb") as file:
+        start = file.read(4096)
+        return any(
+            sign in start for sign in (b"mcpbudget-gemini", b"mcpbudget run", b"from mcpbudget.")
+        )
+    return False

@@ -1,10 +1,9 @@
 """Validation against the JSON Schemas in `mcpbudget/schemas`."""
 
 import json
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from mcpbudget.core.values import as_list, as_object
 
@@ -34,8 +33,7 @@ _TYPE_WORDING = {
 _ANNOTATIONS = {"$schema", "title", "description", "default"}
 
 
-@dataclass(frozen=True)
-class Violation:
+class Violation(NamedTuple):
     """A value that does not fit its schema. It is never quoted, because it may be a secret."""
 
     pointer: Pointer
@@ -67,14 +65,16 @@ def violations(value: object, schema_name: str) -> list[Violation]:
     return violations_of(value, load_schema(schema_name))
 
 
-def violations_of(value: object, schema: dict[str, Any]) -> list[Violation]:
+def violations_of(
+    value: object, schema: dict[str, Any], whole: str = "the top level"
+) -> list[Violation]:
     if plainly_valid(value, schema):
         return []
     from jsonschema import Draft202012Validator
 
     by_pointer: dict[Pointer, Violation] = {}
     for error in Draft202012Validator(schema).iter_errors(value):
-        for violation in _explain(error):
+        for violation in _explain(error, whole):
             by_pointer.setdefault(violation.pointer, violation)
     return list(by_pointer.values())
 
@@ -136,12 +136,12 @@ def _type_names(constraint: str | list[str]) -> list[str]:
     return constraint
 
 
-def _explain(error: Any) -> list[Violation]:
+def _explain(error: Any, whole: str) -> list[Violation]:
     """Rewords an error from jsonschema, whose own messages quote the value."""
     pointer = tuple(error.absolute_path)
     if error.validator == "additionalProperties":
         return _unknown_keys(pointer, error.instance, tuple(error.schema["properties"]))
-    name = dotted(pointer) or "the top level"
+    name = dotted(pointer) or whole
     if error.validator == "required":
         missing = [key for key in error.validator_value if key not in error.instance]
         return [Violation(pointer, f"{name} has no {missing[0]}")]

@@ -7,6 +7,8 @@ from functools import cache
 from itertools import pairwise
 from typing import Any
 
+from mcpbudget.core.words import split_humps
+
 MASK = "***"
 # A secret in a tool's name becomes as many stars, since the length of the name counts.
 SHORTEST_IN_NAME = 8
@@ -59,8 +61,7 @@ _LONG_WORD = r"[A-Za-z0-9_+=-]{20,}"
 
 def is_secret_name(name: str) -> bool:
     """Whether a variable, header or flag has a name that suggests a secret."""
-    snake_case = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name)
-    return bool(_SECRET_NAME.search(snake_case))
+    return bool(_SECRET_NAME.search(split_humps(name)))
 
 
 def names_a_credential(name: str) -> bool:

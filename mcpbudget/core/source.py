@@ -1,11 +1,10 @@
 """The text of a file, and places in it."""
 
-import json
 import re
 from bisect import bisect_right
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 
 class Source:
@@ -15,16 +14,6 @@ class Source:
         self.path = path
         self.text = text
         self.encoding = encoding
-
-    @classmethod
-    def decode(cls, path: Path, data: bytes) -> "Source":
-        """Reads UTF-8, UTF-16 or UTF-32, with or without a byte order mark."""
-        encoding = json.detect_encoding(data)
-        try:
-            return cls(path, data.decode(encoding, "surrogateescape"), encoding)
-        except UnicodeDecodeError:
-            # Damaged UTF-16 or UTF-32 is kept byte for byte, so that no fix converts it lossily.
-            return cls(path, decode(data))
 
     @cached_property
     def line_starts(self) -> list[int]:
@@ -46,8 +35,7 @@ class Source:
         return None
 
 
-@dataclass(frozen=True)
-class Location:
+class Location(NamedTuple):
     """A range of characters in a file. Lines and columns count from 1."""
 
     source: Source

@@ -4,6 +4,8 @@ import re
 import unicodedata
 from functools import cache
 
+from mcpbudget.core.words import split_humps
+
 # Character ranges for use in regular expressions.
 KANA = "\u3040-\u30ff"
 KATAKANA = "\u30a1-\u30fa\u30fc"
@@ -11,7 +13,8 @@ KANJI = "\u3400-\u9fff\u3005"
 
 _LONGEST_STEMMED_WORD = 30
 
-_CAMEL_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")
+# Names of products, such as PostgreSQL and iPhone, stay whole.
+_CAMEL_CASE = re.compile(r"[a-z]{2}[A-Z][a-z]")
 # Hiragana is left out: it mostly spells grammar.
 _WORD = re.compile(rf"(?P<kanji>[{KANJI}]+)|[{KATAKANA}]{{2,}}|[^\W_{KANA}{KANJI}]+")
 STOP_WORDS = frozenset(
@@ -29,7 +32,10 @@ STOP_WORDS = frozenset(
 def words(text: str) -> list[str]:
     """The words of a text in lower case, with camelCase and snake_case names split up."""
     text = unicodedata.normalize("NFKC", text)
-    text = _CAMEL_HUMP.sub(" ", text).lower()
+    text = " ".join(
+        split_humps(word) if _CAMEL_CASE.search(word) else word for word in text.split()
+    )
+    text = text.lower()
     found = []
     for match in _WORD.finditer(text):
         word = match[0]

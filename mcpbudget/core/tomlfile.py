@@ -1,22 +1,18 @@
 """TOML files, with the place of each key for error messages."""
 
 import re
+from collections import Counter
 from functools import cached_property
+from itertools import groupby
 from typing import Any
 
 from mcpbudget.core.build_logs import escape_commands
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.schema import Pointer, Violation, violations
 from mcpbudget.core.source import Location, Source
-from mcpbudget.core.toml_limits import MAX_LEVELS, require_within_limits
+from mcpbudget.core.toml_tokens import require_within_limits, with_roles
 from mcpbudget.core.words import did_you_mean, listing
 
-ONE_LINE_STRING = r"""(?:"(?:[^"\\\n]|\\.)*"|'[^'\n]*')"""
-_KEY_PART = rf"[\w-]+|{ONE_LINE_STRING}"
-_KEY = rf"(?:{_KEY_PART})(?:[ \t]*\.[ \t]*(?:{_KEY_PART})){{0,{MAX_LEVELS}}}"
-_HEADER = rf"(?P<bracket>\[\[?)[ \t]*(?P<table>{_KEY})[ \t]*\]"
-_ASSIGNMENT = rf"(?P<key>{_KEY})[ \t]*="
-_STATEMENT = rf"(?m)^[ \t]*(?:{_HEADER}|{_ASSIGNMENT})"
 # How tomllib's messages quote the file. In a broken file, a secret may stand where a key should.
 _QUOTED_KEY = r""" \(['"].*\)|(?<=key) ['"].*"""
 
@@ -62,31 +58,24 @@ class TomlFile:
     def places(self) -> dict[Pointer, Location]:
         """Where each table header and each key that starts a line is first written."""
         places: dict[Pointer, Location] = {}
-        array_lengths: dict[Pointer, int] = {}
+        array_lengths: Counter[Pointer] = Counter()
         table: Pointer = ()
-        for statement in re.finditer(_STATEMENT, self.source.text):
-            if statement["key"]:
-                self._add_dotted_key(places, table, statement.span("key"))
+        for role, group in groupby(with_roles(self.source.text), key=lambda pair: pair[0]):
+            if role not in ("header", "key"):
                 continue
-            table = self._add_dotted_key(places, (), statement.span("table"))
-            if statement["bracket"] == "[[":
-                # Each [[header]] starts the next item in an array of tables.
-                index = array_lengths.get(table, 0)
-                array_lengths[table] = index + 1
-                table = (*table, index)
-                places[table] = self.source.at(*statement.span("table"))
+            written = [token for _, token, _ in group]
+            parts = [token for token in written if token.lastgroup != "mark"]
+            pointer = table if role == "key" else ()
+            for part in parts:
+                pointer = (*pointer, part[0].strip("\"'"))
+                places.setdefault(pointer, self.source.at(*part.span()))
+            if role == "header":
+                table = pointer
+            if written[1][0] == "[":  # each [[header]] starts the next item in an array of tables
+                table = (*pointer, array_lengths[pointer])
+                array_lengths[pointer] += 1
+                places[table] = self.source.at(parts[0].start(), parts[-1].end())
         return places
-
-    def _add_dotted_key(
-        self, places: dict[Pointer, Location], parent: Pointer, span: tuple[int, int]
-    ) -> Pointer:
-        """Records the place of each part of a key such as `a.b.c`, and returns its pointer."""
-        pointer = parent
-        for part in re.compile(_KEY_PART).finditer(self.source.text, *span):
-            name = part[0].strip("\"'")
-            pointer = (*pointer, name)
-            places.setdefault(pointer, self.source.at(*part.span()))
-        return pointer
 
 
 def toml_value(value: object) -> str:

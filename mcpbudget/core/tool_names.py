@@ -8,28 +8,19 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+from mcpbudget.core import verbs
+from mcpbudget.core.verbs import SYNONYMS
+from mcpbudget.core.words import split_humps
+
 Words = tuple[str, ...]
 
 _LONGEST_COMPARED = 200
 _SHORTEST_WITH_A_WRONG_LETTER = 7  # shorter words often differ by one: role and rule
-_SYNONYMS = (
-    {"get", "fetch", "read", "retrieve", "show", "view"},
-    {"create", "make", "new"},
-    {"update", "edit", "modify"},
-    {"delete", "remove"},
-    {"search", "find"},
-    {"run", "exec", "execute"},
-)
-_OTHER_VERBS = """
-    add close disable enable export import lint list lock merge move open patch pause pin ping poll
-    post pull push put reset resend send set star start stat stop sync write
-"""
-_VERBS = set(_OTHER_VERBS.split()).union(*_SYNONYMS)
 # Words that are one slip of the finger from another, and are meant as they are written.
 _LOOK_ALIKES = """
     alert alter bank blank board broad cart chart chat code contact contract file
     form from host line plan plane port post rate ready sale scale sign stage state store
-    story tab table tag thread threat trail trial unit until use user
+    resend star stat story tab table tag thread threat trail trial unit until use user
 """
 
 
@@ -42,7 +33,7 @@ class ToolNames:
         self._by_gap: dict[tuple[Words, Words], list[tuple[str, str]]] = defaultdict(list)
         # For each gap that has been searched: its positions in that list, by their near forms.
         self._near_forms: dict[tuple[Words, Words], dict[str, list[int]]] = {}
-        self._real_words = _VERBS.union(_LOOK_ALIKES.split())
+        self._real_words = {*verbs.ALL, *_LOOK_ALIKES.split()}
         for name in dict.fromkeys(names):
             words = _words(name)
             self._by_letters["".join(words)].append(name)
@@ -101,11 +92,11 @@ class ToolNames:
             return []
         found = []
         for verb, candidate in self._by_gap.get(((), words[1:]), ()):
-            if any({verb, words[0]} <= group for group in _SYNONYMS):
+            if any({verb, words[0]} <= group for group in SYNONYMS):
                 found.append(candidate)
-        if words[0] in _VERBS and words[-1] not in _VERBS:
+        if words[0] in verbs.ALL and words[-1] not in verbs.ALL:
             found += self._by_letters.get("".join((*words[1:], words[0])), ())
-        if words[-1] in _VERBS and words[0] not in _VERBS:
+        if words[-1] in verbs.ALL and words[0] not in verbs.ALL:
             found += self._by_letters.get("".join((words[-1], *words[:-1])), ())
         return found
 
@@ -113,8 +104,7 @@ class ToolNames:
 def _words(name: str) -> Words:
     if len(name) > _LONGEST_COMPARED:
         return ()
-    separated = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", name)
-    return tuple(re.findall(r"[^\W_]+", separated.lower()))
+    return tuple(re.findall(r"[^\W_]+", split_humps(name).lower()))
 
 
 def _gaps(words: Words) -> Iterator[tuple[Words, str, Words]]:

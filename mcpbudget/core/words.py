@@ -1,5 +1,6 @@
 """Wording that messages share: counts, lists, estimates, ages and suggestions."""
 
+import re
 from collections.abc import Iterable
 
 _LONGEST_COMPARED = 200
@@ -72,3 +73,8 @@ def did_you_mean(word: str, choices: Iterable[str], otherwise: str) -> str:
 
 def _plain_form(word: str) -> str:
     return word.lower().replace("_", "").replace("-", "").strip()
+
+
+def split_humps(name: str) -> str:
+    """`getUserID` gives `get_User_ID`."""
+    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", name)

@@ -1,8 +1,7 @@
 """What a server offers, and what is known when it could not be asked."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from collections.abc import Callable, Mapping
+from typing import Any, Literal, NamedTuple
 
 from mcpbudget.core.values import as_object
 from mcpbudget.gemini.javascript import stringified_length
@@ -20,13 +19,12 @@ ADDED_DESCRIPTION_LENGTH = 204
 _KEPT_ANNOTATIONS = (*HINTS, "title")
 
 
-@dataclass(frozen=True)
-class Tool:
+class Tool(NamedTuple):
     """One tool that a server lists."""
 
     name: str
     size: int  # characters of its declaration, without those of the sent name
-    annotations: dict[str, Any] = field(default_factory=dict)
+    annotations: Mapping[str, Any] = {}
     risks: tuple[str, ...] = ()
     definition: dict[str, Any] | None = None  # as listed, without secrets; a lock has none
 
@@ -41,8 +39,7 @@ class Tool:
         return str(self.definition.get("description", ""))
 
 
-@dataclass(frozen=True)
-class Catalog:
+class Catalog(NamedTuple):
     """The tools of one server, and where that list came from."""
 
     tools: tuple[Tool, ...]
@@ -55,8 +52,7 @@ class Catalog:
     instructions_digest: str | None = None
 
 
-@dataclass(frozen=True)
-class Failure:
+class Failure(NamedTuple):
     """Why a server gave no list of tools.
 
     If the kind is "lost", Gemini CLI fails in the same way. Otherwise it may get further.
@@ -67,10 +63,10 @@ class Failure:
     fix: str
     stderr: tuple[str, ...] = ()
     timeout_ms: float | None = None  # the server's own time-out, when that was the cause
+    has_refused: bool = False  # it ran, and then exited or answered HTTP 400
 
 
-@dataclass(frozen=True)
-class Knowledge:
+class Knowledge(NamedTuple):
     """What is known about one server: its tools, a failure, both or neither."""
 
     catalog: Catalog | None = None

@@ -3,9 +3,8 @@
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from mcpbudget.core.values import as_object
 from mcpbudget.gemini.javascript import to_string
@@ -42,17 +41,16 @@ _SECRET_VALUE = (
 )
 
 
-@dataclass(frozen=True)
-class Connection:
+class Connection(NamedTuple):
     """The command that starts a local server, or the URL of a remote one."""
 
     transport: Literal["stdio", "http", "sse", "http-or-sse"]
     command: str = ""
     args: tuple[str, ...] = ()
     cwd: str = ""
-    env: dict[str, Any] = field(default_factory=dict)
+    env: Mapping[str, Any] = {}
     url: str = ""
-    headers: dict[str, Any] = field(default_factory=dict)
+    headers: Mapping[str, Any] = {}
 
 
 def connection_of(config: Mapping[str, Any], folder: Path) -> Connection | None:

@@ -4,10 +4,9 @@ import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.files import Files
@@ -23,8 +22,7 @@ from mcpbudget.gemini.variables import expand, read_dotenv
 _NAME = "[A-Za-z0-9-]+"
 
 
-@dataclass(frozen=True, kw_only=True)
-class Extension:
+class Extension(NamedTuple):
     """An installed extension whose manifest is valid."""
 
     name: str

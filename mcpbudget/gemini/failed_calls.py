@@ -69,11 +69,11 @@ class FailedCalls:
     total: int  # more than the groups hold, if there were too many of them
 
 
-def read_failures(paths: list[Path]) -> FailedCalls:
+def read_failures(paths: list[Path], damaged: list[Path]) -> FailedCalls:
     """The failed calls of MCP tools. A call that the user cancelled has not failed."""
     groups: Counter[tuple[str, CallCause]] = Counter()
     total = 0
-    for call in distinct_calls(paths, status="error"):
+    for call in distinct_calls(paths, damaged, status="error"):
         total += 1
         group = (str(call["name"])[:_LONGEST_NAME], cause_of(_error_text(call)))
         if group in groups or len(groups) < _MOST_GROUPS:

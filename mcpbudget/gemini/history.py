@@ -3,17 +3,17 @@
 import hashlib
 import json
 import os
-import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.files import Files, same_file
+from mcpbudget.core.source import display_path
 from mcpbudget.core.values import as_list, as_object
+from mcpbudget.core.words import listing
 from mcpbudget.gemini.layers import read_object
 from mcpbudget.gemini.places import Places
 
@@ -27,11 +27,11 @@ _UNIQUE_ID_LENGTH = 16  # longer ids hold a time stamp; shorter ones may recur i
 _REMEMBERED_CALLS = 150_000
 
 
-@dataclass(frozen=True)
-class Usage:
+class Usage(NamedTuple):
     """How often each MCP tool was called."""
 
     calls: Counter[str]  # by sent name
+    damaged: Sequence[Path] = ()  # the chats that could be read only in part
 
 
 def chat_files(places: Places) -> list[Path]:
@@ -62,19 +62,27 @@ def _project_slugs(places: Places) -> set[str]:
 
 
 def read_usage(paths: list[Path]) -> Usage:
-    return Usage(Counter(str(call["name"]) for call in distinct_calls(paths)))
+    damaged: list[Path] = []
+    return Usage(Counter(str(call["name"]) for call in distinct_calls(paths, damaged)), damaged)
 
 
-def distinct_calls(paths: list[Path], status: str | None = None) -> Iterator[dict[str, Any]]:
+def damage_warning(damaged: Sequence[Path]) -> str:
+    names = listing((display_path(path) for path in dict.fromkeys(damaged)), 2)
+    return f"warning: some calls may be missing, since {names} is not all valid JSON."
+
+
+def distinct_calls(
+    paths: list[Path], damaged: list[Path], status: str | None = None
+) -> Iterator[dict[str, Any]]:
     """Each call of an MCP tool once, although it is written again whenever its status changes.
 
-    With `status`, only the calls that have reached it.
+    With `status`, only the calls that have reached it. Damaged chats are added to `damaged`.
     """
     # A call is written again soon after, so only the latest ones need to be remembered.
     recent: set[int] = set()
     older: set[int] = set()
     for path in paths:
-        for call in _calls_in_file(path):
+        for call in _calls_in_file(path, damaged):
             name = str(call.get("name"))
             if not name.startswith("mcp_"):
                 continue
@@ -98,35 +106,34 @@ def _fingerprint(name: str, call_id: str, chat: Path) -> int:
     return hash((name, call_id, chat.stem))
 
 
-def _calls_in_file(path: Path) -> Iterator[dict[str, Any]]:
+def _calls_in_file(path: Path, damaged: list[Path]) -> Iterator[dict[str, Any]]:
     with suppress(OSError), path.open("rb") as file:
-        if path.suffix == ".jsonl":
-            yield from _calls_in_lines(file)
-        else:  # Older releases wrote a chat as one object.
-            yield from _streamed_calls(_chunks(file, until_newline=False))
+        for calls in _records(file, is_one_object=path.suffix == ".json"):
+            try:
+                yield from calls
+            except (ValueError, RecursionError, ArithmeticError):
+                damaged.append(path)
 
 
-def _calls_in_lines(file: BinaryIO) -> Iterator[dict[str, Any]]:
-    while True:
-        line = file.readline(_LONG_LINE_BYTES)
-        if not line:
-            return
+def _records(file: BinaryIO, *, is_one_object: bool) -> Iterator[Iterator[dict[str, Any]]]:
+    """The calls of each line. Older releases wrote a whole chat as one object."""
+    if is_one_object:
+        yield _streamed_calls(_chunks(file, until_newline=False))
+        return
+    for line in iter(lambda: file.readline(_LONG_LINE_BYTES), b""):
         if len(line) == _LONG_LINE_BYTES:
             file.seek(-len(line), os.SEEK_CUR)
             chunks = _chunks(file, until_newline=True)
-            yield from _streamed_calls(chunks)
+            yield _streamed_calls(chunks)
             for _ in chunks:  # Skip what is left of a damaged line.
                 pass
         elif b'"toolCalls"' in line:
-            yield from _calls_in_line(line)
+            yield _calls_in_line(line)
 
 
 def _calls_in_line(line: bytes) -> Iterator[dict[str, Any]]:
     """A line holds one message, or a list of messages that may be under `$set`."""
-    try:
-        record = as_object(json.loads(line.decode("utf-8-sig", "replace")))
-    except (ValueError, RecursionError):
-        return  # The line is damaged, or Gemini CLI is still writing it.
+    record = as_object(json.loads(line))
     chat = as_object(record.get("$set", record))
     for message in (record, *as_list(chat.get("messages"))):
         if as_object(message).get("type") != "gemini":
@@ -136,32 +143,31 @@ def _calls_in_line(line: bytes) -> Iterator[dict[str, Any]]:
                 yield call
 
 
-def _chunks(file: BinaryIO, *, until_newline: bool) -> Iterator[str]:
+def _chunks(file: BinaryIO, *, until_newline: bool) -> Iterator[bytes]:
     """The rest of the current line, or of the whole file, in pieces."""
     read = file.readline if until_newline else file.read
     while True:
         chunk = read(_CHUNK_BYTES)
         if not chunk:
             return
-        yield chunk.decode("utf-8-sig", "replace")
+        yield chunk
         if until_newline and chunk.endswith(b"\n"):
             return
 
 
-def _streamed_calls(chunks: Iterable[str]) -> Iterator[dict[str, str]]:
+def _streamed_calls(chunks: Iterable[bytes]) -> Iterator[dict[str, str]]:
     """The id, name and status of each call in JSON of any size, up to the first damage in it."""
     import ijson  # type: ignore[import-untyped, unused-ignore]
 
-    source = ijson.from_iter(_with_short_strings(chunks))
+    source = ijson.from_iter(chunks)
     keys: list[str] = []  # the current key of each object that is still open
     call: dict[str, str] = {}
-    # The last two errors come from numbers that Python cannot hold.
-    with suppress(ijson.JSONError, ValueError, ArithmeticError):
+    try:
         for event, value in ijson.basic_parse(source, multiple_values=True):
             if event == "start_map":
                 keys.append("")
                 if len(keys) > _MAX_DEPTH:
-                    return
+                    raise RecursionError
             elif event == "map_key":
                 keys[-1] = value
             elif event == "string" and keys[:-1] in _PATHS_TO_CALLS:
@@ -172,22 +178,5 @@ def _streamed_calls(chunks: Iterable[str]) -> Iterator[dict[str, str]]:
                 if keys in _PATHS_TO_CALLS:
                     yield call
                     call = {}
-
-
-def _with_short_strings(chunks: Iterable[str]) -> Iterator[bytes]:
-    """Drops the middle of long strings, since ijson holds each string in memory, and twice.
-
-    Escapes and control characters become spaces, so that every remaining quote opens or closes
-    a string. The ids and names of calls have neither.
-    """
-    in_string = False
-    cut_escape = ""  # a backslash that ended the previous chunk
-    for chunk in chunks:
-        text = re.sub(r"\\.|[\x00-\x1f]", " ", cut_escape + chunk)
-        cut_escape = "\\" if text.endswith("\\") else ""
-        text = text.removesuffix(cut_escape)
-        quotes = text.count('"')
-        if quotes % 2 == 1:
-            in_string = not in_string
-        if quotes > 0 or not in_string:
-            yield text.encode()
+    except ijson.JSONError as error:
+        raise ValueError from error

@@ -3,7 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 APPROVAL_MODES = ("default", "auto_edit", "yolo", "plan")
 
@@ -43,8 +43,7 @@ _NEGATIVE_NUMBER = r"-(\d+(\.\d+)?|\.\d+)"
 Flags = dict[str, list[str]]
 
 
-@dataclass(frozen=True)
-class Launch:
+class Launch(NamedTuple):
     """How Gemini CLI is started. The default is an interactive session without flags."""
 
     allowed_servers: tuple[str, ...] = ()
@@ -60,6 +59,7 @@ class Launch:
     ignore_env: bool = False
     sandbox: bool = False
     worktree: bool = False
+    has_editor_servers: bool = False  # an editor brings servers, which replace those of one name
 
     def arguments(self) -> list[str]:
         """The flags that give this launch, apart from how the session is opened."""

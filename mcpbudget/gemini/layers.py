@@ -1,9 +1,8 @@
 """The four settings files, and what they say together."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from mcpbudget import jsonc
 from mcpbudget.core.errors import LimitError, UserError
@@ -38,8 +37,7 @@ _CRASHES: tuple[tuple[tuple[str, ...], tuple[type, ...], str], ...] = (
 )
 
 
-@dataclass(frozen=True)
-class Layer:
+class Layer(NamedTuple):
     """One JSON file that Gemini CLI reads, such as a settings file or an extension's manifest."""
 
     origin: str  # "system-defaults", "user", "project", "system" or "extension"
@@ -80,8 +78,7 @@ def _has_member(container: Any, key: str | int) -> bool:
     return isinstance(container, list) and key in range(len(container))
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(NamedTuple):
     """The settings files together. A stronger layer overrides a weaker one."""
 
     layers: tuple[Layer, ...]  # weakest first
@@ -91,17 +88,14 @@ class Settings:
         layers = []
         for layer in self.layers:
             values = expand(layer.document.root.value, env)
-            layers.append(replace(layer, values=values))
+            layers.append(layer._replace(values=values))
         return Settings(tuple(layers))
 
     def without_project(self) -> "Settings":
         return Settings(tuple(layer for layer in self.layers if layer.origin != "project"))
 
     def layer(self, origin: str) -> Layer | None:
-        for layer in self.layers:
-            if layer.origin == origin:
-                return layer
-        return None
+        return next((layer for layer in self.layers if layer.origin == origin), None)
 
     def strongest(self, *pointer: str) -> Layer | None:
         """The strongest layer that has the setting, even if its value is null."""

@@ -7,6 +7,8 @@ a value is shown only under a key that holds names. Everything else, comments to
 import re
 from functools import lru_cache
 
+from mcpbudget.core.toml_tokens import with_roles
+
 _KEYS_OF_NAMES = frozenset(
     {
         "includeTools",
@@ -37,19 +39,8 @@ _COMMENT_SIGN_OR_WRONG_QUOTE = r"//|/\*|[#'“”‘’]"
 _TOML_KEYS_OF_NAMES = frozenset(
     "toolName mcpName decision modes priority include exclude version budget max_tokens".split()
 )
-_TOML_KEY_PART = r"""(?:[\w-]{1,120}+|"[^"\\\n]{0,120}"|'[^'\n]{0,120}')"""
-_TOML_KEY = rf"{_TOML_KEY_PART}(?:[ \t]*\.[ \t]*{_TOML_KEY_PART}){{0,9}}"
-# Something must follow the sign, since a line of Base64 may end in one.
-_TOML_ASSIGNMENT = rf"(?P<key>{_TOML_KEY})[ \t]*=(?![ \t]*(?:[=\r\n]|\Z))"
-_TOML_HEADER = rf"\[\[?[ \t]*{_TOML_KEY}[ \t]*\]\]?"
-_TOML_VALUE = (
-    r'(?s)(?P<long>"""(?:[^"\\]++|\\.?|"(?!""))*+"{0,5}' + r"|'''.*?(?:'{3,5}|\Z))"
-    r"""|(?P<string>"(?:[^"\\\n]+|\\[^\n]?)*+"?|'[^'\n]*'?)"""
-    r"|(?P<mark>[{}\[\],\n])"
-    r"|(?P<constant>(?:true|false)\b)"
-    r"|(?P<number>-?[0-9._]+(?=[\s,}\]]|\Z))"
-    r"|(?P<other>[^\r\n]+)"
-)
+_LONGEST_KEY = 120
+_NUMBER_OR_REST_OF_LINE = r"(?P<number>-?[0-9._]+(?=[\s,}\]]|\Z))|[^\r\n]+"
 
 
 @lru_cache(maxsize=16)
@@ -84,53 +75,33 @@ def hidden_spans(text: str) -> list[tuple[int, int]]:
 @lru_cache(maxsize=16)
 def hidden_toml_spans(text: str) -> list[tuple[int, int]]:
     """Like `hidden_spans`, for TOML."""
-    blank = re.compile(r"[^\S\n]*")
-    value = re.compile(_TOML_VALUE)
-    statement = re.compile(f"{_TOML_ASSIGNMENT}|{_TOML_HEADER}")
-    assignment = re.compile(_TOML_ASSIGNMENT)
-    spans: list[tuple[int, int]] = []
-    brackets: list[str] = []  # those that are still open
+    spans = []
     key = ""
-    previous_word = "\n"
-    position = 0
-    while True:
-        indent = blank.match(text, position)
-        assert indent
-        token = None
-        if previous_word == "\n" and not brackets:
+    dealt_with = 0
+    for role, token, open_brackets in with_roles(text):
+        kind = token.lastgroup
+        start, end = token.span()
+        if start < dealt_with:
+            spans.append((dealt_with, end))
+        elif role != "value":
+            key = key if kind == "mark" else token[0]
+            if end - start > _LONGEST_KEY:
+                spans.append((start, end))
+        elif kind == "string":
+            is_name = re.fullmatch(_QUOTED_NAME, token[0].replace("'", '"'))
+            if key not in _TOML_KEYS_OF_NAMES or not is_name:
+                spans.append(_between_quotes(token))
+        elif kind in ("long", "comment"):
+            spans.append(_after_opening_sign(token))
+        elif token[0] not in ("true", "false", *"{}[],\n"):
+            rest = re.compile(_NUMBER_OR_REST_OF_LINE).match(text, start)
+            assert rest
+            dealt_with = rest.end()
+            if key not in _TOML_KEYS_OF_NAMES or not rest["number"]:
+                spans.append(_after_opening_sign(rest))
+        if token[0] == "\n" and not open_brackets:
             key = ""
-            token = statement.match(text, indent.end())
-        elif previous_word in ("{", ",") and brackets[-1:] == ["{"]:
-            key = ""
-            token = assignment.match(text, indent.end())
-        token = token or value.match(text, indent.end())
-        if token is None:
-            return [(start, end) for start, end in spans if start < end]
-        position = token.end()
-        previous_word = token[0]
-        if token.lastgroup == "key":
-            key = token["key"].rpartition(".")[2].strip()
-        elif token[0] in ("{", "["):
-            brackets.append(token[0])
-        elif token[0] in ("}", "]") and brackets:
-            brackets.pop()
-        elif not _is_shown_in_toml(token, key):
-            spans.append(_toml_value_span(token))
-
-
-def _is_shown_in_toml(token: re.Match[str], key: str) -> bool:
-    if token.lastgroup in (None, "mark", "constant"):  # A table's header has no group.
-        return True
-    if key not in _TOML_KEYS_OF_NAMES:
-        return False
-    is_name = re.fullmatch(_QUOTED_NAME, token[0].replace("'", '"')) is not None
-    return token.lastgroup == "number" or (token.lastgroup == "string" and is_name)
-
-
-def _toml_value_span(token: re.Match[str]) -> tuple[int, int]:
-    if token.lastgroup == "string":
-        return _between_quotes(token)
-    return _after_opening_sign(token)
+    return [(start, end) for start, end in spans if start < end]
 
 
 def _is_among_secrets(parent_keys: list[str]) -> bool:

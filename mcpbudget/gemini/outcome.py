@@ -2,16 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from typing import Literal, NamedTuple
 
 from mcpbudget.gemini.catalog import CHARS_PER_TOKEN, Knowledge, Tool
 from mcpbudget.gemini.policy import Policy, PolicyRule
 from mcpbudget.gemini.problems import Reason
-from mcpbudget.gemini.servers import Server
+from mcpbudget.gemini.servers import Agent, Server
 from mcpbudget.gemini.setup import Setup
-
-if TYPE_CHECKING:
-    from mcpbudget.gemini.agents import AgentOutcome
 
 _INSTRUCTIONS_FRAME = 135  # the characters that Gemini CLI puts around a server's instructions
 
@@ -101,7 +98,7 @@ class Prediction:
     servers: list[ServerOutcome]
     builtins: list[str]  # the names of the built-in tools that are sent
     collisions: list[list[ToolOutcome]]  # tools that share a sent name; the last of each group wins
-    agents: "tuple[AgentOutcome, ...]" = ()  # apart from the main request
+    agents: tuple["AgentOutcome", ...] = ()  # apart from the main request
 
     @cached_property
     def tools(self) -> list[ToolOutcome]:
@@ -139,3 +136,21 @@ class Prediction:
 def _report_order(server: ServerOutcome) -> tuple[int, int, int]:
     statuses = ("loaded", "bounded", "unknown", "failed", "off")
     return -server.tokens, statuses.index(server.status), -len(server.loaded)
+
+
+class AgentOutcome(NamedTuple):
+    agent: Agent
+    inherited: list[ToolOutcome]  # from the servers of the main session
+    servers: list[ServerOutcome]  # its own
+    exact: bool
+
+    @property
+    def tools(self) -> list[ToolOutcome]:
+        tools = list(self.inherited)
+        for server in self.servers:
+            tools += server.loaded
+        return tools
+
+    @property
+    def tokens(self) -> int:
+        return sum(tool.tokens for tool in self.tools)

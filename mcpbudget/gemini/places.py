@@ -5,8 +5,8 @@ import re
 import stat
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from mcpbudget.core.storage import home_folder
 
@@ -18,8 +18,7 @@ _SYSTEM_FOLDERS = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
-class Places:
+class Places(NamedTuple):
     """The paths that Gemini CLI reads when it starts in a project's folder."""
 
     folder: Path
@@ -69,7 +68,7 @@ class Places:
         home = added.get("GEMINI_CLI_HOME", "").replace("\0", "")
         if self.isolated or not home:
             return self
-        return replace(self, home=self.folder / home)
+        return self._replace(home=self.folder / home)
 
     @property
     def user_folder(self) -> Path:

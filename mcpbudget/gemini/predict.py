@@ -4,7 +4,7 @@ A tool must pass, in this order: its server's switches, the server's own filters
 the names that are hidden everywhere. Then a later tool with the same sent name may overwrite it.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property
 
@@ -13,10 +13,10 @@ from mcpbudget.gemini.builtins import ALIASES, CLASS_NAMES, is_usable, registere
 from mcpbudget.gemini.catalog import HINTS, Knowledge, Tool
 from mcpbudget.gemini.filters import Filters
 from mcpbudget.gemini.names import MAX_LENGTH, bare_name, sent_name
-from mcpbudget.gemini.outcome import Prediction, ServerOutcome, Status, ToolOutcome
+from mcpbudget.gemini.outcome import AgentOutcome, Prediction, ServerOutcome, Status, ToolOutcome
 from mcpbudget.gemini.policy import Policy, PolicyRule
-from mcpbudget.gemini.problems import Reason
-from mcpbudget.gemini.servers import Server
+from mcpbudget.gemini.problems import Problem, Reason
+from mcpbudget.gemini.servers import Agent, Server
 from mcpbudget.gemini.setup import Setup
 from mcpbudget.gemini.variables import Expanded, part_of
 
@@ -205,7 +205,7 @@ def _hidden_names(setup: Setup, policy: Policy, registered: list[str]) -> dict[s
         rule = policy.decide(name)
         if rule.decision == "deny" and name not in hidden:
             denial = _denial(rule, setup)
-            hidden[name] = replace(denial, text=f"{name}, as the built-in tool: {denial.text}")
+            hidden[name] = denial._replace(text=f"{name}, as the built-in tool: {denial.text}")
 
     hidden_aliases = {ALIASES[name]: hidden[name] for name in ALIASES if name in hidden}
     return hidden | hidden_aliases
@@ -267,3 +267,32 @@ def _has_resources(servers: list[ServerOutcome]) -> bool:
         if server.status == "loaded" and catalog and catalog.resources:
             return True
     return False
+
+
+def not_counted(setup: Setup) -> Prediction:
+    """For a launch about which nothing can be said."""
+    return predict(setup._replace(problems=(Problem("unknown", "", ""),)), {})
+
+
+def agent_outcome(
+    agent: Agent, main: Prediction, knowledge_of: Callable[[Server], Knowledge]
+) -> AgentOutcome:
+    knowledge = {server.name: knowledge_of(server) for server in agent.servers}
+    own = predict(main.setup._replace(servers=agent.servers), knowledge)
+    inherited = [tool for tool in main.loaded if _takes(agent, tool.server, tool.gemini_name)]
+    exact = own.exact
+    for server in main.having("unknown", "bounded"):
+        if _may_take_from(agent, server.name):
+            exact = False
+    return AgentOutcome(agent=agent, inherited=inherited, servers=own.servers, exact=exact)
+
+
+def _takes(agent: Agent, server: str, sent_name: str) -> bool:
+    if agent.tool_names is None:
+        return True
+    return any(name in agent.tool_names for name in ("*", "mcp_*", f"mcp_{server}_*", sent_name))
+
+
+def _may_take_from(agent: Agent, server: str) -> bool:
+    names = agent.tool_names or ()
+    return _takes(agent, server, "") or any(name.startswith(f"mcp_{server}_") for name in names)

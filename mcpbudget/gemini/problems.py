@@ -1,18 +1,16 @@
 """What goes wrong while Gemini CLI reads its files, and why a tool is left out."""
 
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.source import Location
 
 # Gemini CLI does not start because of a fault, or for lack of trust; or it starts without the
-# faulty part, without a policy, or without a sub-agent.
-Effect = Literal["fatal", "untrusted", "ignored", "policy-not-loaded", "agent"]
+# faulty part, without a policy, or without a sub-agent. Or we cannot tell how it starts.
+Effect = Literal["fatal", "untrusted", "ignored", "policy-not-loaded", "agent", "unknown"]
 
 
-@dataclass(frozen=True)
-class Problem:
+class Problem(NamedTuple):
     """A fault in a file or flag that Gemini CLI reads as it starts."""
 
     effect: Effect
@@ -39,8 +37,7 @@ def fatal(cause: str, fix: str, location: Location | None = None) -> Problem:
     return Problem("fatal", f"Gemini CLI will not start: {cause}", fix, location)
 
 
-@dataclass(frozen=True)
-class Reason:
+class Reason(NamedTuple):
     """Why a tool is not sent, or why a server or an extension is off."""
 
     code: str  # stable, for programs

@@ -140,8 +140,8 @@ def malformation(tool: Any) -> str | None:
 
 
 def _first_flaw(value: Any, schema: Schema, name: str) -> str | None:
-    for violation in violations_of(value, schema):
-        return violation.message.replace("the top level", name)
+    for violation in violations_of(value, schema, name):
+        return violation.message
     return None
 
 

@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +33,7 @@ def merge_servers(
 
     merged = []
     for server in servers.values():
-        merged.append(replace(server, connection=connection_of(server.config, folder)))
+        merged.append(server._replace(connection=connection_of(server.config, folder)))
     return merged
 
 
@@ -104,7 +103,7 @@ def _with_extension(
     config = _merged_config(entry.values, server.config)
     own_connection = connection_of(server.config, Path())
     if own_connection is None:
-        return replace(server, config=config, entries=(*server.entries, entry), extension=extension)
+        return server._replace(config=config, entries=(*server.entries, entry), extension=extension)
 
     # Settings that can start a server by themselves do so first, and only their filters count.
     merged = connection_of(config, Path())
@@ -114,7 +113,7 @@ def _with_extension(
             "and those tools are not counted"
         )
         problems.append(Problem("ignored", message, "rename this entry", server.location))
-    return replace(server, shadowed=(*server.shadowed, entry))
+    return server._replace(shadowed=(*server.shadowed, entry))
 
 
 def _merged_config(from_extension: dict[str, Any], from_settings: dict[str, Any]) -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 import os
 import re
-from dataclasses import replace
 from pathlib import Path
 
 from mcpbudget.core.errors import UserError
@@ -43,7 +42,7 @@ def switch_off(
             or disabled.get(name)
             or _why_unusable(server)
         )
-        switched.append(replace(server, off=off))
+        switched.append(server._replace(off=off))
     return tuple(switched)
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from mcpbudget.core.schema import Pointer
 from mcpbudget.core.source import Location
@@ -46,8 +46,7 @@ class Entry:
         return self.layer.document.locate((*self.pointer, *pointer))
 
 
-@dataclass(frozen=True, kw_only=True)
-class Server:
+class Server(NamedTuple):
     """A server, once every file that defines it has been taken into account."""
 
     name: str
@@ -118,3 +117,11 @@ def allowed_servers(settings: Settings) -> list[str]:
         also_allowed = {comparable_name(name) for name in names}
         allowed = [name for name in allowed if comparable_name(name) in also_allowed]
     return allowed
+
+
+class Agent(NamedTuple):
+    name: str
+    origin: str  # "project", "user" or "extension"
+    location: Location
+    tool_names: dict[str, Location] | None  # None for every tool of the main session
+    servers: tuple[Server, ...]  # its own

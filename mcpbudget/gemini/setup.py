@@ -1,9 +1,8 @@
 """Reads everything that Gemini CLI would read as it starts in a folder."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 from mcpbudget.core.errors import Refusal, UserError
 from mcpbudget.core.files import Files
@@ -18,21 +17,15 @@ from mcpbudget.gemini.policy_sources import default_rules, settings_rules
 from mcpbudget.gemini.problems import Problem, Reason, fatal
 from mcpbudget.gemini.server_merging import merge_servers
 from mcpbudget.gemini.server_switches import switch_off
-from mcpbudget.gemini.servers import Server
-from mcpbudget.gemini.stray_servers import stray_servers
+from mcpbudget.gemini.servers import Agent, Server
 from mcpbudget.gemini.trust import Trust, folder_trust, headless_refusal, session_trust
 from mcpbudget.gemini.variables import from_dotenv
 
-if TYPE_CHECKING:
-    from mcpbudget.gemini.agents import Agent
-    from mcpbudget.gemini.command_faults import CommandFault
-
 _MOST_SERVERS_LISTED = 9
-_STOPPING_EFFECTS = ("fatal", "untrusted")
+_STOPPING_EFFECTS = ("fatal", "untrusted", "unknown")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Setup:
+class Setup(NamedTuple):
     """All that Gemini CLI knows before it connects to any server."""
 
     places: Places
@@ -40,14 +33,14 @@ class Setup:
     env: Mapping[str, str]  # the shell's, and what `.env` adds
     settings: Settings  # without the project's layer, if Gemini CLI ignores that
     trust: Trust
-    skipped_project: Layer | None = None  # the layer that `--skip-trust` comes too late for
+    skipped_project: Layer | None  # the layer that `--skip-trust` comes too late for
     mode: str  # the approval mode in force
     extensions: tuple[Extension, ...]  # the active ones
     servers: tuple[Server, ...]  # those that are off too
     policy_rules: tuple[PolicyRule, ...]
     problems: tuple[Problem, ...]
-    command_faults: tuple["CommandFault", ...] = ()
-    agents: "tuple[Agent, ...]" = ()
+    installed: tuple[Extension, ...] = ()  # those that are off too
+    agents: tuple[Agent, ...] = ()
 
     @property
     def starts(self) -> bool:
@@ -150,7 +143,7 @@ def load(files: Files, places: Places, shell: Mapping[str, str], launch: Launch)
     servers = switch_off(merged, files, switch_places, launch, settings, problems)
     if is_untrusted:
         off = Reason("untrusted-folder", "untrusted folder", trust.location)
-        servers = tuple(replace(server, off=off) for server in servers)
+        servers = tuple(server._replace(off=off) for server in servers)
 
     rules_from_settings = list(settings_rules(settings, launch, servers))
     problems += _empty_names(rules_from_settings)
@@ -166,10 +159,13 @@ def load(files: Files, places: Places, shell: Mapping[str, str], launch: Launch)
         if refusal:
             problems.append(refusal)
 
-    problems += _extension_mistakes(files, places, installed)
-    # Other clients' files are mentioned only when nothing else explains why there is no server.
-    problems += stray_servers(files, places, other_clients=not servers and not problems)
-    setup = Setup(
+    agents: tuple[Agent, ...] = ()
+    agent_paths = _agent_paths(files, places, settings, extensions, is_untrusted=is_untrusted)
+    if agent_paths:
+        from mcpbudget.gemini.agents import read_agents
+
+        agents = read_agents(files, places, launch, settings, agent_paths, problems)
+    return Setup(
         places=places,
         launch=launch,
         env=env,
@@ -181,69 +177,28 @@ def load(files: Files, places: Places, shell: Mapping[str, str], launch: Launch)
         servers=servers,
         policy_rules=(*rules_from_files, *default_rules(), *rules_from_settings),
         problems=tuple(problems),
-        command_faults=_command_faults(servers, files, env),
+        installed=installed,
+        agents=agents,
     )
-    agent_paths = _agent_paths(files, setup)
-    if not agent_paths:
-        return setup
-    from mcpbudget.gemini.agents import with_agents
-
-    return with_agents(setup, files, agent_paths)
 
 
-def _command_faults(
-    servers: tuple[Server, ...], files: Files, env: Mapping[str, str]
-) -> tuple["CommandFault", ...]:
-    faults: list[CommandFault] = []
-    for server in servers:
-        if _may_have_command_fault(server):
-            from mcpbudget.gemini.command_faults import command_faults
-
-            faults += command_faults(server, files, env)
-    return tuple(faults)
-
-
-def _may_have_command_fault(server: Server) -> bool:
-    """A cheap test, which spares most checks an import."""
-    connection = server.connection
-    if server.off or not connection or not connection.command:
-        return False
-    if server.extension or " " in connection.command or "://" in connection.command:
-        return True
-    return "~" in "".join((connection.command, connection.cwd, *connection.args))
-
-
-def _extension_mistakes(
-    files: Files, places: Places, installed: tuple[Extension, ...]
-) -> list[Problem]:
-    unread = [places.folder / ".gemini" / "extensions"]
-    if not places.isolated:
-        unread.append(places.user_folder / "extension")
-    folders = [folder for folder in unread if files.exists(folder)]
-    if not folders and not installed:
-        return []
-    from mcpbudget.gemini import stray_extensions
-
-    problems: list[Problem] = []
-    for folder in folders:
-        problems += stray_extensions.unread_extensions(files, places, folder, installed)
-    for extension in installed:
-        if not extension.off:
-            problems += stray_extensions.settings_without_variable(extension)
-    return problems
-
-
-def _agent_paths(files: Files, setup: Setup) -> dict[Path, str]:
+def _agent_paths(
+    files: Files,
+    places: Places,
+    settings: Settings,
+    extensions: tuple[Extension, ...],
+    *,
+    is_untrusted: bool,
+) -> dict[Path, str]:
     """The files that define sub-agents, with their origins. The first of a name wins."""
-    if not setup.settings.flag("experimental", "enableAgents", default=True):
+    if not settings.flag("experimental", "enableAgents", default=True):
         return {}
-    places = setup.places
     folders = {}
-    if setup.trust.state != "untrusted":
+    if not is_untrusted:
         folders[places.folder / ".gemini"] = "project"
     if not places.isolated:
         folders[places.user_folder] = "user"
-    for extension in setup.extensions:
+    for extension in extensions:
         folders[extension.folder] = "extension"
     paths = {}
     for folder, origin in folders.items():
@@ -267,7 +222,7 @@ def _skipped_servers(
     off = Reason("untrusted-folder", "ignored with --skip-trust")
     taken = {server.name for server in others}
     servers = merge_servers(Settings((project,)), (), places.folder, [])
-    return tuple(replace(server, off=off) for server in servers if server.name not in taken)
+    return tuple(server._replace(off=off) for server in servers if server.name not in taken)
 
 
 def _dotenv(files: Files, places: Places, launch: Launch, settings: Settings) -> dict[str, str]:

@@ -3,9 +3,8 @@
 import os
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from mcpbudget import jsonc
 from mcpbudget.core.errors import UserError
@@ -20,8 +19,7 @@ _LEVELS = ("TRUST_FOLDER", "TRUST_PARENT", "DO_NOT_TRUST")
 TRUST_VARIABLE = "GEMINI_CLI_TRUST_WORKSPACE"
 
 
-@dataclass(frozen=True)
-class Trust:
+class Trust(NamedTuple):
     """Whether the folder is trusted, and what decided that."""
 
     state: Literal["trusted", "untrusted", "undecided"]
@@ -80,7 +78,7 @@ def session_trust(
     if second.state == "trusted" and not launch.skip_trust:
         return first
     if second.variable and second.variable not in shell and second.state == "untrusted":
-        return replace(second, from_dotenv=True)
+        return second._replace(from_dotenv=True)
     return second
 
 

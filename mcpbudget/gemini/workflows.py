@@ -54,7 +54,7 @@ def read_steps(files: Files, path: Path) -> list[Step]:
     uses_by_job: Counter[str] = Counter()
     scripts_by_job: dict[str, Location] = {}
     settings_size = 0
-    for number, (job, scopes) in enumerate(_all_steps(_compose(source))):
+    for number, (job, scopes) in enumerate(_all_steps(compose(WorkflowText(source, [])))):
         if number >= _MOST_STEPS or len(steps) > _MOST_GEMINI_STEPS or settings_size > _MOST_BYTES:
             message = "the workflow has more steps or settings than mcpbudget reads"
             raise LimitError(message, "split it into several files", whole_file(path))
@@ -77,27 +77,6 @@ def read_steps(files: Files, path: Path) -> list[Step]:
 @lru_cache(maxsize=_MOST_STEPS)  # so that a script with many aliases is read once
 def _names_the_settings(script: yaml.Node | None) -> bool:
     return keys.PROJECT_SETTINGS in _text(script)
-
-
-def _compose(source: Source) -> yaml.Node | None:
-    try:
-        return compose(source.text)
-    except RecursionError as error:
-        message = "the workflow is nested deeper than mcpbudget reads"
-        raise LimitError(message, "flatten it", whole_file(source.path)) from error
-    except (yaml.YAMLError, ValueError, OverflowError) as error:
-        raise _syntax_error(source, error) from error
-
-
-def _syntax_error(source: Source, error: Exception) -> UserError:
-    cause = "a character that is not allowed"
-    offset = getattr(error, "position", 0)
-    if isinstance(error, yaml.MarkedYAMLError) and error.problem and error.problem_mark:
-        # What PyYAML quotes from the file may be a secret.
-        cause = re.sub(r""" ['"][^'"]{2,}['"]$""", "", error.problem)
-        offset = error.problem_mark.index
-    place = WorkflowText(source, []).at(offset, offset + 1)
-    return UserError(f"not valid YAML: {cause}", "correct the syntax here", place)
 
 
 def _all_steps(root: yaml.Node | None) -> Iterator[tuple[str, list[yaml.Node | None]]]:

@@ -54,7 +54,7 @@ def failing_session(project: Project, profile: str | None, probe: Probe) -> Pred
         prediction = project.predict(prediction.setup)
     else:
         probe_everything(project, probe)
-        prediction = project.predict(project.load())
+        prediction = project.predict()
     unknown = [server.name for server in prediction.having("unknown")]
     unknown += [tool.server for tool in prediction.loaded if tool.concealed]
     if unknown:

@@ -1,7 +1,7 @@
 """`probe`: gets the catalogs of servers, from the servers themselves or from a file."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from mcpbudget.core.errors import Refusal
@@ -14,7 +14,7 @@ from mcpbudget.jobs.locking import LockSection, LockUpdate, is_lock_damaged, upd
 from mcpbudget.probe import dumps
 from mcpbudget.probe.changes import changed_instructions, changed_tools, tool_digests
 from mcpbudget.project import Probe, Project
-from mcpbudget.rules.catalogs import failure_finding
+from mcpbudget.rules.catalogs import PROBE_FAILED, UNKNOWN_TOOL_COUNT, failure_finding
 from mcpbudget.rules.finding import Finding
 
 
@@ -45,8 +45,8 @@ def catalogue(
     # The lock is about to be written again, so a merge conflict in it must not stop us.
     was_damaged = lock and not only_check and is_lock_damaged(project)
     if was_damaged:
-        project = project.with_edits({project.lock_path: None})
-    setup = project.load()
+        project = project.changed({project.lock_path: None})
+    setup = project.setup
     setup.require_start()
     servers = _servers_to_ask(setup, names, only_project=only_check)
     for server in servers:
@@ -112,8 +112,8 @@ def _changes(earlier: dict[str, Catalog | None], knowledge: dict[str, Knowledge]
 
 def as_finding(server: str, failure: Failure, location: Location | None = None) -> Finding:
     finding = failure_finding(server, failure, location)
-    rule = "unknown-tool-count" if failure.kind == "login" else "probe-failed"
-    return replace(finding, severity="error", rule=rule)
+    rule = UNKNOWN_TOOL_COUNT.id if failure.kind == "login" else PROBE_FAILED.id
+    return finding._replace(severity="error", rule=rule)
 
 
 def _servers_to_ask(setup: Setup, names: Sequence[str], *, only_project: bool) -> list[Server]:

@@ -1,17 +1,19 @@
 """Judges a project as it is, or as a profile would make it."""
 
-import time
-from dataclasses import replace
+from collections.abc import Sequence
 
 from mcpbudget.core.errors import UserError
-from mcpbudget.profiles.active import Active
-from mcpbudget.profiles.current import applied_at_launch, current_snapshot, named_profile
-from mcpbudget.profiles.drift import commit_findings, switch_findings
+from mcpbudget.profiles.current import (
+    applied_at_launch,
+    current_snapshot,
+    default_via,
+    named_profile,
+)
+from mcpbudget.profiles.separation import commit_findings, switch_findings
 from mcpbudget.profiles.store import Switch
 from mcpbudget.project import Limits, Probe, Project, probe_everything
-from mcpbudget.rules import judge
 from mcpbudget.rules.finding import Context, Finding, Result
-from mcpbudget.rules.profiles import DRIFT, SWITCHED
+from mcpbudget.rules.profiles import DRIFT
 
 
 def check_as(
@@ -21,52 +23,51 @@ def check_as(
     probe: Probe | None = None,
     *,
     for_commit: bool = False,
+    given: Sequence[Finding] = (),
 ) -> Result:
-    """As the profile would make the project, or else as `run` would start Gemini CLI."""
-    if profile:
-        from mcpbudget.jobs.profile_checks import check_profile
-
-        return check_profile(project, profile, limits, probe)
+    """As the profile would make the project, or else as a launch from its folder would."""
     # A commit holds the files, and not the choice.
-    found = None if for_commit else applied_at_launch(project)
+    found = None if profile or for_commit else applied_at_launch(project)
+    if not profile and not found:
+        probe_everything(project, probe)
+        return check_settings(project, limits, for_commit=for_commit, given=given)
+
+    from mcpbudget.profiles.judging import check_plan
+    from mcpbudget.profiles.launch import plan_active
+    from mcpbudget.profiles.plan import plan
+
     if found:
-        return _check_launch(project, found, limits, probe)
-    probe_everything(project, probe)
-    return check(project, limits, for_commit=for_commit)
+        planned = plan_active(project, found, probe, refresh=True)
+        snapshot = current_snapshot(project)
+        if snapshot.foreign:  # it narrows the settings that the profile applies to
+            given = [*given, *switch_findings(project, snapshot)[:1]]
+    else:
+        chosen = named_profile(project, str(profile))
+        planned = plan(project, chosen, default_via(project), probe, refresh=True)
+    return check_plan(project, planned, limits, given)
 
 
-def check(project: Project, limits: Limits, *, for_commit: bool = False) -> Result:
-    prediction = project.predict()
-    context = Context(prediction=prediction, budget=limits.budget_for(project), now=time.time())
+def check_settings(
+    project: Project, limits: Limits, *, for_commit: bool = False, given: Sequence[Finding] = ()
+) -> Result:
+    """As a plain `gemini` would start here."""
+    switch = None
     try:
         snapshot = current_snapshot(project)
-        switch = snapshot.switch
-        findings = switch_findings(project, snapshot)
+        given = [*given, *switch_findings(project, snapshot)]
         if for_commit:
-            findings += commit_findings(project, snapshot)
+            given += commit_findings(project, snapshot)
+        switch = snapshot.switch
     except UserError as error:
-        switch = None
-        findings = [Finding(error.message, error.fix, error.location, rule=DRIFT)]
-    context = replace(context, profile_findings=tuple(findings))
+        given = [*given, Finding(error.message, error.fix, error.location, rule=DRIFT)]
+    context = project.context(project.predict(), limits, given)
     if switch:
         context = _with_switch(project, context, switch, limits)
-    if not context.budget.holds(prediction):
+    if not context.budget.holds(context.prediction):
         from mcpbudget.jobs.profile_checks import with_ways_to_fit
 
         context = with_ways_to_fit(project, context)
-    return judge(context, project.config.severities, strict=limits.strict)
-
-
-def _check_launch(project: Project, found: Active, limits: Limits, probe: Probe | None) -> Result:
-    from mcpbudget.profiles.judging import check_plan
-    from mcpbudget.profiles.launch import plan_active
-
-    result = check_plan(project, plan_active(project, found, probe, refresh=True), limits)
-    if not current_snapshot(project).foreign:
-        return result
-    # Someone else's switch narrows the settings that the choice applies to.
-    foreign = [finding for finding in check(project, limits).findings if finding.rule == SWITCHED]
-    return replace(result, findings=(*foreign, *result.findings))
+    return project.judge(context, limits)
 
 
 def _with_switch(project: Project, context: Context, switch: Switch, limits: Limits) -> Context:
@@ -78,15 +79,14 @@ def _with_switch(project: Project, context: Context, switch: Switch, limits: Lim
     except UserError:
         profile = None
     prediction = context.prediction
-    findings = [*context.profile_findings, *drift(switch, profile, prediction)]
+    findings = [*context.given, *drift(switch, profile, prediction)]
     if prediction.setup.starts:
         findings += policy_drift(switch, prediction)
     locate = profile.locate if profile else None
-    return replace(
-        context,
+    return context._replace(
         prediction=retold(prediction, own_rules(prediction), switch.tools, switch.profile, locate),
         budget=limits.budget_for(project, profile or switch),
         profile=switch.profile,
         chosen=switch.tools,
-        profile_findings=tuple(findings),
+        given=tuple(findings),
     )

@@ -5,15 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from mcpbudget.config import render_config
+from mcpbudget.config import CONFIG_NAME, PROFILES_FOLDER, render_config
 from mcpbudget.core.errors import Refusal, UserError
 from mcpbudget.core.files import Files
-from mcpbudget.core.folders import CONFIG_NAME, PROFILES_FOLDER
 from mcpbudget.core.source import whole_file
 from mcpbudget.core.storage import config_folder, write_atomically, write_new
 from mcpbudget.core.words import listing
 from mcpbudget.gates import require_writable_profile
-from mcpbudget.gemini.history import Usage
+from mcpbudget.gemini.history import Usage, damage_warning
 from mcpbudget.gemini.outcome import Prediction
 from mcpbudget.gemini.parent_servers import servers_only_above
 from mcpbudget.models import Model
@@ -111,6 +110,8 @@ def suggest(
     )
     chosen = draft(pool(prediction, wishes.servers, wishes.without), budget, sources)
     chosen.notes = notes_on(chosen, prediction, sources)
+    if usage and usage.damaged:
+        chosen.notes.append(damage_warning(usage.damaged))
     if ranker:
         chosen.notes += ranker.notes
     if not chosen.reasons:

@@ -5,6 +5,7 @@ Nothing of the paste is in the result, so no secret in it can be shown.
 
 from collections import Counter
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.secrets import SHORTEST_IN_NAME, Redactor
@@ -102,11 +103,11 @@ def _suspects(prediction: Prediction, errors: list[KnownError]) -> list[Candidat
     return suspects
 
 
-def failed_calls(project: Project) -> FailedCalls:
+def failed_calls(project: Project, damaged: list[Path]) -> FailedCalls:
     if project.places.isolated:
         message = "--isolated does not read your chats, which --history needs"
         raise UserError(message, "leave out --isolated")
-    failures = read_failures(chat_files(project.places))
+    failures = read_failures(chat_files(project.places), damaged)
     redactor = _redactor(project)
     groups: Counter[tuple[str, CallCause]] = Counter()
     for (name, cause), calls in failures.groups.items():
@@ -116,7 +117,7 @@ def failed_calls(project: Project) -> FailedCalls:
 
 def _redactor(project: Project) -> Redactor:
     """A server may put one of its credentials into the name of a tool."""
-    setup = project.load()
+    setup = project.setup
     credentials: list[str] = []
     for server in setup.servers:
         if server.connection:

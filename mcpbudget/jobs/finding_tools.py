@@ -10,6 +10,7 @@ from mcpbudget.profiles.selection import is_glob
 from mcpbudget.project import Limits, Probe, Project
 from mcpbudget.rules.finding import Finding, Result
 from mcpbudget.rules.profiles import MISMATCH
+from mcpbudget.rules.startup import INVALID_SETTINGS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +34,7 @@ class FoundTools:
     @property
     def errors(self) -> list[Finding]:
         """The findings that make the list itself wrong."""
-        rules = ("invalid-settings", MISMATCH)
+        rules = (INVALID_SETTINGS.id, MISMATCH)
         return [finding for finding in self.result.findings if finding.rule in rules]
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from mcpbudget.core.errors import UserError
-from mcpbudget.core.files import Files
-from mcpbudget.core.source import Source, encode
+from mcpbudget.core.files import Files, source_of
+from mcpbudget.core.source import encode
 from mcpbudget.core.storage import write_atomically
 from mcpbudget.gates import require_writable_profile, require_writable_settings
 from mcpbudget.jobs.renaming import renamed_references
@@ -17,8 +17,8 @@ from mcpbudget.profiles.current import active_switch, settings_store
 from mcpbudget.profiles.store import ChangedMeanwhileError, Snapshot
 from mcpbudget.profiles.undo import own_settings
 from mcpbudget.project import Limits, Project
-from mcpbudget.rules import judge
-from mcpbudget.rules.finding import Autofix, Context, Finding, Result
+from mcpbudget.rules.filters import UNBOUNDED_SERVER
+from mcpbudget.rules.finding import Autofix, Finding, Result
 from mcpbudget.rules.renaming import rename_in_settings
 
 _LARGEST_BATCH = 1_000_000
@@ -44,7 +44,6 @@ def fix(project: Project, limits: Limits, *, unsafe: bool, is_named: bool) -> Fi
         for path in fixes.new.keys() - {project.places.project_settings}:
             require_writable_profile(project, path)
         _write(fixes, project)
-        project.forget_lock()
     return fixes
 
 
@@ -73,7 +72,7 @@ class _Search:
         self.unsafe = unsafe
         self.settings = project.places.project_settings
         self.fixes = Fixes(old={self.settings: data}, new={self.settings: data})
-        self.edited = project.with_edits(self.fixes.new)
+        self.edited = project.changed(self.fixes.new)
         self.result = _judged(self.edited, limits)
         self.refused: set[str] = set()  # the summaries of the fixes that have ever been skipped
 
@@ -116,7 +115,7 @@ class _Search:
     def _fixable(self) -> Iterator[Finding]:
         # Pinning comes last, so that it lists what the other fixes leave.
         findings = sorted(
-            self.result.findings, key=lambda finding: finding.rule == "unbounded-server"
+            self.result.findings, key=lambda finding: finding.rule == UNBOUNDED_SERVER.id
         )
         for finding in findings:
             autofix = finding.autofix
@@ -128,14 +127,14 @@ class _Search:
     def _apply(self, batch: list[Finding]) -> None:
         fixes = self.fixes
         old = fixes.new[self.settings]
-        editor = Editor(Source.decode(self.settings, old).text)
+        editor = Editor(source_of(self.settings, old).text)
         batch = _edit(editor, batch)
         new = encode(editor.text)
         edits = {self.settings: new}
         new_names = renames_in(batch)
         if new_names:
             edits.update(renamed_references(self.edited, new_names))
-        candidate = self.edited.with_edits(edits)
+        candidate = self.edited.changed(edits)
         after = _judged(candidate, self.limits)
         if not autofix_of(batch[0]).safe:
             _require_outlasts_profile(self.project, batch, old, new)
@@ -178,8 +177,7 @@ def _write(fixes: Fixes, project: Project) -> None:
 
 
 def _judged(project: Project, limits: Limits) -> Result:
-    context = Context(prediction=project.predict(), budget=limits.budget_for(project))
-    return judge(context, project.config.severities)
+    return project.judge(project.context(project.predict(), limits), limits)
 
 
 def _require_outlasts_profile(
@@ -197,8 +195,8 @@ def _require_outlasts_profile(
         raise refusal
     if not own_before.data or not own_after.data:
         raise refusal
-    wanted = Editor(Source.decode(path, own_before.data).text)
+    wanted = Editor(source_of(path, own_before.data).text)
     _edit(wanted, batch)
-    left = Source.decode(path, own_after.data).text
+    left = source_of(path, own_after.data).text
     if wanted.value(()) != parse_text(left).root.value:
         raise refusal

@@ -9,15 +9,16 @@ from mcpbudget.core.values import as_object
 from mcpbudget.core.words import listing
 from mcpbudget.gemini.outcome import Prediction, ToolOutcome
 from mcpbudget.jobs.profile_checks import check_profile
-from mcpbudget.lint.subject import Subject
+from mcpbudget.lint.subject import LintedTool
 from mcpbudget.probe.dumps import read_dump
+from mcpbudget.profiles.current import named_profile
 from mcpbudget.project import Limits, Probe, Project
 from mcpbudget.rules.profiles import MISMATCH
 
 
 @dataclass(frozen=True, kw_only=True)
 class Gathered:
-    tools: dict[str, list[Subject]]  # by server
+    tools: dict[str, list[LintedTool]]  # by server
     locations: dict[str, Location]  # where each server is defined
     undescribed: list[str]  # the servers whose descriptions are not known
 
@@ -30,7 +31,7 @@ def from_file(path: Path) -> Gathered:
     for number, tool in enumerate(dump["tools"], 1):
         if not isinstance(as_object(tool).get("name"), str):
             raise UserError(f"tool number {number} has no name", "give every tool a name", location)
-        subjects.append(Subject.of(name, tool))
+        subjects.append(LintedTool.of(name, tool))
     if not subjects:
         raise UserError("there is no tool to score", "give a list that has tools")
     return Gathered(tools={name: subjects}, locations={name: location}, undescribed=[])
@@ -67,7 +68,7 @@ def from_project(
 
 
 def under_profile(project: Project, profile: str, probe: Probe | None) -> Prediction:
-    result = check_profile(project, profile, Limits(), probe)
+    result = check_profile(project, named_profile(project, profile), Limits(), probe)
     for finding in result.findings:
         if finding.rule == MISMATCH:
             raise Refusal(finding.message, finding.fix, finding.location)
@@ -75,16 +76,16 @@ def under_profile(project: Project, profile: str, probe: Probe | None) -> Predic
 
 
 def _as_configured(project: Project, names: list[str], probe: Probe | None) -> Prediction:
-    setup = project.load()
+    setup = project.setup
     if probe:
         servers = [server for server in setup.active if not names or server.name in names]
         probe(project, setup, servers)
     return project.predict(setup)
 
 
-def _subjects(tools: list[ToolOutcome]) -> list[Subject]:
+def _subjects(tools: list[ToolOutcome]) -> list[LintedTool]:
     subjects = []
     for tool in tools:
         if tool.offered and tool.offered.definition:
-            subjects.append(Subject.of(tool.server, tool.offered.definition))
+            subjects.append(LintedTool.of(tool.server, tool.offered.definition))
     return subjects

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mcpbudget.core.errors import NewerFormatError, UserError
-from mcpbudget.core.source import Source, whole_file
+from mcpbudget.core.files import source_of
+from mcpbudget.core.source import whole_file
 from mcpbudget.core.storage import write_atomically
 from mcpbudget.gates import require_writable
 from mcpbudget.gemini.servers import Server
@@ -51,7 +52,7 @@ def is_lock_damaged(project: Project) -> bool:
 
 def _require_ours(project: Project) -> None:
     data = project.files.read(project.lock_path) or b""
-    text = Source.decode(project.lock_path, data).text
+    text = source_of(project.lock_path, data).text
     if text.strip() and not re.search(_LINE_OF_A_LOCK, text):
         message = "this file is not a lock of mcpbudget, so it is not replaced"
         raise UserError(message, "move it away, or delete it", whole_file(project.lock_path))
@@ -66,7 +67,7 @@ def update_lock(
         steps = [LockSection(f"{GITHUB_FOLDER}/", project, None)]
     entries = {}
     missing = []
-    for section in (*steps, LockSection("", project, project.load().servers)):
+    for section in (*steps, LockSection("", project, project.setup.servers)):
         if section.servers is None:
             entries.update(_entries_under(project, section.prefix))
             continue

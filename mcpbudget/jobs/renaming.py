@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from mcpbudget import jsonc
+from mcpbudget.config import CONFIG_NAME
 from mcpbudget.core.errors import UserError
-from mcpbudget.core.folders import CONFIG_NAME
 from mcpbudget.core.source import Source, display_path
 from mcpbudget.core.tomlfile import TomlFile
 from mcpbudget.jsonc.edit import Editor

@@ -5,19 +5,29 @@ from collections.abc import Mapping
 
 from mcpbudget.core.words import listing
 from mcpbudget.gemini.catalog import API_CAUTION
-from mcpbudget.gemini.renames import why_not_rename
-from mcpbudget.rules.budget import BUDGET_RULES
+from mcpbudget.rules.budget import (
+    LIMIT_RULES,
+    OVER_API_LIMIT,
+    OVER_BUDGET,
+    OVER_TOKEN_BUDGET,
+)
+from mcpbudget.rules.catalogs import UNKNOWN_TOOL_COUNT
+from mcpbudget.rules.filters import UNBOUNDED_SERVER
 from mcpbudget.rules.finding import Autofix, Finding, Result
+from mcpbudget.rules.placeholders import PLACEHOLDER_VALUE
+from mcpbudget.rules.policies import UNMATCHED_POLICY_RULE
+from mcpbudget.rules.renaming import why_not_rename
+from mcpbudget.rules.startup import UNTRUSTED_FOLDER
+from mcpbudget.rules.values import UNSET_VARIABLE
 
 # A server that starts at last may bring these along. They are not the fix's doing.
 _RULES_OF_A_NEW_SERVER = (
-    "unknown-tool-count",
-    "unbounded-server",
-    "untrusted-folder",
-    "placeholder-value",
-    "unset-variable",
+    UNKNOWN_TOOL_COUNT.id,
+    UNBOUNDED_SERVER.id,
+    UNTRUSTED_FOLDER.id,
+    PLACEHOLDER_VALUE.id,
+    UNSET_VARIABLE.id,
 )
-_RULES_ABOUT_TOTALS = (*BUDGET_RULES, "over-api-limit")
 
 
 class UnsoundFixError(Exception):
@@ -54,7 +64,7 @@ def require_sound(batch: list[Finding], before: Result, after: Result) -> None:
         if not (started and _may_come_with_server(later)):
             rules_after[later.rule] += 1
     caused = rules_after - Counter(earlier.rule for earlier in before.findings)
-    if new_names and "unmatched-policy-rule" in caused:
+    if new_names and UNMATCHED_POLICY_RULE.id in caused:
         raise UnsoundFixError("a policy rule would stop matching")
     if caused:
         raise UnsoundFixError(f"it would cause {listing(caused)}")
@@ -104,7 +114,7 @@ def _has_new_finding(
 
 def _identity(finding: Finding, new_names: Mapping[str, str]) -> tuple[str, str | None, str]:
     """What tells a finding from others, without a message that is bound to change."""
-    if finding.rule in _RULES_ABOUT_TOTALS or finding.server in new_names:
+    if finding.rule in LIMIT_RULES or finding.server in new_names:
         return (finding.rule, finding.server, "")
     return (finding.rule, finding.server, finding.message)
 
@@ -119,8 +129,8 @@ def _may_have_fitted(before: Result, after: Result, new_names: Mapping[str, str]
         return False  # tools only came, or only went
     budget = after.budget
     is_met_by_kept = {
-        "over-budget": len(kept) <= budget.tools,
-        "over-token-budget": sum(tool.tokens for tool in kept) <= (budget.tokens or 0),
-        "over-api-limit": len(kept) + len(after.prediction.builtins) <= API_CAUTION,
+        OVER_BUDGET.id: len(kept) <= budget.tools,
+        OVER_TOKEN_BUDGET.id: sum(tool.tokens for tool in kept) <= (budget.tokens or 0),
+        OVER_API_LIMIT.id: len(kept) + len(after.prediction.builtins) <= API_CAUTION,
     }
     return any(is_met_by_kept.get(finding.rule) for finding in after.findings)

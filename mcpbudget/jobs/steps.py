@@ -1,18 +1,16 @@
 """A project as a step of a workflow sees it."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from mcpbudget.core.files import MAX_FILE_BYTES, Files
 from mcpbudget.core.source import Source
 from mcpbudget.gemini import keys
-from mcpbudget.gemini.launch import Launch
 from mcpbudget.gemini.setup import Setup, load
 from mcpbudget.gemini.workflows import Step
 from mcpbudget.probe.lock import Locked
-from mcpbudget.project import Overlay, Project
+from mcpbudget.project import Project
 
 
 class StepProject(Project):
@@ -22,15 +20,19 @@ class StepProject(Project):
     """
 
     def __init__(self, project: Project, step: Step) -> None:
-        vars(self).update(vars(project))
-        self.forget_lock()
+        settings = step.settings.path if step.settings else project.folder / keys.PROJECT_SETTINGS
+        places = project.places._replace(project_settings=settings)
+        super().__init__(
+            places,
+            step.launch,
+            project.env,
+            project.allows_write,
+            project.files,
+            project.answers,
+            original=project,
+        )
         self.step = step
-        self.launch = step.launch
         self._project = project
-        settings = project.folder / keys.PROJECT_SETTINGS
-        if step.settings:
-            settings = step.settings.path
-        self.places = replace(project.places, project_settings=settings)
 
     @property
     def lock_prefix(self) -> str:
@@ -50,12 +52,13 @@ class StepProject(Project):
                 entries[key.removeprefix(self.lock_prefix)] = entry
         return entries
 
-    def load(self, overlay: Overlay | None = None, launch: Launch | None = None) -> Setup:
-        files = self.files.under(overlay or {})
+    @cached_property
+    def setup(self) -> Setup:
+        files = self.files
         if self.step.settings:
             files = _FilesWithSettings(files, self.step.settings)
-        runner = replace(self.places, isolated=True)
-        return load(files, runner, self.step.variables | self.env, launch or self.launch)
+        runner = self.places._replace(isolated=True)
+        return load(files, runner, {**self.step.variables, **self.env}, self.launch)
 
 
 class _FilesWithSettings(Files):

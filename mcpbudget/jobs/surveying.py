@@ -1,6 +1,5 @@
 """`check PATH`: a project with its workflows, a workflow, or an extension's manifest."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from mcpbudget.core.errors import UserError
@@ -10,8 +9,7 @@ from mcpbudget.gemini import keys
 from mcpbudget.gemini.workflow_files import is_workflow, workflows_in
 from mcpbudget.jobs.checking import check_as
 from mcpbudget.project import Limits, Probe, Project
-from mcpbudget.rules import judge
-from mcpbudget.rules.finding import Context, Finding, Result
+from mcpbudget.rules.finding import Finding, Result
 from mcpbudget.rules.workflows import UNCHECKED_WORKFLOW
 
 
@@ -48,27 +46,23 @@ def survey(
 
         return check_manifest(project, limits, probe)
 
-    result = check_as(project, profile, limits, probe, for_commit=for_commit)
-    if not workflows and not project.has_own_settings:
+    paths = []
+    if workflows or project.has_own_settings:
+        paths = workflows_in(project.files, project.folder)
+    given = [_unchecked(paths)] if paths and not workflows else []
+    result = check_as(project, profile, limits, probe, for_commit=for_commit, given=given)
+    if not paths or not workflows:
         return result
-    paths = workflows_in(project.files, project.folder)
-    if not paths:
-        return result
-    if not workflows:
-        return _with_note(result, project, paths)
     from mcpbudget.jobs.workflow_checks import check_workflows
 
-    return replace(result, steps=check_workflows(project, paths, limits, probe))
+    return result._replace(steps=check_workflows(project, paths, limits, probe))
 
 
-def _with_note(result: Result, project: Project, paths: list[Path]) -> Result:
+def _unchecked(paths: list[Path]) -> Finding:
     names = listing(display_path(path) for path in paths)
-    note = Finding(
+    return Finding(
         message=f"Gemini CLI also runs in {names}, which this check does not cover",
         fix="run `mcpbudget check --workflows`",
         location=whole_file(paths[0]),
         rule=UNCHECKED_WORKFLOW.id,
     )
-    context = Context(prediction=result.prediction, budget=result.budget, workflow_findings=(note,))
-    noted = judge(context, project.config.severities, only=[UNCHECKED_WORKFLOW])
-    return replace(result, findings=(*result.findings, *noted.findings))

@@ -24,7 +24,7 @@ def checks(
     while True:
         try:
             if probe:
-                _probe_new_servers(project, probe, asked)
+                project = _with_new_servers_probed(project, probe, asked)
             yield check_as(project, profile, limits)
         except UserError as error:
             if is_first and isinstance(error, NoConsentError):
@@ -32,13 +32,13 @@ def checks(
             yield error
         while not _is_outdated_after_an_event(project.files.record):
             pass  # a folder may have come or gone, so the watch is set up again
-        project.forget()
+        project = project.reopened(keep_answers=False)
         is_first = False
 
 
-def _probe_new_servers(project: Project, probe: Probe, asked: set[Path]) -> None:
+def _with_new_servers_probed(project: Project, probe: Probe, asked: set[Path]) -> Project:
     """`asked` holds cache paths, so a server that starts differently counts as new."""
-    setup = project.load()
+    setup = project.setup
     servers = []
     for server in setup.active:
         if not project.knowledge(server).catalog and project.cache.path(server) not in asked:
@@ -46,7 +46,9 @@ def _probe_new_servers(project: Project, probe: Probe, asked: set[Path]) -> None
     if servers:
         asked.update(project.cache.path(server) for server in servers)
         probe(project, setup, servers)
-        project.forget()  # so that the cache we wrote does not wake us
+        # Read again, so that the cache we wrote does not wake us.
+        return project.reopened(keep_answers=False)
+    return project
 
 
 def _is_outdated_after_an_event(record: DiskRecord) -> bool:

@@ -1,24 +1,19 @@
 """Judges the steps of workflows as the run-gemini-cli action runs them."""
 
-import time
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.source import Location, display_path, whole_file
-from mcpbudget.gemini.predict import predict
-from mcpbudget.gemini.problems import fatal
+from mcpbudget.gemini.predict import not_counted
 from mcpbudget.gemini.runtime_values import undecided_place, untyped_members
 from mcpbudget.gemini.trust import TRUST_VARIABLE
 from mcpbudget.gemini.workflow_files import ACTION
 from mcpbudget.gemini.workflows import Step, read_steps
 from mcpbudget.jobs.steps import StepProject
 from mcpbudget.project import Limits, Probe, Project, probe_everything
-from mcpbudget.rules import judge
-from mcpbudget.rules.budget import BUDGET_RULES, OVER_API_LIMIT
-from mcpbudget.rules.finding import Context, Finding, Result
-from mcpbudget.rules.workflows import UNKNOWN_SETTINGS, UNTRUSTED_WORKFLOW, WORKFLOW_RULES
+from mcpbudget.rules.finding import Finding, Result, Subject
+from mcpbudget.rules.workflows import UNKNOWN_SETTINGS, UNTRUSTED_WORKFLOW
 
 
 def check_workflow(project: Project, limits: Limits, probe: Probe | None) -> Result:
@@ -30,7 +25,7 @@ def check_workflow(project: Project, limits: Limits, probe: Probe | None) -> Res
         raise UserError(f"no step in this file uses {ACTION}", fix, whole_file(path))
     results = [_check_step(project, step, limits, probe) for step in steps]
     leading = max(results, key=lambda result: (not result.exact, len(result.prediction.loaded)))
-    return replace(leading, steps=tuple(results))
+    return leading._replace(steps=tuple(results))
 
 
 def check_workflows(
@@ -70,18 +65,14 @@ def _check_step(project: Project, step: Step, limits: Limits, probe: Probe | Non
         untyped = list(untyped_members(step.settings))
 
     probe_everything(runner, probe)
-    context = Context(
-        prediction=runner.predict(),
-        budget=limits.budget_for(project),
-        now=time.time(),
-        workflow_findings=tuple(_about_the_step(step)),
+    subject = Subject(
+        "step",
+        locate=lambda finding: finding.location or step.location,
+        is_inline=step.settings is not None,
+        unread=untyped,
     )
-    result = judge(context, project.config.severities, strict=limits.strict)
-    findings = []
-    for finding in result.findings:
-        if _holds_on_the_runner(finding, runner, untyped):
-            findings.append(_for_a_step(finding, step))
-    return replace(result, findings=tuple(findings), step=label, partial=bool(step.extensions))
+    context = project.context(runner.predict(), limits, _about_the_step(step), subject)
+    return project.judge(context, limits)._replace(step=label, partial=bool(step.extensions))
 
 
 def _about_the_step(step: Step) -> Iterator[Finding]:
@@ -102,37 +93,5 @@ def _about_the_step(step: Step) -> Iterator[Finding]:
 
 
 def _uncounted(project: Project, label: str, finding: Finding, limits: Limits) -> Result:
-    stopped = replace(project.load(), problems=(fatal(finding.message, finding.fix),))
-    context = Context(
-        prediction=predict(stopped, {}),
-        budget=limits.budget_for(project),
-        workflow_findings=(finding,),
-    )
-    result = judge(context, project.config.severities, strict=limits.strict, only=WORKFLOW_RULES)
-    return replace(result, step=label)
-
-
-def _holds_on_the_runner(finding: Finding, runner: StepProject, untyped: list[Location]) -> bool:
-    if finding.rule == "unset-variable":
-        return False  # The runner and earlier steps set variables that the file does not show.
-    place = finding.location
-    if place is None or finding.rule == "invalid-settings":
-        return True
-    if place.path != runner.places.project_settings:
-        return finding.rule != "ignored-setting"  # Other clients' files are the project's matter.
-    for member in untyped:
-        if place.source is member.source and member.start <= place.start < member.end:
-            return False
-    return True
-
-
-def _for_a_step(finding: Finding, step: Step) -> Finding:
-    """A workflow is never edited, and no profile applies to it."""
-    fix = finding.fix
-    if finding.rule in (*BUDGET_RULES, OVER_API_LIMIT.id):
-        fix = "list only the tools that the step needs in includeTools"
-    elif step.settings and finding.rule == "literal-secret":
-        fix = "keep the value in a secret of the repository, and write ${{ secrets.NAME }} here"
-    elif step.settings:
-        fix = fix.replace("probe --lock`", "probe --lock --workflows`")
-    return replace(finding, fix=fix, autofix=None, location=finding.location or step.location)
+    context = project.context(not_counted(project.setup), limits, [finding], Subject("step"))
+    return project.judge(context, limits)._replace(step=label)

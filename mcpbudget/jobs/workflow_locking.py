@@ -19,7 +19,7 @@ def probe_steps(project: Project, probe: Probe) -> list[LockSection]:
         if step.settings is None:
             continue
         runner = StepProject(project, step)
-        setup = runner.load()
+        setup = runner.setup
         servers: tuple[Server, ...] | None = None
         if setup.starts and not undecided_place(step.settings, step.variables):
             probe(runner, setup, setup.active)

@@ -33,7 +33,7 @@ class Editor:
 
     @property
     def text(self) -> str:
-        if "_root" not in vars(self):
+        if not self.edit_count:
             return self._original
         return self._root.text()
 

@@ -37,18 +37,12 @@ def parse_front_matter(source: Source) -> Document:
     if len(match[1]) > _MOST_CHARACTERS:
         raise too_large
     try:
-        root = compose(match[1])
+        root = compose(source, *match.span(1))
         if root is None:
             return Document(source, Node(None, offset, offset), [])
         return Document(source, _Converter(source, offset).node(root), [])
     except (RecursionError, OverflowError) as error:
         raise too_large from error
-    except yaml.YAMLError as error:
-        # The library's own message quotes the text, which may hold a secret.
-        mark = getattr(error, "problem_mark", None)
-        start = offset + mark.index if mark else offset
-        fix = 'correct the YAML here; a value that holds ": " or begins with * needs quotes'
-        raise UserError("its YAML is not valid", fix, source.at(start, start + 1)) from error
 
 
 class _Converter:

@@ -3,7 +3,6 @@
 import json
 import re
 from contextlib import suppress
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +14,6 @@ from mcpbudget.jsonc.tree import Document, Node
 
 MAX_DEPTH = 100
 _LONGEST_EXACT_NUMBER = 300  # in characters
-# A command reads the same settings many times. Short files would only push the long ones out.
-_SHORTEST_REMEMBERED = 4096
 
 COMMENT = r"//[^\n]*|/\*.*?(?:\*/|\Z)"
 _TRIVIA = re.compile(rf"(?:[ \t\r\n]+|{COMMENT})*+", re.DOTALL)
@@ -38,18 +35,7 @@ def parse(source: Source, *, comments: bool = True, any_encoding: bool = False) 
     """Parses a file. Like Gemini CLI, it takes only UTF-8 without a BOM, unless told otherwise."""
     if source.encoding != "utf-8" and not any_encoding:
         raise _encoding_error(source)
-    if len(source.text) >= _SHORTEST_REMEMBERED:
-        # After an error the text is read again below, so that the error names its file.
-        with suppress(UserError):
-            remembered = _remembered(source.text, comments)
-            return Document(source, remembered.root, remembered.overridden)
     return _Parser(source, comments).document()
-
-
-@lru_cache(maxsize=4)
-def _remembered(text: str, comments: bool) -> Document:
-    """All who parse this text share its nodes and values, so nobody may change them."""
-    return _Parser(Source(Path(), text), comments).document()
 
 
 def parse_text(text: str) -> Document:

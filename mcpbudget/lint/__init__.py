@@ -1,13 +1,13 @@
 """Finds the tools that a model will misread or confuse. Offline and deterministic."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from mcpbudget.lint import findings
 from mcpbudget.lint.repetition import repeated_notes, without_notes
 from mcpbudget.lint.scoring import Score, score
 from mcpbudget.lint.similarity import Pair, similar_pairs
-from mcpbudget.lint.subject import ServerLocations, Subject
+from mcpbudget.lint.subject import LintedTool, ServerLocations
 from mcpbudget.rules.finding import Finding
 
 
@@ -21,7 +21,7 @@ class LintResult:
 
 
 def lint(
-    servers: Mapping[str, Sequence[Subject]],
+    servers: Mapping[str, Sequence[LintedTool]],
     locations: ServerLocations,
     min_score: int | None = None,
 ) -> LintResult:
@@ -38,14 +38,18 @@ def lint(
         scores = _scores_worst_first(cleaned_tools)
         scores_by_server[server] = scores
         for finding in findings.about_server(server, tools, notes, scores, min_score):
-            all_findings.append(replace(finding, server=server, location=locations.get(server)))
+            all_findings.append(finding._replace(server=server, location=locations.get(server)))
 
     pairs = similar_pairs(all_tools)
     all_findings += findings.about_pairs(pairs, locations)
+    all_findings = [
+        finding._replace(severity=findings.LINT_RULES[finding.rule].severity)
+        for finding in all_findings
+    ]
     all_findings.sort(key=lambda finding: finding.severity != "error")
     return LintResult(scores=scores_by_server, pairs=pairs, findings=all_findings)
 
 
-def _scores_worst_first(tools: Sequence[Subject]) -> list[Score]:
+def _scores_worst_first(tools: Sequence[LintedTool]) -> list[Score]:
     scores = [score(tool) for tool in tools]
     return sorted(scores, key=lambda scored: (scored.total, scored.tool.name))

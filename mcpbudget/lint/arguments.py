@@ -7,7 +7,7 @@ from typing import Any
 from mcpbudget.core.terms import terms
 from mcpbudget.core.values import as_object
 from mcpbudget.lint import wording
-from mcpbudget.lint.subject import Subject, normalized_text
+from mcpbudget.lint.subject import LintedTool, normalized_text
 
 _DESCRIPTION_CHARS_READ = 1000
 _CHARS_COMPARED_WITH_NAME = 200
@@ -48,7 +48,7 @@ class Argument:
         return "examples" in self.schema or bool(wording.EXAMPLES.search(self.description))
 
 
-def arguments_of(tool: Subject) -> list[Argument]:
+def arguments_of(tool: LintedTool) -> list[Argument]:
     arguments = []
     for name, value in as_object(tool.schema.get("properties")).items():
         schema = as_object(value)
@@ -62,7 +62,7 @@ def arguments_of(tool: Subject) -> list[Argument]:
     return arguments
 
 
-def _referenced_schema(tool: Subject, schema: dict[str, Any]) -> dict[str, Any]:
+def _referenced_schema(tool: LintedTool, schema: dict[str, Any]) -> dict[str, Any]:
     """The entry of the tool's $defs that this schema's $ref names, or an empty schema."""
     definition_name = str(schema.get("$ref")).split("/")[-1]
     definitions = as_object(tool.schema.get("$defs"))

@@ -11,8 +11,8 @@ from mcpbudget.gemini.replies import malformation
 from mcpbudget.lint.repetition import repeated_definitions
 from mcpbudget.lint.scoring import Score
 from mcpbudget.lint.similarity import Pair
-from mcpbudget.lint.subject import ServerLocations, Subject
-from mcpbudget.rules.finding import Finding
+from mcpbudget.lint.subject import LintedTool, ServerLocations
+from mcpbudget.rules.finding import Finding, Rule
 
 MOST_TOOLS = 20  # the Gemini API's guide advises 10 to 20
 _PAIRS_SHOWN = 10
@@ -21,7 +21,7 @@ _NOTE_CHARS_SHOWN = 200
 
 def about_server(
     server: str,
-    tools: Sequence[Subject],
+    tools: Sequence[LintedTool],
     notes: Counter[str],
     scores: Sequence[Score],
     min_score: int | None,
@@ -44,14 +44,13 @@ def _low_scores(server: str, scores: Sequence[Score], min_score: int) -> Iterato
     if low_tools:
         how_many = count(len(low_tools), "tool")
         yield Finding(
-            rule="low-score",
-            severity="error",
+            rule=LOW_SCORE.id,
             message=f"{server} has {how_many} below {min_score}: {listing(low_tools)}",
             fix="--verbose gives a remedy for each lost point",
         )
 
 
-def _malformed_tools(server: str, tools: Sequence[Subject]) -> Iterator[Finding]:
+def _malformed_tools(server: str, tools: Sequence[LintedTool]) -> Iterator[Finding]:
     flaws = []
     for tool in tools:
         flaw = malformation(tool.definition)
@@ -59,31 +58,28 @@ def _malformed_tools(server: str, tools: Sequence[Subject]) -> Iterator[Finding]
             flaws.append(f"{tool.name} ({flaw})")
     if flaws:
         yield Finding(
-            rule="malformed-tool",
-            severity="warning",
+            rule=MALFORMED_TOOL.id,
             message=f"Gemini CLI would load no tool of {server}: {listing(flaws, 2)}",
             fix="correct the definition",
         )
 
 
-def _duplicate_names(server: str, tools: Sequence[Subject]) -> Iterator[Finding]:
+def _duplicate_names(server: str, tools: Sequence[LintedTool]) -> Iterator[Finding]:
     times_listed = Counter(tool.name for tool in tools)
     names = [name for name, times in times_listed.items() if times > 1]
     if names:
         yield Finding(
-            rule="duplicate-name",
-            severity="warning",
+            rule=DUPLICATE_NAME.id,
             message=f"{server} lists {listing(names)} more than once, and only the last is sent",
             fix="give each tool its own name",
         )
 
 
-def _too_many_tools(server: str, tools: Sequence[Subject]) -> Iterator[Finding]:
+def _too_many_tools(server: str, tools: Sequence[LintedTool]) -> Iterator[Finding]:
     if len(tools) <= MOST_TOOLS:
         return
     yield Finding(
-        rule="too-many-tools",
-        severity="warning",
+        rule=TOO_MANY_TOOLS.id,
         message=(
             f"{server} has {len(tools):,} tools, "
             f"and a model chooses best among {MOST_TOOLS} or fewer"
@@ -92,7 +88,9 @@ def _too_many_tools(server: str, tools: Sequence[Subject]) -> Iterator[Finding]:
     )
 
 
-def _repeated_note(server: str, tools: Sequence[Subject], notes: Counter[str]) -> Iterator[Finding]:
+def _repeated_note(
+    server: str, tools: Sequence[LintedTool], notes: Counter[str]
+) -> Iterator[Finding]:
     if not notes:
         return
     wasted_chars = 0
@@ -101,8 +99,7 @@ def _repeated_note(server: str, tools: Sequence[Subject], notes: Counter[str]) -
         wasted_chars += size * (copies - 1)
     excerpt = " ".join(notes)[:_NOTE_CHARS_SHOWN]
     yield Finding(
-        rule="repeated-note",
-        severity="warning",
+        rule=REPEATED_NOTE.id,
         message=(
             f"{server} repeats a note on {max(notes.values())} of {len(tools)} tools, "
             f"which wastes {about(wasted_chars // CHARS_PER_TOKEN)} tokens"
@@ -112,7 +109,7 @@ def _repeated_note(server: str, tools: Sequence[Subject], notes: Counter[str]) -
     )
 
 
-def _repeated_defs(server: str, tools: Sequence[Subject]) -> Iterator[Finding]:
+def _repeated_defs(server: str, tools: Sequence[LintedTool]) -> Iterator[Finding]:
     definitions = repeated_definitions(tools)
     if not definitions:
         return
@@ -126,8 +123,7 @@ def _repeated_defs(server: str, tools: Sequence[Subject]) -> Iterator[Finding]:
     most_copies = max(definition.copies for definition in definitions)
     catalog_chars = sum(stringified_length(tool.definition) for tool in tools)
     yield Finding(
-        rule="repeated-defs",
-        severity="warning",
+        rule=REPEATED_DEFS.id,
         message=(
             f"{server} repeats $defs on {most_copies} of {len(tools)} tools: "
             f"{used_chars / catalog_chars:.0%} of its catalog, "
@@ -161,16 +157,15 @@ def _about_group(pairs: list[Pair], locations: ServerLocations) -> Finding:
         names_to_drop = list(dict.fromkeys(pair.second.name for pair in pairs))
 
     if closest.identical:
-        rule = "identical-descriptions"
+        rule = IDENTICAL_DESCRIPTIONS.id
         likeness = "with identical descriptions"
     else:
-        rule = "similar-tools"
+        rule = SIMILAR_TOOLS.id
         likeness = "that read almost the same"
 
     setting = f'"excludeTools": {json.dumps(names_to_drop, ensure_ascii=False)}'
     return Finding(
         rule=rule,
-        severity="warning",
         message=f"{servers_have} {count(len(pairs), 'pair')} of tools {likeness}",
         fix=f"say when to use which, or drop one in the entry of {second_server}: {setting}",
         location=locations.get(second_server),
@@ -189,3 +184,71 @@ def _pair_lines(pairs: list[Pair]) -> tuple[str, ...]:
     if len(pairs) > _PAIRS_SHOWN:
         lines.append(f"and {len(pairs) - _PAIRS_SHOWN:,} more")
     return tuple(lines)
+
+
+TOO_MANY_TOOLS = Rule(
+    id="too-many-tools",
+    severity="warning",
+    summary=f"A server has more than {MOST_TOOLS} tools",
+    explanation=("The Gemini API's guide advises 10 to 20 active tools."),
+)
+IDENTICAL_DESCRIPTIONS = Rule(
+    id="identical-descriptions",
+    severity="warning",
+    summary="Two tools have the same description",
+    explanation=("A model cannot tell them apart, whether they are on one server or on two."),
+)
+SIMILAR_TOOLS = Rule(
+    id="similar-tools",
+    severity="warning",
+    summary="Two tools read almost the same",
+    explanation=(
+        "Their words have a cosine similarity of 0.8 or more, where those of the name count "
+        "three times. Each tool is paired with at most five that are listed before it."
+    ),
+)
+REPEATED_NOTE = Rule(
+    id="repeated-note",
+    severity="warning",
+    summary="Most tools of a server share a sentence",
+    explanation=(
+        "It costs tokens on every tool. The sentence is ignored when tools are scored and compared."
+    ),
+)
+REPEATED_DEFS = Rule(
+    id="repeated-defs",
+    severity="warning",
+    summary="Three or more tools carry the same $defs",
+    explanation=("Each tool is sent with its whole schema, so every copy costs tokens."),
+)
+MALFORMED_TOOL = Rule(
+    id="malformed-tool",
+    severity="warning",
+    summary="Gemini CLI would reject a definition",
+    explanation=("It would then load no tool of that server."),
+)
+DUPLICATE_NAME = Rule(
+    id="duplicate-name",
+    severity="warning",
+    summary="A server lists one name twice",
+    explanation=("Only the last of the two tools is sent."),
+)
+LOW_SCORE = Rule(
+    id="low-score",
+    severity="error",
+    summary="A tool scores less than --min-score",
+    explanation=("`lint --verbose` gives a remedy for each lost point."),
+)
+LINT_RULES = {
+    rule.id: rule
+    for rule in (
+        TOO_MANY_TOOLS,
+        IDENTICAL_DESCRIPTIONS,
+        SIMILAR_TOOLS,
+        REPEATED_NOTE,
+        REPEATED_DEFS,
+        MALFORMED_TOOL,
+        DUPLICATE_NAME,
+        LOW_SCORE,
+    )
+}

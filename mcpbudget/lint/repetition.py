@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from mcpbudget.core.values import as_object
-from mcpbudget.lint.subject import Subject
+from mcpbudget.lint.subject import LintedTool
 from mcpbudget.lint.wording import sentences
 
 _FEWEST_COPIES = 3
@@ -22,7 +22,7 @@ class RepeatedDefinition:
     copies: int
 
 
-def repeated_notes(tools: Sequence[Subject]) -> Counter[str]:
+def repeated_notes(tools: Sequence[LintedTool]) -> Counter[str]:
     """The sentences that most tools have, each with the number of tools that have it."""
     sentences_by_tool = []
     copies_by_sentence: Counter[str] = Counter()
@@ -50,7 +50,7 @@ def repeated_notes(tools: Sequence[Subject]) -> Counter[str]:
     return notes
 
 
-def without_notes(tool: Subject, notes: Counter[str]) -> Subject:
+def without_notes(tool: LintedTool, notes: Counter[str]) -> LintedTool:
     """The tool with the repeated sentences taken out of its description."""
     if not notes:
         return tool
@@ -58,7 +58,7 @@ def without_notes(tool: Subject, notes: Counter[str]) -> Subject:
     return replace(tool, description="\n".join(kept))
 
 
-def repeated_definitions(tools: Sequence[Subject]) -> list[RepeatedDefinition]:
+def repeated_definitions(tools: Sequence[LintedTool]) -> list[RepeatedDefinition]:
     copies_by_definition: Counter[tuple[str, str]] = Counter()
     for tool in tools:
         for key in ("$defs", "definitions"):

@@ -10,7 +10,7 @@ from mcpbudget.core.values import as_object
 from mcpbudget.core.words import listing
 from mcpbudget.lint import wording
 from mcpbudget.lint.arguments import Argument, arguments_of
-from mcpbudget.lint.subject import Subject
+from mcpbudget.lint.subject import LintedTool
 
 SCORING_VERSION = 1  # raise it with any change that can move a score
 ASPECTS = {"purpose": 20, "usage": 20, "arguments": 25, "returns": 15, "limits": 10, "examples": 10}
@@ -36,7 +36,7 @@ class Loss:
 class Score:
     """A tool's score, which is 100 less its losses."""
 
-    tool: Subject
+    tool: LintedTool
     losses: list[Loss]  # largest first
     wording_judged: bool  # false if the description is in neither English nor Japanese
 
@@ -53,7 +53,7 @@ class Score:
         return points
 
 
-def score(tool: Subject) -> Score:
+def score(tool: LintedTool) -> Score:
     language = wording.language_of(tool.description)
     text = tool.description.lower()
     arguments = arguments_of(tool)
@@ -100,7 +100,7 @@ def _with_wording_estimated(losses: list[Loss]) -> list[Loss]:
     return result
 
 
-def _purpose_losses(tool: Subject, language: wording.Language) -> Iterator[Loss]:
+def _purpose_losses(tool: LintedTool, language: wording.Language) -> Iterator[Loss]:
     remedy = "say what it does, and to what, in words that the name lacks"
     if not tool.description:
         yield Loss("purpose", 20, "has no description", remedy)
@@ -119,7 +119,7 @@ def _purpose_losses(tool: Subject, language: wording.Language) -> Iterator[Loss]
         yield Loss("purpose", points, reason, "shorten it, or split the tool")
 
 
-def _count_terms_beyond_name(tool: Subject, language: wording.Language) -> int:
+def _count_terms_beyond_name(tool: LintedTool, language: wording.Language) -> int:
     description_terms = set(terms(tool.description[:_PURPOSE_CHARS_READ]))
     name_terms = set(terms(f"{tool.name} {tool.server}"))
     new_terms = len(description_terms - name_terms)
@@ -138,7 +138,7 @@ def _usage_losses(text: str) -> Iterator[Loss]:
         yield Loss("usage", 8, "does not say when not to use it", remedy, by_wording=True)
 
 
-def _argument_losses(tool: Subject, arguments: list[Argument]) -> Iterator[Loss]:
+def _argument_losses(tool: LintedTool, arguments: list[Argument]) -> Iterator[Loss]:
     """Each flaw costs points in proportion to the number of arguments that have it."""
     undescribed = []
     described_by_name = []
@@ -173,7 +173,7 @@ def _argument_losses(tool: Subject, arguments: list[Argument]) -> Iterator[Loss]
         yield Loss("arguments", 4, "does not say what is required", "add required to the schema")
 
 
-def _returns_losses(tool: Subject, text: str) -> Iterator[Loss]:
+def _returns_losses(tool: LintedTool, text: str) -> Iterator[Loss]:
     if _has_informative_output_schema(tool):
         return
     remedy = "name the fields or the form of the result, or add an outputSchema"
@@ -192,7 +192,7 @@ def _returns_losses(tool: Subject, text: str) -> Iterator[Loss]:
         yield Loss("returns", 6, "is vague about what it returns", remedy, by_wording=True)
 
 
-def _has_informative_output_schema(tool: Subject) -> bool:
+def _has_informative_output_schema(tool: LintedTool) -> bool:
     """A schema with a single bare field, such as "result", says nothing about the result."""
     output_schema = as_object(tool.definition.get("outputSchema"))
     fields = as_object(output_schema.get("properties"))
@@ -204,7 +204,7 @@ def _has_informative_output_schema(tool: Subject) -> bool:
     return False
 
 
-def _limits_losses(tool: Subject, text: str) -> Iterator[Loss]:
+def _limits_losses(tool: LintedTool, text: str) -> Iterator[Loss]:
     annotations = as_object(tool.definition.get("annotations"))
     annotates_effects = "readOnlyHint" in annotations or "destructiveHint" in annotations
     if not annotates_effects and not wording.EFFECTS.search(text):
@@ -215,7 +215,7 @@ def _limits_losses(tool: Subject, text: str) -> Iterator[Loss]:
         yield Loss("limits", 5, "names no limit", remedy, by_wording=True)
 
 
-def _examples_losses(tool: Subject, text: str, arguments: list[Argument]) -> Iterator[Loss]:
+def _examples_losses(tool: LintedTool, text: str, arguments: list[Argument]) -> Iterator[Loss]:
     if wording.EXAMPLES.search(text) or tool.schema.get("examples"):
         return
     if text and not arguments:

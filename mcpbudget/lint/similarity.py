@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from heapq import nlargest
 
 from mcpbudget.core.terms import terms
-from mcpbudget.lint.subject import Subject
+from mcpbudget.lint.subject import LintedTool
 
 THRESHOLD = 0.8  # the least cosine at which two tools are reported
 _NAME_WEIGHT = 3
@@ -20,8 +20,8 @@ _ROUNDING_ERROR = 1e-9
 class Pair:
     """Two tools that a model may confuse, in the order in which they are listed."""
 
-    first: Subject
-    second: Subject
+    first: LintedTool
+    second: LintedTool
     similarity: float
     identical: bool = False  # their descriptions differ at most in case and spacing
 
@@ -30,14 +30,14 @@ class Pair:
 class _Vector:
     """A tool's features, in a form that is quick to compare."""
 
-    tool: Subject
+    tool: LintedTool
     position: int  # in the list of tools
     bits: int  # one bit for each feature that another tool has too
     length: float
     rarest_features: list[str]
 
 
-def similar_pairs(tools: Sequence[Subject]) -> list[Pair]:
+def similar_pairs(tools: Sequence[LintedTool]) -> list[Pair]:
     """Pairs each tool with the earlier tools that read like it. The closest pairs come first."""
     earlier_by_description: defaultdict[str, list[_Vector]] = defaultdict(list)
     earlier_by_feature: defaultdict[str, list[_Vector]] = defaultdict(list)
@@ -83,7 +83,7 @@ def _closest_pairs(vector: _Vector, candidates: set[_Vector]) -> list[Pair]:
     return pairs
 
 
-def _vectors(tools: Sequence[Subject]) -> list[_Vector]:
+def _vectors(tools: Sequence[LintedTool]) -> list[_Vector]:
     features_by_tool = [features_of(tool) for tool in tools]
     frequency: Counter[str] = Counter()
     for features in features_by_tool:
@@ -113,7 +113,7 @@ def _vectors(tools: Sequence[Subject]) -> list[_Vector]:
     return vectors
 
 
-def features_of(tool: Subject) -> set[str]:
+def features_of(tool: LintedTool) -> set[str]:
     """The terms of a tool's name and description.
 
     The server's name is left out, so that the same tool on two servers still reads the same.

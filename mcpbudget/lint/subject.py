@@ -21,7 +21,7 @@ def normalized_text(value: Any) -> str:
 
 
 @dataclass(frozen=True, eq=False)
-class Subject:
+class LintedTool:
     """A tool to be scored. Apart from its name, its definition may be malformed."""
 
     server: str
@@ -30,7 +30,7 @@ class Subject:
     definition: dict[str, Any]
 
     @classmethod
-    def of(cls, server: str, definition: dict[str, Any]) -> "Subject":
+    def of(cls, server: str, definition: dict[str, Any]) -> "LintedTool":
         description = normalized_text(definition.get("description"))
         return cls(
             server=server,

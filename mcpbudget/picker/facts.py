@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from mcpbudget.gemini.history import Usage
 from mcpbudget.gemini.outcome import ToolOutcome
 from mcpbudget.lint.similarity import similar_pairs
-from mcpbudget.lint.subject import Subject
+from mcpbudget.lint.subject import LintedTool
 from mcpbudget.profiles.changes import ToolId
 from mcpbudget.risk import Risk, risk_of
 
@@ -40,7 +40,7 @@ def _look_alikes(tools: Mapping[ToolId, ToolOutcome]) -> dict[ToolId, list[ToolI
     ids = {}
     for tool, outcome in tools.items():
         if outcome.offered and outcome.offered.definition:
-            ids[Subject.of(tool.server, outcome.offered.definition)] = tool
+            ids[LintedTool.of(tool.server, outcome.offered.definition)] = tool
     look_alikes: dict[ToolId, list[ToolId]] = {}
     for pair in similar_pairs(list(ids)):
         look_alikes.setdefault(ids[pair.first], []).append(ids[pair.second])

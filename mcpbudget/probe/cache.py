@@ -32,7 +32,7 @@ class Cache:
     def path(self, server: Server) -> Path:
         connection_fields = None
         if server.connection:
-            connection_fields = vars(server.connection)
+            connection_fields = server.connection._asdict()
         return self.folder / f"{digest(connection_fields)}.json"
 
     def shared_path(self, server: Server) -> Path | None:
@@ -42,7 +42,7 @@ class Cache:
             return None  # the entry of a remote server depends on no folder
         if server.origin == "project" or server.config.get("cwd") or _runs_local_file(connection):
             return None
-        in_any_folder = {**vars(connection), "cwd": ""}
+        in_any_folder = {**connection._asdict(), "cwd": ""}
         return self.folder / f"{digest(in_any_folder)}.json"
 
     def read(self, files: Files, server: Server, path: Path | None = None) -> Knowledge:
@@ -103,8 +103,8 @@ def _holds_elsewhere(server: Server, knowledge: Knowledge) -> bool:
     return all(entry.layer.origin != "project" for entry in server.entries)
 
 
-def _fields_with_values(record: object) -> dict[str, Any]:
-    return {name: value for name, value in vars(record).items() if value is not None}
+def _fields_with_values(record: Tool | Catalog | Failure) -> dict[str, Any]:
+    return {name: value for name, value in record._asdict().items() if value is not None}
 
 
 def _stored_catalog(stored: dict[str, Any], server: Server) -> Catalog | None:

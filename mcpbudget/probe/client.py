@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
-from dataclasses import replace
 
 from mcpbudget.core.processes import Child
 from mcpbudget.gemini.catalog import Catalog, Failure
@@ -64,12 +63,12 @@ def _discover(conversation: Conversation, seconds: float, child: Child | None = 
     if child is not None and child.is_stderr_full:
         cause = "timed out after it filled stderr, which Gemini CLI never reads"
         fix = "lower its log level, or have it log to a file"
-        return replace(failure, cause=cause, fix=fix)
+        return failure._replace(cause=cause, fix=fix)
     skipped = conversation.exchange.skipped
     if skipped is None:
         return failure
     cause = f"{failure.cause}; before that, it {skipped.cause}"
-    return replace(failure, cause=cause, fix=f"{skipped.fix}. If it is only slow, {failure.fix}")
+    return failure._replace(cause=cause, fix=f"{skipped.fix}. If it is only slow, {failure.fix}")
 
 
 def _ask_remote(

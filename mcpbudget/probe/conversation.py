@@ -4,7 +4,6 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 from mcpbudget.core.values import as_list, as_object
@@ -49,8 +48,7 @@ class Conversation:
                 raise
             catalog = self._refresh()  # Gemini CLI loads these tools, whatever else has failed
         instructions = greeting.get("instructions", "")
-        return replace(
-            catalog,
+        return catalog._replace(
             instructions=string_length(instructions),
             instructions_digest=instructions_digest(instructions),
         )
@@ -68,8 +66,7 @@ class Conversation:
                 retry_at = math.inf
                 if is_announced and _names_in(refreshed) == _names_in(catalog):
                     retry_at = time.monotonic() + handshake.REFRESH_RETRY_SECONDS
-                catalog = replace(
-                    refreshed,
+                catalog = refreshed._replace(
                     resources=catalog.resources,
                     instructions=catalog.instructions,
                     instructions_digest=catalog.instructions_digest,
@@ -97,7 +94,7 @@ class Conversation:
         page = self._list("tools", self._deadline, stop_at_noise=True)
         catalog = self._catalog_of(page)
         self.exchange.require_connection()
-        catalog = replace(catalog, resources=self._has_resources())
+        catalog = catalog._replace(resources=self._has_resources())
         return self._with_later_pages(catalog, page)
 
     def _has_resources(self) -> bool:
@@ -151,7 +148,7 @@ class Conversation:
                 cursor = page.get("nextCursor")
                 if not cursor:
                     break
-        return replace(catalog, paged=True, past_first_page=tuple(names))
+        return catalog._replace(paged=True, past_first_page=tuple(names))
 
     def _tool_names(self, page: ResultFields) -> list[str]:
         names = []

@@ -2,7 +2,6 @@
 
 import json
 import sys
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +32,7 @@ def read_catalog(path: Path, target: Target) -> Catalog:
     except ProbeError as error:
         message = target.redactor().text(f"the file {error.failure.cause}")
         raise UserError(message, error.failure.fix, whole_file(source.path)) from error
-    return replace(catalog, source="file", paged=bool(result.get("nextCursor")))
+    return catalog._replace(source="file", paged=bool(result.get("nextCursor")))
 
 
 def write_catalog(path: Path, catalog: Catalog) -> None:

@@ -3,7 +3,6 @@
 import asyncio
 import re
 from contextlib import suppress
-from dataclasses import replace
 
 import httpx2
 
@@ -35,7 +34,8 @@ async def refusal(response: httpx2.Response, target: Target) -> Failure:
         fix = 'if it is an SSE server, write "url" with "type": "sse"; otherwise check its URL'
         return Failure("lost", f"answered {status}", fix)
     if response.status_code not in (401, 403):
-        return Failure("lost", f"answered {status}", "check its URL, type and headers")
+        fix = "check its URL, type and headers"
+        return Failure("lost", f"answered {status}", fix, has_refused=response.status_code == 400)
     fix = (
         "log in with Gemini CLI's /mcp auth and run `mcpbudget verify`, "
         f"or give its tools/list to `mcpbudget probe {target.name} --from FILE`"
@@ -50,7 +50,7 @@ def refused_get_stream(failure: Failure) -> ProbeError:
         return ProbeError(failure)
     cause = f"refused the GET for its event stream, so Gemini CLI drops it: it {failure.cause}"
     fix = "its author should answer a GET with an event stream, or with HTTP 405"
-    return ProbeError(replace(failure, cause=cause, fix=fix))
+    return ProbeError(failure._replace(cause=cause, fix=fix))
 
 
 def wrong_content(media_type: str) -> ProbeError:

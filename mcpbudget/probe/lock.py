@@ -1,9 +1,8 @@
 """`mcpbudget.lock`: enough about each project server to count its tools without starting it."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from mcpbudget.core.errors import NewerFormatError, UserError
 from mcpbudget.core.files import Files
@@ -19,13 +18,12 @@ VERSION = 2
 _READABLE_VERSIONS = (1, 2)
 
 
-@dataclass(frozen=True)
-class Locked:
+class Locked(NamedTuple):
     """One server in the lock: the hash of what starts it, and its tools without descriptions."""
 
     launch: str
     catalog: Catalog
-    digests: dict[str, str] = field(default_factory=dict)  # by tool; format 1 has none
+    digests: Mapping[str, str] = {}  # by tool; format 1 has none
 
     @classmethod
     def of(cls, server: Server, catalog: Catalog) -> "Locked":

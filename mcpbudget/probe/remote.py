@@ -6,7 +6,6 @@ import logging
 from collections import deque
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any, TypeVar
 
 import httpx2
@@ -71,7 +70,7 @@ class RemoteChannel:
         advice = http_failures.login_advice(self._http, self._target, self._challenge or "")
         with suppress(ProbeError, TimeoutError):
             fix = self._runner.run(asyncio.wait_for(advice, _METADATA_SECONDS))
-            return replace(failure, fix=fix or failure.fix)
+            return failure._replace(fix=fix or failure.fix)
         return failure
 
     def send(self, message: Message) -> None:

@@ -6,7 +6,6 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from importlib import import_module
 
 from mcpbudget.core.arguments import masked_arguments
@@ -176,4 +175,4 @@ def _fit_to_show(failure: Failure, target: Target, child: Child | None) -> Failu
             if line and not re.match(_STACK_TRACE_LINE, line):
                 lines.append(line[:_LONGEST_TEXT])
     cause = excerpt(failure.cause, redactor, _LONGEST_TEXT)
-    return replace(failure, cause=cause, stderr=tuple(lines[-_STDERR_LINES:]))
+    return failure._replace(cause=cause, stderr=tuple(lines[-_STDERR_LINES:]))

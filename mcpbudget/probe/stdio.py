@@ -47,7 +47,8 @@ class StdioChannel:
             if self._has_ended:
                 ending = self._child.ending() or "closed its output"
                 cause = f"{ending} before it listed its tools"
-                raise ProbeError(Failure("lost", cause, "run its command yourself to see why"))
+                fix = "run its command yourself to see why"
+                raise ProbeError(Failure("lost", cause, fix, has_refused=True))
             self._collect_lines(deadline)
         return _parse_line(self._lines.popleft())
 

@@ -7,7 +7,7 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 
 from mcpbudget.core import homes
@@ -73,19 +73,20 @@ def choice_files(folders: Sequence[str], env: Mapping[str, str], read: Read) -> 
         # A damaged record is reported in its own folder.
         with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
             record = json.loads(read_file(path) or b"")
-            if os.path.isdir(record["folder"]):
+            landmarks = record["landmarks"]
+            if has_landmarks(record["folder"], landmarks, any):
                 continue
             for folder in folders:
-                if has_landmarks(folder, record.get("landmarks", {}), any):
+                if has_landmarks(folder, landmarks, any):
                     found.setdefault(folder, path)
     return found
 
 
 def has_landmarks(
-    folder: str, landmarks: Mapping[str, int], how_many: Callable[[list[bool]], bool]
+    folder: str, landmarks: Mapping[str, int], how_many: Callable[[Iterable[bool]], bool]
 ) -> bool:
     """A folder is known by the times of its oldest entries, which a move keeps."""
-    return how_many([_time(os.path.join(folder, name)) == time for name, time in landmarks.items()])
+    return how_many(_time(os.path.join(folder, name)) == time for name, time in landmarks.items())
 
 
 def landmarks_of(folder: str) -> dict[str, int]:
@@ -119,7 +120,7 @@ def written_record(folder: str, env: Mapping[str, str], read: Read) -> "dict[str
         from mcpbudget.profiles.store import Store
 
         switch = Store(Path(settings), env).read().switch
-        return vars(switch) if switch else None
+        return switch._asdict() if switch else None
     return None
 
 

@@ -25,7 +25,7 @@ def retold(
 ) -> Prediction:
     """`own_rules` are the rules without the profile. `locate` finds a server in the profile."""
     knowledge = {server.name: server.knowledge for server in prediction.servers}
-    under_own_rules = predict(replace(prediction.setup, policy_rules=own_rules), knowledge)
+    under_own_rules = predict(prediction.setup._replace(policy_rules=own_rules), knowledge)
     replacements: dict[ToolOutcome, ToolOutcome] = {}
     servers = []
     for server in prediction.servers:
@@ -37,7 +37,7 @@ def retold(
         configured = server.configured
         is_left_out = server.name not in chosen
         if is_left_out and configured.off and narrowing.is_server_list(configured.off):
-            configured = replace(configured, off=reason)
+            configured = configured._replace(off=reason)
         servers.append(replace(server, configured=configured, tools=tools))
     collisions = []
     for group in prediction.collisions:

@@ -14,8 +14,7 @@ a server matches. Such calls get copies of their own, for the tools that are kno
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from mcpbudget.core.tomlfile import toml_comment, toml_key, toml_value
 from mcpbudget.gemini import keys
@@ -45,8 +44,7 @@ _LOWEST_FOR_ONE_CHAT = 201
 _AUTO_ALLOW_PRIORITY = 100
 
 
-@dataclass(frozen=True)
-class Barrier:
+class Barrier(NamedTuple):
     """A denial of one server's tools, or of every server's, in some sessions or in all."""
 
     priority: int
@@ -59,8 +57,7 @@ class Barrier:
         return strength_of(USER_TIER, self.priority)
 
 
-@dataclass(frozen=True)
-class Kept:
+class Kept(NamedTuple):
     """The tools that a profile keeps, as a policy can name them."""
 
     tools: dict[str, str]  # each sent name, with its server

@@ -3,19 +3,18 @@
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.files import Files
-from mcpbudget.core.source import whole_file
+from mcpbudget.core.source import display_place, whole_file
 from mcpbudget.core.storage import digest, state_folder
 from mcpbudget.gemini.setup import Setup
 from mcpbudget.profiles.active import Active, Read, find_active, written_record
 from mcpbudget.profiles.records import MAX_STATE_BYTES
 from mcpbudget.profiles.store import Snapshot, Store, Switch
-from mcpbudget.project import Project
+from mcpbudget.project import Project, open_project
 from mcpbudget.rules.finding import Finding
 from mcpbudget.rules.profiles import DRIFT
 
@@ -46,7 +45,7 @@ def active(project: Project) -> Active | None:
         return None
     if project.places.isolated:
         switch = active_switch(project)
-        return Active("settings", str(project.folder), vars(switch)) if switch else None
+        return Active("settings", str(project.folder), switch._asdict()) if switch else None
     folders = [str(folder) for folder in project.folders]
     return find_active(folders, project.env, _reader(project))
 
@@ -94,6 +93,8 @@ def last_applied(
         raise cause
     path = project.config.profile_folders[0] / f"{found.name}.toml"
     message = f"{cause.message}, so the version that was last applied holds"
+    if cause.location:
+        message = f"{display_place(cause.location)}: {message}"
     return recorded_profile(path, values), [Finding(message, cause.fix, cause.location, rule=DRIFT)]
 
 
@@ -119,7 +120,7 @@ def switched_project(project: Project) -> Project | None:
 def project_at(project: Project, folder: Path) -> Project:
     if folder == project.folder:
         return project
-    return Project(folder, project.launch, env=project.env, allows_write=project.allows_write)
+    return open_project(folder, project.launch, env=project.env, allows_write=project.allows_write)
 
 
 def _reader(project: Project) -> Read:
@@ -166,7 +167,7 @@ def current_snapshot(project: Project) -> Snapshot:
     switch = snapshot.switch
     if switch and switch.policy and not disk.exists(store.folder / switch.policy):
         return Snapshot(snapshot.data, None, foreign=(*snapshot.foreign, switch.policy))
-    return replace(snapshot, replaced=None)
+    return snapshot._replace(replaced=None)
 
 
 def active_switch(project: Project) -> Switch | None:
@@ -188,12 +189,12 @@ def unswitched(project: Project) -> Project:
     """The project with its own settings in the place of a written profile."""
     if active_switch(project) is None:
         return project
-    return project.with_edits({project.places.project_settings: own_data(project)})
+    return project.changed({project.places.project_settings: own_data(project)})
 
 
 def own_setup(project: Project) -> Setup:
     """The setup without the active profile. It is refused if no server could start in it."""
-    setup = unswitched(project).load()
+    setup = unswitched(project).setup
     setup.require_start()
     setup.require_trust()
     return setup

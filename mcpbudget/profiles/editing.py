@@ -6,10 +6,10 @@ from pathlib import Path
 
 from tomlkit.exceptions import TOMLKitError
 
+from mcpbudget.config import PROFILES_FOLDER
 from mcpbudget.core.errors import Refusal, UserError
-from mcpbudget.core.files import Files
-from mcpbudget.core.folders import PROFILES_FOLDER
-from mcpbudget.core.source import Source, whole_file
+from mcpbudget.core.files import Files, source_of
+from mcpbudget.core.source import whole_file
 from mcpbudget.core.storage import config_folder, write_atomically, write_new
 from mcpbudget.gates import require_writable_profile
 from mcpbudget.gemini.outcome import Prediction
@@ -125,7 +125,7 @@ def active_with(project: Project, path: Path) -> Active | None:
 
 def apply_again(project: Project, found: Active, limits: Limits, probe: Probe) -> UseOutcome | None:
     """A profile that is applied at each launch is read afresh then."""
-    project = project_at(project, Path(found.folder))
+    project = project_at(project.reopened(), Path(found.folder))
     if found.via == "launch":
         keep_choice_current(project, found, plan_active(project, found))
         return None
@@ -150,7 +150,7 @@ def open_text(
 
 
 def _parse(project: Project, path: Path, data: bytes) -> Profile:
-    source = Source.decode(path, data)
+    source = source_of(path, data)
     return parse_toml_profile(project.files, project.config.profile_folders, source)
 
 

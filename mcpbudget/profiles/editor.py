@@ -12,13 +12,13 @@ import subprocess
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import IO, Any
 
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.secrets import hide_tokens
+from mcpbudget.core.signals import catching
 from mcpbudget.core.values import as_object
 from mcpbudget.gemini.launch import split_commas
 from mcpbudget.gemini.policy_files import files_in_force, paths_in_force
@@ -26,7 +26,7 @@ from mcpbudget.gemini.program import may_use_sandbox
 from mcpbudget.profiles.closure import DENY_ALL
 from mcpbudget.profiles.launch import make_launch_folder
 from mcpbudget.profiles.plan import launch_folder, trusted_setup, written_policies
-from mcpbudget.project import Project
+from mcpbudget.project import Project, open_project
 
 # Gives the policy for a chat in this project, or None if it has no profile.
 PolicyFor = Callable[[Project], bytes | None]
@@ -36,16 +36,18 @@ _INTERNAL_ERROR = -32603  # in JSON-RPC
 
 def relay(gemini: str, args: Sequence[str], project: Project, policy_for: PolicyFor) -> int:
     """Runs Gemini CLI to its end, and gives its exit status."""
-    in_sandbox = may_use_sandbox(project.load())
-    parent = launch_folder(project, in_sandbox=in_sandbox)
-    make_launch_folder(project, parent)
-    folder = Path(mkdtemp(prefix="editor-", dir=parent))
+    in_sandbox = may_use_sandbox(project.setup)
+    parent = None
+    if in_sandbox:
+        parent = launch_folder(project, in_sandbox=True)
+        make_launch_folder(project, parent)
+    folder = Path(mkdtemp(prefix="mcpbudget-", dir=parent))
     path = folder.relative_to(project.folder).as_posix() if in_sandbox else str(folder)
 
-    def prepare(cwd: str) -> None:
-        chat = Project(Path(cwd), project.launch, env=project.env)
-        if may_use_sandbox(chat.load()) != in_sandbox:
-            chat = chat.with_launch(replace(chat.launch, sandbox=in_sandbox))
+    def prepare(params: dict[str, Any]) -> None:
+        has_servers = bool(params.get("mcpServers"))
+        launch = project.launch._replace(sandbox=in_sandbox, has_editor_servers=has_servers)
+        chat = open_project(Path(params["cwd"]), launch, env=project.env)
         _fill(folder, chat, policy_for(chat))
 
     try:
@@ -74,7 +76,7 @@ def _fill(folder: Path, project: Project, policy: bytes | None) -> None:
 class _Relay:
     """Passes every line on as it is. Only one chat is opened at a time, after `prepare`."""
 
-    def __init__(self, command: list[str], prepare: Callable[[str], None]) -> None:
+    def __init__(self, command: list[str], prepare: Callable[[dict[str, Any]], None]) -> None:
         self._prepare = prepare
         self._process = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, close_fds=False
@@ -89,15 +91,13 @@ class _Relay:
         threading.Thread(target=self._from_editor, daemon=True).start()
         replies = threading.Thread(target=self._from_gemini, daemon=True)
         replies.start()
-        try:
+        with catching(lambda number, _: self._process.send_signal(number)):
             for line in iter(self._openings.get, None):
                 self._open_chat(line)
             with suppress(OSError):
                 self._gemini.close()
             replies.join()
             status = self._process.wait()
-        finally:
-            self._process.terminate()
         return status if status >= 0 else 128 - status
 
     @property
@@ -108,9 +108,10 @@ class _Relay:
     def _open_chat(self, line: bytes) -> None:
         request = _message(line)
         try:
-            self._prepare(request["params"]["cwd"])
-        except (UserError, OSError) as error:
-            refusal = {"code": _INTERNAL_ERROR, "message": f"mcpbudget: {hide_tokens(str(error))}"}
+            self._prepare(request["params"])
+        except Exception as error:  # the chat must not open with another folder's policies
+            cause = error.message if isinstance(error, UserError) else type(error).__name__
+            refusal = {"code": _INTERNAL_ERROR, "message": f"mcpbudget: {hide_tokens(cause)}"}
             reply = {"jsonrpc": "2.0", "id": request["id"], "error": refusal}
             _send(self._editor, json.dumps(reply).encode() + b"\n")
             return

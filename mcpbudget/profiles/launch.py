@@ -57,7 +57,7 @@ def plan_what_is_left(project: Project, profile: Profile, gemini: str) -> Plan:
         answer = answers[server.name]
         is_slow = isinstance(answer, Failure) and answer.kind == "gave-up"
         if isinstance(answer, Failure) and is_slow:
-            answer = replace(answer, fix="run `mcpbudget probe`, which waits longer")
+            answer = answer._replace(fix="run `mcpbudget probe`, which waits longer")
         with suppress(OSError):
             project.learn(server, answer, is_lasting=not is_slow)
     return plan_launch(project, profile, gemini)
@@ -75,7 +75,7 @@ def adjusted(
         for fault in match.faults[:1]:
             raise Refusal(fault.message, fault.fix, fault.location)
         profile = profile.keeping(match.chosen)
-    project = project.with_edits(dict.fromkeys(written_policies(project), b""))
+    project = project.changed(dict.fromkeys(written_policies(project), b""))
     base = project.predict()
     base.setup.require_start()
     unknown = servers_meant(profile, base, added, dropped)

@@ -13,9 +13,9 @@ from typing import Any
 
 from mcpbudget.core import git
 from mcpbudget.core.errors import UserError
-from mcpbudget.core.files import Files
+from mcpbudget.core.files import Files, source_of
 from mcpbudget.core.schema import Pointer
-from mcpbudget.core.source import Source, encode
+from mcpbudget.core.source import encode
 from mcpbudget.core.storage import digest
 from mcpbudget.core.values import as_list, as_object
 from mcpbudget.gemini import keys
@@ -57,7 +57,7 @@ def is_applied(record: Record, settings: Path, data: bytes | None) -> bool:
     if data == encode(record["applied"]):
         return True
     try:
-        current = parse(Source.decode(settings, data), any_encoding=True)
+        current = parse(source_of(settings, data), any_encoding=True)
     except UserError:
         return True  # a half-written edit does not end a switch
     base = parse_text(record["base"] or "{}").root.value

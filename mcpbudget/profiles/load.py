@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from mcpbudget import jsonc
+from mcpbudget.config import PROFILE_SUFFIXES, is_profile
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.files import Files
-from mcpbudget.core.folders import PROFILE_SUFFIXES
 from mcpbudget.core.schema import Pointer
 from mcpbudget.core.source import Location, Source, display_path, encode, whole_file
 from mcpbudget.core.storage import digest
@@ -37,7 +37,9 @@ class Selection:
         """The keys that have to be written."""
         defaults = Selection()
         keys = ("optional", "read_only", "include", "exclude")
-        return {key: vars(self)[key] for key in keys if vars(self)[key] != vars(defaults)[key]}
+        return {
+            key: getattr(self, key) for key in keys if getattr(self, key) != getattr(defaults, key)
+        }
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -138,7 +140,7 @@ def profile_paths(files: Files, folders: Sequence[Path]) -> dict[str, Path]:
         children = list(files.children(folder))
         for suffix in PROFILE_SUFFIXES:
             for path in children:
-                if path.suffix == suffix and _is_valid_name(path.stem):
+                if path.suffix == suffix and _is_valid_name(path.stem) and is_profile(files, path):
                     paths.setdefault(path.stem, path)
     return dict(sorted(paths.items()))
 
@@ -173,6 +175,10 @@ def _load(folders: ProfileFolders, name: str) -> Profile:
         return _parse_json_profile(source)
     if source:
         return _merged_profile(_with_parents(folders, source))
+    other = folders.folders[0] / f"{name}.json"
+    if folders.files.exists(other):
+        fix = "a JSON profile is a Gemini settings file, with mcpServers"
+        raise UserError("this file is not a profile", fix, whole_file(other))
     message = f'there is no profile "{name}" in {display_path(folders.folders[0])}'
     fix = "`mcpbudget init` writes one"
     if paths:

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from mcpbudget import jsonc
 from mcpbudget.core.errors import UserError
-from mcpbudget.core.source import Location, Source, encode
+from mcpbudget.core.files import source_of
+from mcpbudget.core.source import Location, encode
 from mcpbudget.core.values import as_list
 from mcpbudget.gemini import keys
 from mcpbudget.gemini.places import USER_POLICIES
@@ -16,9 +17,9 @@ _POLICY_NAME = r"policy-[0-9a-f]{12}\.toml"
 
 def marks_in(path: Path, data: bytes | None) -> dict[str, Location]:
     """The file names of our policies that the settings name, in their order, with their places."""
-    source = Source.decode(path, data or b"")
-    if FOLDER not in source.text:
+    if FOLDER.encode() not in (data or b"").replace(b"\0", b""):
         return {}
+    source = source_of(path, data or b"")
     marks = {}
     try:
         document = jsonc.parse(source, any_encoding=True)
@@ -38,7 +39,7 @@ def without_marks(path: Path, data: bytes, names: tuple[str, ...]) -> bytes:
     """The settings without these policies. Nothing else tells a profile's work from a person's."""
     from mcpbudget.jsonc.edit import Editor
 
-    document = jsonc.parse(Source.decode(path, data), any_encoding=True)
+    document = jsonc.parse(source_of(path, data), any_encoding=True)
     paths = policy_paths(document)
     editor = Editor(document.source.text)
     remaining = [written for written in paths if policy_name(written) not in names]

@@ -1,7 +1,6 @@
 """The edits of the settings that make Gemini CLI load fewer tools."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 from mcpbudget.core.schema import Pointer
 from mcpbudget.core.source import Location
@@ -141,8 +140,8 @@ def has_allow_rule(tool: ToolOutcome) -> bool:
 
 def in_default_mode(prediction: Prediction, *, headless: bool) -> Prediction:
     """Predict again in the default approval mode. Yolo approves everything, and plan nothing."""
-    launch = replace(prediction.setup.launch, headless=headless)
-    setup = replace(prediction.setup, launch=launch, mode="default")
+    launch = prediction.setup.launch._replace(headless=headless)
+    setup = prediction.setup._replace(launch=launch, mode="default")
     return predict(setup, {server.name: server.knowledge for server in prediction.servers})
 
 

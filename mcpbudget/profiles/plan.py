@@ -1,8 +1,9 @@
 """Works out what a profile would do, without writing anything."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from mcpbudget.core.programs import find_program
 from mcpbudget.core.source import decode, encode, whole_file
@@ -29,8 +30,7 @@ from mcpbudget.project import Probe, Project
 NO_SERVER = "mcpbudget-no-server"  # an empty list of servers would allow them all
 
 
-@dataclass(frozen=True, kw_only=True)
-class Plan:
+class Plan(NamedTuple):
     """What to write for a profile, and what Gemini CLI would load afterwards."""
 
     match: Match
@@ -88,7 +88,7 @@ def probed(
         return first
     path = first.profile.path
     if first.text and first.profile.is_json and not path.is_relative_to(config_folder(project.env)):
-        project = project.with_source(path.parent)
+        project = project.changed(source=path.parent)
     probe(project, setup, servers)
     return make_plan()
 
@@ -118,7 +118,7 @@ def plan_switch(project: Project, profile: Profile) -> Plan:
     narrowing.add_policy(editor, base.setup, paths)
     text = editor.text
     overlay = {outside: policy, inside: policy, project.places.project_settings: encode(text)}
-    after = _checked(match, base, project.predict(project.load(overlay)))
+    after = _checked(match, base, project.changed(overlay).predict())
 
     guards.require_nothing_loosened(match, before, after)
     approvals = []
@@ -137,7 +137,8 @@ def plan_launch(project: Project, profile: Profile, gemini: str | None = None) -
     """
     # This policy replaces a written one.
     written = written_policies(project)
-    project = project.with_edits(dict.fromkeys(written, b""))
+    if written:
+        project = project.changed(dict.fromkeys(written, b""))
     before = project.predict()
     setup = before.setup
     if not setup.starts:
@@ -150,7 +151,8 @@ def plan_launch(project: Project, profile: Profile, gemini: str | None = None) -
         guards.require_own_policies(match, setup, trusted_setup(project))
 
     in_sandbox = program.may_use_sandbox(setup)
-    is_exact = not in_sandbox and not any(problem.is_rejected_rule for problem in setup.problems)
+    has_rejected_rule = any(problem.is_rejected_rule for problem in setup.problems)
+    is_exact = not (in_sandbox or has_rejected_rule or setup.launch.has_editor_servers)
     note = f"Profile {profile.name}."
     policy = closed_policy(before, match.chosen, note, copies_approvals=is_exact)
     path = launch_folder(project, in_sandbox=in_sandbox) / f"launch-{digest(policy)}.toml"
@@ -175,19 +177,18 @@ def plan_launch(project: Project, profile: Profile, gemini: str | None = None) -
     obstacle = None
     # An admin's rule can let through a server that appears only after the start.
     if has_others or any(rule.tier == ADMIN_TIER for rule in setup.policy_rules):
-        obstacle = _why_servers_must_start(project, setup, gemini, names, is_exact=is_exact)
+        obstacle = why_servers_must_start(project, setup, gemini, names)
         if obstacle is None:
-            flags = replace(flags, allowed_servers=names)
-    launch = replace(
-        project.launch,
+            flags = flags._replace(allowed_servers=names)
+    launch = project.launch._replace(
         policies=flags.policies,
         allowed_servers=flags.allowed_servers or project.launch.allowed_servers,
     )
-    after = _checked(match, before, project.predict(project.load({path: policy}, launch)))
+    after = _checked(match, before, project.changed({path: policy}, launch).predict())
     return Plan(
         match=match,
         # The user gave none of these flags, so no finding should be about them.
-        prediction=replace(after, setup=replace(after.setup, launch=project.launch)),
+        prediction=replace(after, setup=after.setup._replace(launch=project.launch)),
         policy=policy,
         policy_path=path,
         arguments=tuple(flags.arguments()),
@@ -204,7 +205,7 @@ def written_policies(project: Project) -> list[Path]:
 
 def trusted_setup(project: Project) -> Setup:
     """The setup without the files of a folder that is not trusted yet, as a headless run has it."""
-    return project.load(launch=replace(project.launch, headless=True))
+    return project.changed(launch=project.launch._replace(headless=True)).setup
 
 
 def launch_folder(project: Project, *, in_sandbox: bool) -> Path:
@@ -214,13 +215,13 @@ def launch_folder(project: Project, *, in_sandbox: bool) -> Path:
     return state_folder(project.env) / "launches"
 
 
-def _why_servers_must_start(
-    project: Project, setup: Setup, gemini: str | None, names: tuple[str, ...], *, is_exact: bool
+def why_servers_must_start(
+    project: Project, setup: Setup, gemini: str | None = None, names: tuple[str, ...] = ()
 ) -> str | None:
     """The flag that stops servers also approves all others, unless our policy is in force."""
     if program.may_use_sandbox(setup):
         return "stopping them is not safe in a sandbox"
-    if not is_exact:
+    if any(problem.is_rejected_rule for problem in setup.problems):
         return "stopping them would outrank a rule of yours that is not loaded"
     if setup.launch.acp:
         return "an editor's chats may each have another profile"
@@ -253,7 +254,7 @@ def _with_json_profile(
     path = project.places.project_settings
     own = project.files.read(path)
     text = narrowing.replace_servers(EMPTY_SETTINGS if own is None else decode(own), document)
-    replaced = project.predict(project.load({path: encode(text)}))
+    replaced = project.changed({path: encode(text)}).predict()
     named = narrowing.servers_named_in(document)
     kept = [server.name for server in replaced.setup.active if server.name in named]
     return text, replaced, Match(profile, dict.fromkeys(kept))

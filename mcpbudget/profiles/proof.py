@@ -4,7 +4,7 @@ It reads the rules as they were loaded from the files, so it also covers how the
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from mcpbudget.gemini.filters import Filters
 from mcpbudget.gemini.names import MAX_LENGTH, bare_name, sent_name
@@ -37,8 +37,7 @@ _EDITOR_SESSIONS = [(mode, headless) for mode, headless in SESSIONS if not headl
 _Comparison = tuple[str, Chain, Chain]
 
 
-@dataclass(frozen=True, kw_only=True)
-class ChangedDecision:
+class ChangedDecision(NamedTuple):
     """Kept tools that would not ask, run or be denied as they do without the profile."""
 
     server: str
@@ -46,8 +45,7 @@ class ChangedDecision:
     only_in_editors: bool
 
 
-@dataclass(frozen=True, kw_only=True)
-class Leak:
+class Leak(NamedTuple):
     """A way for a tool that the profile does not name to be sent."""
 
     server: str | None  # None for a server that is added later

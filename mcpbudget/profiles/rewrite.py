@@ -8,10 +8,9 @@ from typing import Any
 import tomlkit
 from tomlkit.items import Array, Comment, InlineTable, Item, Table, Whitespace
 
-from mcpbudget.core.tomlfile import ONE_LINE_STRING, toml_key, toml_value
+from mcpbudget.core.toml_tokens import tokens
+from mcpbudget.core.tomlfile import toml_key, toml_value
 from mcpbudget.profiles.load import Selection
-
-_COMMENTED_LINE = rf"""(?m)^([ \t]*)((?:{ONE_LINE_STRING}|[^"'#\n])*+)(#.*)"""
 
 
 def with_table(text: str, server: str, selection: Selection | None) -> str:
@@ -37,13 +36,14 @@ def with_table(text: str, server: str, selection: Selection | None) -> str:
 
 def _with_lost_comments(old: str, new: str) -> str:
     """Puts back what went with a key or a list item, except a comment beside one name alone."""
-    kept = Counter(comment for _, _, comment in re.findall(_COMMENTED_LINE, new))
+    kept = Counter(token[0] for token in tokens(new) if token.lastgroup == "comment")
     lost = ""
-    for indent, code, comment in re.findall(_COMMENTED_LINE, old):
-        if kept[comment]:
-            kept[comment] -= 1
-        elif not re.fullmatch(rf"{ONE_LINE_STRING} *,? *", code):
-            lost += f"{indent}{comment}\n"
+    for comment in (token for token in tokens(old) if token.lastgroup == "comment"):
+        line = old[old.rfind("\n", 0, comment.start()) + 1 : comment.start()]
+        if kept[comment[0]]:
+            kept[comment[0]] -= 1
+        elif [token.lastgroup for token in tokens(line) if token[0] != ","] != ["string"]:
+            lost += f"{line.removesuffix(line.lstrip())}{comment[0]}\n"
     start = _start_of_first_changed_line(old, new)
     return new[:start] + lost + new[start:]
 

@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -57,14 +57,14 @@ class Match:
         """Says that the server keeps only what is named outright, for lack of a catalog."""
         finding = Finding(
             f"the tools of {server.name} are not known, so it keeps only those named in full",
-            "run `mcpbudget probe`, or list whole names in include",
+            "run `mcpbudget probe`, with --lock for CI, or list whole names in include",
             self.profile.locate(server.name),
             server.name,
             rule=UNKNOWN_TOOL_COUNT.id,
         )
         selection = self.profile.servers.get(server.name)
         if selection and selection.optional:
-            self.notes.append(replace(finding, severity="warning"))
+            self.notes.append(finding._replace(severity="warning"))
         else:
             self.gaps.append(finding)
 
@@ -150,16 +150,15 @@ def _report_unknown_servers(
     match: Match, names: list[str], base: Prediction, known: list[str]
 ) -> None:
     where = ""
-    general_fix = "add it"
-    if known:
-        general_fix = f"the servers are {listing(known, 9)}"
+    others = f"; the servers are {listing(known, 9)}" if known else ""
     if base.setup.places.isolated:
         where = " in the project"
-        general_fix += "; if it is one of your own, add optional = true"
+        others += "; if it is one of your own, add optional = true"
     for number, name in enumerate(names):
-        fix = general_fix
+        drop = shlex.join(["edit", match.profile.name, "--drop", name])
+        fix = f"add it, or run `mcpbudget {drop}`{others}"
         if number < _MOST_SUGGESTIONS:
-            fix = did_you_mean(name, known, general_fix)
+            fix = did_you_mean(name, known, fix)
         match.add_gap(f'there is no server "{name}"{where}', fix, match.profile.locate(name))
 
 

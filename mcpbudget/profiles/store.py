@@ -10,8 +10,8 @@ import re
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.files import Files
@@ -28,8 +28,7 @@ _READABLE = 0o644
 _ANY_WRITE_PERMISSION = 0o222
 
 
-@dataclass(frozen=True)
-class Switch:
+class Switch(NamedTuple):
     """The record of the active profile. Its field names are the keys of the state file."""
 
     profile: str
@@ -43,8 +42,7 @@ class Switch:
     policy: str | None = None  # the name of the profile's policy file
 
 
-@dataclass(frozen=True)
-class Snapshot:
+class Snapshot(NamedTuple):
     """A settings file and the record that goes with it."""
 
     data: bytes | None  # None if there is no file
@@ -156,7 +154,7 @@ class Store:
                 write_own_file(path, policy)
                 os.utime(path)
         if new.switch:
-            self._records.save(vars(new.switch))
+            self._records.save(new.switch._asdict())
         else:
             # This comes first, so that a crash cannot make the file look replaced by someone else.
             self._records.forget()
@@ -165,7 +163,7 @@ class Store:
         # The change is made. If tidying up fails now, the next change does it.
         with suppress(OSError):
             if new.switch:
-                self._records.remember(vars(new.switch))
+                self._records.remember(new.switch._asdict())
             if has_legacy_record:
                 self.legacy_path.unlink()
             self._prune_policies(new.switch)

@@ -11,11 +11,11 @@ from mcpbudget.core.source import decode, encode
 from mcpbudget.gates import require_writable_settings
 from mcpbudget.gemini.outcome import Prediction
 from mcpbudget.profiles.current import settings_store
-from mcpbudget.profiles.drift import believed_backup, foreign_switch, lost_text
 from mcpbudget.profiles.judging import check_plan, objections
 from mcpbudget.profiles.load import Profile
 from mcpbudget.profiles.marks import without_marks
 from mcpbudget.profiles.plan import Plan, plan_switch, probed
+from mcpbudget.profiles.separation import believed_backup, foreign_switch, lost_text
 from mcpbudget.profiles.store import Snapshot, Store, Switch
 from mcpbudget.profiles.undo import Own, own_settings
 from mcpbudget.project import Limits, Probe, Project
@@ -100,7 +100,7 @@ class Switcher:
                 backup=believed_backup(project, store, old),
             )
         before.setup.require_trust()
-        own_project = project.with_edits({store.settings: own.data})
+        own_project = project.changed({store.settings: own.data})
         plan = probed(own_project, partial(plan_switch, own_project, self.profile), probe)
         result = check_plan(project, plan, self.limits)
         new = _snapshot(store, plan, own.data)
@@ -127,11 +127,10 @@ class Switcher:
         if self.profile or not self.force:
             finding = foreign_switch(self.project, old)
             raise Refusal(finding.message, finding.fix, finding.location)
-        return replace(own, data=without_marks(store.settings, own.data, old.foreign))
+        return own._replace(data=without_marks(store.settings, own.data, old.foreign))
 
     def _predict(self, data: bytes | None) -> Prediction:
-        setup = self.project.load({self.project.places.project_settings: data})
-        return self.project.predict(setup)
+        return self.project.changed({self.project.places.project_settings: data}).predict()
 
 
 def _without_consent(change: Change) -> Change:

@@ -9,14 +9,15 @@ This is a three-way merge of these versions of the file:
 
 from collections import Counter
 from collections.abc import Hashable
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from mcpbudget import jsonc
 from mcpbudget.core.errors import UserError
+from mcpbudget.core.files import source_of
 from mcpbudget.core.schema import Pointer, dotted
-from mcpbudget.core.source import Source, encode
+from mcpbudget.core.source import encode
 from mcpbudget.gemini import keys
 from mcpbudget.gemini.places import USER_POLICIES
 from mcpbudget.jsonc import Document, Node
@@ -26,8 +27,7 @@ from mcpbudget.profiles import narrowing
 from mcpbudget.profiles.store import EMPTY_SETTINGS, Snapshot, Switch
 
 
-@dataclass(frozen=True)
-class Own:
+class Own(NamedTuple):
     """The user's own settings: the file as it would be with no profile active."""
 
     data: bytes | None  # None if there would be no file
@@ -45,7 +45,7 @@ def own_settings(path: Path, snapshot: Snapshot) -> Own:
     if snapshot.data is None or snapshot.data in (base, encode(switch.applied)):
         return Own(base)
     try:
-        current = jsonc.parse(Source.decode(path, snapshot.data), any_encoding=True)
+        current = jsonc.parse(source_of(path, snapshot.data), any_encoding=True)
     except UserError as error:
         error.message = f"your edits cannot be told from the profile's: {error.message}"
         raise

@@ -8,7 +8,7 @@ from mcpbudget.report.style import Style
 from mcpbudget.report.summary import server_cells
 
 if TYPE_CHECKING:
-    from mcpbudget.gemini.agents import AgentOutcome
+    from mcpbudget.gemini.outcome import AgentOutcome
 
 _NAME_WIDTH = 26
 _MOST_TOOLS_NAMED = 200

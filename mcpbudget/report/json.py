@@ -14,7 +14,7 @@ from mcpbudget.report.summary import all_findings
 from mcpbudget.rules.finding import Finding, Result
 
 if TYPE_CHECKING:
-    from mcpbudget.gemini.agents import AgentOutcome
+    from mcpbudget.gemini.outcome import AgentOutcome
 
 SCHEMA_VERSION = 1
 

@@ -47,6 +47,7 @@ def briefly(result: Result, style: Style) -> str:
     lines = [style.wrap(f"mcpbudget: using {result.profile}, {amount(result.prediction)}.")]
     problems = [finding for finding in result.findings if finding.severity != "note"]
     stale = [finding for finding in problems if finding.rule in (*STALE_RULES, DRIFT)]
+    stale.sort(key=lambda finding: finding.rule != DRIFT)  # it may be the cause of the others
     if stale:
         causes = [finding.message for finding in stale[:_FINDINGS_SHOWN]]
         fix = stale[0].fix

@@ -1,7 +1,6 @@
 """The reports of `lint`."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from statistics import mean
 from typing import Any
 
@@ -29,7 +28,7 @@ def as_text(result: LintResult, style: Style, *, verbose: bool) -> str:
         blocks.append(f"{heading}\n{body}")
 
     # Quoting a server's entry would say nothing about its tools.
-    unplaced = [replace(finding, location=None) for finding in result.findings]
+    unplaced = [finding._replace(location=None) for finding in result.findings]
     blocks.append(text.findings(unplaced, style))
 
     closing = _verdict(result)

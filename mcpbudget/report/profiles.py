@@ -10,6 +10,7 @@ from mcpbudget.report import json, text
 from mcpbudget.report.blocks import paragraphs, wrapped
 from mcpbudget.report.style import Style
 from mcpbudget.report.summary import carried
+from mcpbudget.rules.catalogs import UNKNOWN_TOOL_COUNT
 from mcpbudget.rules.finding import Result
 
 NO_PROFILES = "There are no profiles yet. `mcpbudget init` or `mcpbudget suggest` writes one."
@@ -85,7 +86,7 @@ def _row(summary: ProfileSummary) -> list[str]:
     tokens = ""
     if prediction.exact and prediction.setup.starts:
         tokens = about(prediction.tokens)
-    elif problem == "unknown-tool-count":
+    elif problem == UNKNOWN_TOOL_COUNT.id:
         tools = "unknown"
     else:
         tools = f"at most {tools}"

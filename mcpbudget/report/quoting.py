@@ -4,6 +4,7 @@ from bisect import bisect_left
 from difflib import SequenceMatcher
 from pathlib import Path
 
+from mcpbudget.core.files import source_of
 from mcpbudget.core.secrets import MASK, hide_tokens
 from mcpbudget.core.source import Location, Source, display_path
 from mcpbudget.gemini.masking import hidden_spans, hidden_toml_spans
@@ -48,8 +49,8 @@ def excerpt(location: Location, style: Style, colour: str) -> list[str]:
 
 def diff(path: Path, old: bytes, new: bytes, style: Style) -> str:
     """A unified diff to read, not to apply: it masks values as excerpts do."""
-    old_source = Source.decode(path, old)
-    new_source = Source.decode(path, new)
+    old_source = source_of(path, old)
+    new_source = source_of(path, new)
     matcher = SequenceMatcher(None, old_source.text.split("\n"), new_source.text.split("\n"))
     hunks = list(matcher.get_grouped_opcodes(_CONTEXT_LINES))
     if not hunks:

@@ -4,8 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import TextIO
+from typing import NamedTuple, TextIO
 
 _COLOURS = {"error": "1;31", "warning": "1;33", "note": "1;36", "ok": "32", "bold": "1", "dim": "2"}
 _BLOCKS = "▏▎▍▌▋▊▉█"  # from one eighth of a cell to a whole one
@@ -16,8 +15,7 @@ _ELLIPSIS = "..."
 _IDEOGRAPHIC_SPACE = "\u3000"  # ordinary in Japanese, though Python calls it unprintable
 
 
-@dataclass(frozen=True)
-class Style:
+class Style(NamedTuple):
     """What an output stream can show, and the ways to lay text out for it."""
 
     colour: bool = False

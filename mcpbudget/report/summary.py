@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from pathlib import Path
 
 from mcpbudget.core.source import Source
@@ -118,7 +117,7 @@ def as_one(group: list[Finding]) -> Finding:
     servers = dict.fromkeys(str(finding.server) for finding in group)
     if len(servers) == 1:
         return first
-    return replace(first, message=f"{listing(servers)} {first.plural}", server=None)
+    return first._replace(message=f"{listing(servers)} {first.plural}", server=None)
 
 
 def new_findings(parts: Iterable[Result]) -> Iterator[tuple[Result, list[Finding]]]:

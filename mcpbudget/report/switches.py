@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 
 from mcpbudget.core.source import display_path
 from mcpbudget.core.words import listing
-from mcpbudget.profiles.judging import FORCEABLE_RULES
 from mcpbudget.profiles.store import Store
 from mcpbudget.profiles.switch import Change
 from mcpbudget.profiles.use import UseOutcome
@@ -12,6 +11,7 @@ from mcpbudget.report import hooks, json, quoting, text
 from mcpbudget.report.blocks import paragraphs, wrapped
 from mcpbudget.report.style import Style
 from mcpbudget.report.summary import amount, carried, folder_name, worth_saying
+from mcpbudget.rules.budget import LIMIT_RULES
 
 _TOOLS_NAMED = 12
 _TOOLS_NAMED_WITHOUT_PROFILE = 4
@@ -67,7 +67,7 @@ def approval_lines(approvals: Sequence[str]) -> list[str]:
 
 def _refusal(outcome: UseOutcome, style: Style) -> str:
     closing = f"Not switched to {outcome.profile}; nothing was written."
-    if all(finding.rule in FORCEABLE_RULES for finding in outcome.objections):
+    if all(finding.rule in LIMIT_RULES for finding in outcome.objections):
         closing += " --force overrides."
     return paragraphs(text.findings(outcome.objections, style), style.wrap(closing))
 

@@ -1,7 +1,6 @@
 """The tables that `tools` prints."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 from mcpbudget.core.source import display_place
 from mcpbudget.gemini.names import sent_name
@@ -66,7 +65,7 @@ def _heading(server: ServerOutcome) -> str:
 def _tools(labelled: dict[ToolOutcome, str], calls: Calls, style: Style, *, verbose: bool) -> str:
     if verbose:
         return "\n".join(_in_full(tool, label, calls, style) for tool, label in labelled.items())
-    whole = _table(labelled, calls, [_fate(tool) for tool in labelled], replace(style, width=None))
+    whole = _table(labelled, calls, [_fate(tool) for tool in labelled], style._replace(width=None))
     rows = whole.split("\n")[1:]  # the heading may be coloured
     if not style.width or all(cells(row) <= style.width for row in rows):
         return whole

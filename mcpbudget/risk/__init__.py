@@ -1,13 +1,14 @@
 """What a tool can do to the user's data: read it, write to it, or do what is hard to undo."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
+from mcpbudget.core.verbs import ADDING, OPERATING
 from mcpbudget.gemini.outcome import ToolOutcome
 from mcpbudget.risk.actions import Action, destructive_action, verbs_of_name, verbs_of_sentence
 from mcpbudget.risk.phrases import first_sentence, name_words
 from mcpbudget.risk.reading import looks_read_only
-from mcpbudget.risk.verbs import ADDING, OPERATING
 
 Level = Literal["read", "write", "destructive"]
 
@@ -27,7 +28,7 @@ def risk_of(tool: ToolOutcome) -> Risk:
     return assess(tool.name, offered.description, offered.annotations)
 
 
-def assess(name: str, description: str, annotations: dict[str, object]) -> Risk:
+def assess(name: str, description: str, annotations: Mapping[str, object]) -> Risk:
     """Annotations decide, but some servers call everything destructive, even a click."""
     read_only = annotations.get("readOnlyHint")
     destructive = annotations.get("destructiveHint")

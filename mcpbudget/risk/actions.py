@@ -3,7 +3,7 @@
 import re
 from typing import Literal, cast
 
-from mcpbudget.risk import verbs
+from mcpbudget.core import verbs
 from mcpbudget.risk.phrases import base_form, first_sentence, name_words
 
 Action = Literal["delete", "merge", "push", "deploy", "reset", "execute"]

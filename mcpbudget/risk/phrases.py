@@ -2,12 +2,13 @@
 
 import re
 
+from mcpbudget.core.words import split_humps
+
 _LONGEST_READ = 400
 
 
 def name_words(name: str) -> list[str]:
-    spaced = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", name[:_LONGEST_READ])
-    return re.findall(r"[a-z]+", spaced.lower())
+    return re.findall(r"[a-z]+", split_humps(name[:_LONGEST_READ]).lower())
 
 
 def first_sentence(description: str) -> list[str]:

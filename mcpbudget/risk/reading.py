@@ -1,6 +1,6 @@
 """A cautious guess that a tool only reads. Any sign of the contrary counts against it."""
 
-from mcpbudget.risk import verbs
+from mcpbudget.core import verbs
 from mcpbudget.risk.actions import (
     destructive_action,
     is_said_to_read,

@@ -1,17 +1,17 @@
 """The registry of rules, and applying them to a prediction."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping
 from typing import cast
 
 from mcpbudget.rules import (
     agents,
     budget,
     catalogs,
-    diagnoses,
+    commands,
     filters,
     ignored,
     names,
+    placeholders,
     policies,
     profiles,
     server_lists,
@@ -46,24 +46,26 @@ RULES = {
         filters.UNBOUNDED_SERVER,
         ignored.IGNORED_SETTING,
         servers.NO_TRANSPORT,
-        diagnoses.BROKEN_COMMAND,
+        commands.BROKEN_COMMAND,
         servers.SHADOWED_SERVER,
         server_lists.INEFFECTIVE_SERVER_LIST,
         server_lists.ALLOW_LIST_APPROVES,
         policies.HIDDEN_BY_CORE_TOOLS,
         policies.INEFFECTIVE_POLICY,
-        diagnoses.UNMATCHED_POLICY_RULE,
-        diagnoses.HEADLESS_DROPS_TOOLS,
+        policies.UNMATCHED_POLICY_RULE,
+        policies.HEADLESS_DROPS_TOOLS,
         agents.INVALID_AGENT,
         values.UNSET_VARIABLE,
-        diagnoses.PLACEHOLDER_VALUE,
+        placeholders.PLACEHOLDER_VALUE,
         values.LITERAL_SECRET,
         profiles.PROFILE_MISMATCH,
         profiles.SERVER_IN_PARENT_FOLDER,
         profiles.PROFILE_DRIFT,
         profiles.SWITCHED_SETTINGS,
         profiles.OUTRANKED_APPROVAL,
-        *workflows.WORKFLOW_RULES,
+        workflows.UNCHECKED_WORKFLOW,
+        workflows.UNKNOWN_SETTINGS,
+        workflows.UNTRUSTED_WORKFLOW,
     )
 }
 
@@ -79,37 +81,26 @@ _FIXED_IN_PLACE = (
 )
 
 
-def judge(
-    context: Context,
-    severities: Mapping[str, str],
-    *,
-    strict: bool = False,
-    only: Sequence[Rule] = (),
-) -> Result:
-    """Apply every rule that `severities` does not turn off. The errors come first."""
+def apply_rules(context: Context, severities: Mapping[str, str], *, strict: bool) -> Result:
+    """Applies every rule that `severities` does not turn off. The errors come first."""
     rules = list(RULES.values())
-    if only:
-        rules = list(only)
-    elif not context.setup.starts:
+    if not context.setup.starts:
         # Nothing else is worth reporting until Gemini CLI can start.
-        rules = [startup.INVALID_SETTINGS, startup.UNTRUSTED_FOLDER]
-
+        rules = [startup.INVALID_SETTINGS, startup.UNTRUSTED_FOLDER, workflows.UNKNOWN_SETTINGS]
     wording = Wording(context.prediction)
     findings = []
     for rule in rules:
         configured_severity = severities.get(rule.id)
         if configured_severity == "off":
             continue
-        for finding in rule.check(context):
-            severity = configured_severity or finding.severity or rule.severity
-            completed = _complete(finding, rule, cast(Severity, severity), context)
-            findings.append(wording.without_secrets(completed))
-    if any(finding.stops_server for finding in findings):
-        from mcpbudget.rules.causes import without_symptoms
-
-        findings = without_symptoms(findings, context.prediction)
+        given = [finding for finding in context.given if finding.rule == rule.id]
+        for finding in (*given, *(rule.check(context) if rule.check else ())):
+            if _matters(finding, rule, context):
+                severity = configured_severity or finding.severity or rule.severity
+                completed = _complete(finding, rule, cast(Severity, severity), context)
+                findings.append(wording.without_secrets(completed))
+    findings = catalogs.without_symptoms(findings, context.prediction)
     findings.sort(key=lambda finding: SEVERITIES.index(finding.severity))
-
     return Result(
         prediction=context.prediction,
         budget=context.budget,
@@ -119,22 +110,31 @@ def judge(
     )
 
 
-def _complete(finding: Finding, rule: Rule, severity: Severity, context: Context) -> Finding:
-    """Fill in the rule and the severity, and say so if the fix is for someone else to make."""
-    fix = finding.fix
-    if finding.location and rule.id in _FIXED_IN_PLACE:
-        owner = other_owner(finding.location.path, context.setup.places)
-        if owner:
-            fix = f"tell {owner}, whose file this is: {fix}"
-
-    # Only the project's own settings file is ever fixed automatically.
-    autofix = None
-    if finding.location and finding.location.path == context.setup.places.project_settings:
-        autofix = finding.autofix
-    return replace(
-        finding,
-        fix=fix,
-        rule=rule.id,
-        severity=severity,
-        autofix=autofix,
+def _matters(finding: Finding, rule: Rule, context: Context) -> bool:
+    subject = context.subject
+    if subject.kind == "profile" and finding.server and context.is_left_out(finding.server):
+        # Such a server matters only if it keeps the profile from holding, or from being counted.
+        return rule.id in (profiles.MISMATCH, catalogs.UNKNOWN_TOOL_COUNT.id)
+    place = finding.location
+    if place is None or rule is startup.INVALID_SETTINGS:
+        return True
+    return not any(
+        place.source is value.source and value.start <= place.start < value.end
+        for value in subject.unread
     )
+
+
+def _complete(finding: Finding, rule: Rule, severity: Severity, context: Context) -> Finding:
+    """Fills in the rule and the severity, and says so if the fix is for someone else to make."""
+    places = context.setup.places
+    place = finding.location
+    owner = other_owner(place.path, places) if place and rule.id in _FIXED_IN_PLACE else None
+    if owner:
+        finding = finding._replace(fix=f"tell {owner}, whose file this is: {finding.fix}")
+    # Only the project's own settings file is ever fixed automatically.
+    if context.subject.kind != "project" or not place or place.path != places.project_settings:
+        finding = finding._replace(autofix=None)
+    finding = finding._replace(rule=rule.id, severity=severity)
+    if context.subject.locate:
+        return finding._replace(location=context.subject.locate(finding))
+    return finding

@@ -12,6 +12,10 @@ _DRAFT_A_PROFILE = (
     'draft a profile with `mcpbudget suggest NAME --task "what you are doing" --write`, '
     + _THEN_USE_IT
 )
+_FIX_WITHOUT_PROFILES = {
+    "step": "list only the tools that the step needs in includeTools",
+    "manifest": "list only the tools that the extension needs in includeTools",
+}
 
 
 def _over_budget(context: Context) -> Iterator[Finding]:
@@ -36,7 +40,7 @@ def _over_token_budget(context: Context) -> Iterator[Finding]:
 def _over_api_limit(context: Context) -> Iterator[Finding]:
     total = len(context.prediction.loaded) + len(context.prediction.builtins)
     amount = f"{total:,} tools, including the built-in ones"
-    fix = _DRAFT_A_PROFILE
+    fix = _FIX_WITHOUT_PROFILES.get(context.subject.kind, _DRAFT_A_PROFILE)
     if total > API_LIMIT:
         message = f"{amount}; the API rejects more than {API_LIMIT} with HTTP 400"
         yield Finding(message=message, fix=fix)
@@ -81,6 +85,8 @@ def _never_called(context: Context) -> list[ToolOutcome]:
 
 def _budget_fix(context: Context, *, has_unused_tools: bool) -> str:
     """The advice that takes the least work to follow."""
+    if context.subject.kind in _FIX_WITHOUT_PROFILES:
+        return _FIX_WITHOUT_PROFILES[context.subject.kind]
     if context.fitting_profile:
         name, tool_count = context.fitting_profile
         return f"run `mcpbudget use {name}`, which fits with {count(tool_count, 'tool')}"
@@ -130,3 +136,6 @@ OVER_API_LIMIT = Rule(
 )
 
 BUDGET_RULES = (OVER_BUDGET.id, OVER_TOKEN_BUDGET.id)
+
+
+LIMIT_RULES = (*BUDGET_RULES, OVER_API_LIMIT.id)  # what --force overrides

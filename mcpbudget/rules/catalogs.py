@@ -1,12 +1,13 @@
 """Rules about a server's catalog, the list of tools that it offers."""
 
+import time
 from collections.abc import Iterator
-from dataclasses import replace
 
 from mcpbudget.core.source import Location
 from mcpbudget.core.words import ago, count, listing, quoted
 from mcpbudget.gemini.catalog import Failure
-from mcpbudget.rules.finding import Context, Finding, Rule
+from mcpbudget.gemini.outcome import Prediction
+from mcpbudget.rules.finding import SEVERITIES, Context, Finding, Rule
 from mcpbudget.rules.ownership import is_editable
 
 OLD_AFTER_DAYS = 7
@@ -28,10 +29,7 @@ def failure_finding(server: str, failure: Failure, place: Location | None) -> Fi
 def _unknown_tool_count(context: Context) -> Iterator[Finding]:
     command = "mcpbudget check --probe"
     if context.setup.places.isolated:
-        command = "mcpbudget probe --lock"
-    for finding in context.profile_findings:
-        if finding.rule == UNKNOWN_TOOL_COUNT.id:
-            yield replace(finding, fix=f"run `{command}`, or list whole names in include")
+        command = context.lock_command
     unknown = context.prediction.having("unknown")
     fix = f"run `{command}`"
     if all(is_editable(server.configured) for server in unknown):
@@ -65,15 +63,16 @@ def _probe_failed(context: Context) -> Iterator[Finding]:
             continue
         finding = failure_finding(server.name, knowledge.failure, server.configured.location)
         if not knowledge.fresh:
-            finding = replace(
-                finding,
+            finding = finding._replace(
                 message=f"at the last probe, {finding.message}",
                 plural=f"failed in the same way at the last probe: each {knowledge.failure.cause}",
                 fix=f"{finding.fix}; then probe again",
             )
             if knowledge.catalog:
                 # The server can still be counted from an earlier probe.
-                finding = replace(finding, severity="warning")
+                finding = finding._replace(severity="warning")
+        if server.name in context.subject.optional:
+            finding = finding._replace(severity="warning")
         yield finding
 
 
@@ -84,13 +83,12 @@ def _stale_lock(context: Context) -> Iterator[Finding]:
         finding = Finding(
             message=f"the launch settings of {server.name} changed after the lock was written",
             plural="have launch settings that changed after the lock was written",
-            fix="run `mcpbudget probe --lock`, and commit mcpbudget.lock",
+            fix=f"run `{context.lock_command}`, and commit mcpbudget.lock",
             location=server.configured.location,
             server=server.name,
         )
         if server.status == "unknown":
-            finding = replace(
-                finding,
+            finding = finding._replace(
                 message=f"{finding.message}, so its tools are not known",
                 plural=f"{finding.plural}, so their tools are not known",
                 severity="error",
@@ -103,7 +101,7 @@ def _old_catalog(context: Context) -> Iterator[Finding]:
         catalog = server.knowledge.catalog
         if not catalog or not catalog.taken_at:
             continue
-        age = context.now - catalog.taken_at
+        age = time.time() - catalog.taken_at
         if age > OLD_AFTER_DAYS * _SECONDS_PER_DAY:
             yield Finding(
                 message=f"{server.name} is counted from a tool list that was fetched {ago(age)}",
@@ -225,3 +223,39 @@ RISKY_SCHEMA = Rule(
         "against the API."
     ),
 )
+
+
+def without_symptoms(findings: list[Finding], prediction: Prediction) -> list[Finding]:
+    """Reports one cause once: a fault in the files stands in for the symptom that it explains."""
+    causes: dict[str | None, int] = {}
+    for index, finding in enumerate(findings):
+        if finding.stops_server == "surely":
+            causes[finding.server] = index
+        elif _may_explain_failure(finding, prediction):
+            causes.setdefault(finding.server, index)
+
+    kept = dict(enumerate(findings))
+    for index, finding in enumerate(findings):
+        if finding.rule in (UNKNOWN_TOOL_COUNT.id, PROBE_FAILED.id) and finding.server in causes:
+            cause_index = causes[finding.server]
+            kept[cause_index] = _with_symptom(kept[cause_index], finding)
+            del kept[index]
+    return list(kept.values())
+
+
+def _may_explain_failure(finding: Finding, prediction: Prediction) -> bool:
+    if not finding.stops_server or finding.server is None:
+        return False
+    failure = prediction.by_name[finding.server].knowledge.failure
+    # A wrong value makes a server exit or refuse. It does not make its command go missing.
+    return failure is not None and (failure.kind == "login" or failure.has_refused)
+
+
+def _with_symptom(cause: Finding, symptom: Finding) -> Finding:
+    """The cause keeps the symptom's severity, so that the check fails as it would without it."""
+    assert cause.severity and symptom.severity
+    severity = min(cause.severity, symptom.severity, key=SEVERITIES.index)
+    details = cause.details
+    if cause.stops_server == "maybe":
+        details += (symptom.message, f"if that goes on: {symptom.fix}")
+    return cause._replace(severity=severity, details=(*details, *symptom.details))

@@ -9,11 +9,11 @@ from mcpbudget.core.schema import Pointer
 from mcpbudget.core.source import Location
 from mcpbudget.core.words import count, listing, quoted
 from mcpbudget.gemini.filters import Filters
-from mcpbudget.gemini.foreign_keys import IN_SERVER
 from mcpbudget.gemini.outcome import ServerOutcome
 from mcpbudget.gemini.servers import Entry
 from mcpbudget.jsonc.edit import Editor
 from mcpbudget.rules.finding import Autofix, Context, Finding, Rule
+from mcpbudget.rules.foreign_keys import IN_SERVER
 from mcpbudget.rules.ownership import is_editable
 
 if TYPE_CHECKING:

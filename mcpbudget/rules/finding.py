@@ -1,10 +1,11 @@
 """What a rule is given, and what it gives back."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import Literal, NamedTuple
 
+from mcpbudget.core.files import Files
 from mcpbudget.core.source import Location
+from mcpbudget.gemini import keys
 from mcpbudget.gemini.outcome import Prediction, ServerOutcome
 from mcpbudget.gemini.setup import Setup
 from mcpbudget.jsonc.edit import Editor
@@ -13,8 +14,7 @@ Severity = Literal["error", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Autofix:
+class Autofix(NamedTuple):
     """An edit of the file that the finding points at."""
 
     summary: str
@@ -23,8 +23,7 @@ class Autofix:
     renames: tuple[str, str] | None = None  # a server's old and new name
 
 
-@dataclass(frozen=True)
-class Finding:
+class Finding(NamedTuple):
     """One problem to report: what is wrong, where it is, and what to do about it."""
 
     message: str
@@ -38,13 +37,12 @@ class Finding:
     plural: str = ""
     # Whether this keeps the server from working. It then stands in for a failed probe.
     stops_server: Literal["surely", "maybe"] | None = None
-    # `judge` fills in these two. A rule sets the severity only to depart from its default.
+    # `apply_rules` fills in these two. A rule sets the severity only to depart from its default.
     severity: Severity | None = None
     rule: str = ""
 
 
-@dataclass(frozen=True)
-class Budget:
+class Budget(NamedTuple):
     """How many MCP tools may load and, optionally, how many tokens they may take."""
 
     tools: int
@@ -57,23 +55,45 @@ class Budget:
         return self.tokens is None or prediction.tokens <= self.tokens
 
 
-@dataclass(frozen=True)
-class Context:
-    """Everything that a rule may look at. Rules read no files themselves."""
+class Subject(NamedTuple):
+    """What is being checked. It decides which advice can be followed."""
+
+    kind: Literal["project", "profile", "step", "manifest"] = "project"
+    # Moves a place in text that is only planned or embedded to one that a person can open.
+    locate: Callable[[Finding], Location | None] | None = None
+    optional: Collection[str] = ()  # the servers that a profile can do without
+    is_inline: bool = False  # a step has its settings in the workflow
+    unread: Sequence[Location] = ()  # the values that only a run of the workflow fills in
+
+
+class Context(NamedTuple):
+    """Everything that a rule may look at."""
 
     prediction: Prediction
     budget: Budget
-    now: float = 0  # seconds since the epoch
+    files: Files
+    subject: Subject
+    given: tuple[Finding, ...] = ()  # made by whoever read the profile or the workflow
     profile: str | None = None
     chosen: Mapping[str, list[str] | None] | None = None  # the profile's tools, by server
-    profile_findings: tuple[Finding, ...] = ()
-    workflow_findings: tuple[Finding, ...] = ()
     called: frozenset[str] | None = None  # the full names of the tools used in the project's chats
     fitting_profile: tuple[str, int] | None = None  # a profile within budget, and its tool count
 
     @property
     def setup(self) -> Setup:
         return self.prediction.setup
+
+    @property
+    def active(self) -> list[ServerOutcome]:
+        """The servers that Gemini CLI starts."""
+        return [server for server in self.prediction.servers if server.status != "off"]
+
+    @property
+    def lock_command(self) -> str:
+        """What makes the servers' tools known to a check that reads no cache."""
+        if self.subject.kind == "manifest":
+            return f"mcpbudget check {keys.MANIFEST} --probe"
+        return "mcpbudget probe --lock" + (" --workflows" if self.subject.is_inline else "")
 
     def is_narrowed(self, server: str) -> bool:
         """Whether the profile chose among the server's tools."""
@@ -82,29 +102,20 @@ class Context:
     def is_left_out(self, server: str) -> bool:
         return self.chosen is not None and server not in self.chosen
 
-    @property
-    def active(self) -> Iterator[ServerOutcome]:
-        """The servers that Gemini CLI starts."""
-        for server in self.prediction.servers:
-            if server.status != "off":
-                yield server
 
-
-@dataclass(frozen=True, kw_only=True)
-class Rule:
+class Rule(NamedTuple):
     """A check, with the text that `mcpbudget rules` and docs/rules.md show for it."""
 
     id: str
     severity: Severity  # the default, which mcpbudget.toml can change
-    check: Callable[[Context], Iterable[Finding]]
     summary: str
     explanation: str
+    check: Callable[[Context], Iterable[Finding]] | None = None  # None if its findings are given
     before: str = ""  # an example that breaks the rule
     after: str = ""  # the same example, corrected
 
 
-@dataclass(frozen=True)
-class Result:
+class Result(NamedTuple):
     """A prediction with the findings about it, ready to be reported."""
 
     prediction: Prediction

@@ -2,20 +2,20 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from mcpbudget.core.schema import Pointer, Violation, dotted, load_schema, violations
 from mcpbudget.core.values import as_object
 from mcpbudget.core.words import close_matches
-from mcpbudget.gemini import foreign_keys
 from mcpbudget.gemini.keys import EXCLUDED_SERVERS
 from mcpbudget.gemini.layers import Layer
 from mcpbudget.gemini.servers import Entry
 from mcpbudget.jsonc.edit import Editor
+from mcpbudget.rules import foreign_keys
 from mcpbudget.rules.finding import Autofix, Context, Finding, Rule
-from mcpbudget.rules.foreign import foreign_findings
+from mcpbudget.rules.other_clients import foreign_findings
+from mcpbudget.rules.unread import unread_files
 
 # Keys such as "_comment" and "//", which people use to put comments into JSON.
 _COMMENT_KEY = re.compile(r"(?i)[_$/#]|comments?$|notes?$")
@@ -31,6 +31,7 @@ def _ignored_setting(context: Context) -> Iterator[Finding]:
     for problem in context.setup.problems:
         if problem.effect == "ignored":
             yield Finding(message=problem.message, fix=problem.fix, location=problem.location)
+    yield from unread_files(context)
     yield from _timeouts_in_seconds(context)
     unstartable = _unstartable_servers(context)
     for layer in context.setup.authored_layers:
@@ -118,7 +119,7 @@ def _unknown_top_level_keys(layer: Layer, explained: set[Pointer]) -> Iterator[F
             )
         else:
             continue
-        yield replace(finding, location=layer.document.locate((key,)))
+        yield finding._replace(location=layer.document.locate((key,)))
 
 
 def _intended_top_level_setting(key: str, known_keys: dict[str, Any]) -> Pointer | None:
@@ -149,7 +150,7 @@ def _schema_violations(
         else:
             finding = _wrong_type(violation, layer.get(pointer))
         if finding:
-            yield replace(finding, location=layer.document.locate(pointer), server=server)
+            yield finding._replace(location=layer.document.locate(pointer), server=server)
 
 
 def _unknown_key(layer: Layer, violation: Violation, server: str | None) -> Finding | None:

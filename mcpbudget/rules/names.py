@@ -98,7 +98,7 @@ def _exclusion(server: Server, collisions: list[Collision], context: Context) ->
 
 def _other_places(server: Server, context: Context) -> str:
     """The rest of the advice to rename: a rule that is left with the old name stops working."""
-    from mcpbudget.gemini.renames import places_that_name
+    from mcpbudget.rules.renaming import places_that_name
 
     locations = [entry.locate() for entry in server.shadowed]
     locations += places_that_name(context.setup, server.name)

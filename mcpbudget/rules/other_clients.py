@@ -1,19 +1,230 @@
-"""Findings for servers in the wrong place, and for values written for another client."""
+"""Servers in the wrong place, and values that were written for another client."""
 
+import re
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
+from typing import Any, NamedTuple
 
-from mcpbudget.core.schema import Pointer, dotted
-from mcpbudget.core.values import as_object
+from mcpbudget.core.schema import Pointer, dotted, load_schema
+from mcpbudget.core.values import as_object, strings
 from mcpbudget.core.words import listing
-from mcpbudget.gemini import foreign_keys
 from mcpbudget.gemini.layers import Layer
-from mcpbudget.gemini.misplaced_servers import Misplaced, is_lone_entry, misplaced_servers
-from mcpbudget.gemini.translation import Translation, translations
 from mcpbudget.jsonc.edit import Editor, comments_in
+from mcpbudget.rules import foreign_keys
 from mcpbudget.rules.finding import Autofix, Finding
-from mcpbudget.rules.foreign import Explained, entry_schemas
+from mcpbudget.rules.foreign_keys import MILLISECONDS_PER_UNIT, TRANSPORT_KEYS
+
+_TYPES = {"local": "stdio", "remote": None, "streamablehttp": "http", "streamable": "http"}
+_LONGEST_TIMEOUT = 2**31 - 1  # A longer timer fires at once in Node.js.
+_SERVER_MAP = r"(?i)(?:.*\.)?(?:mcp[_-]?servers?|context_servers|servers)|mcp"
+# People park the servers that they do not want under such keys.
+_PARKED = r"(?i)^[_$/#]|disabled|inactive|unused|backup|example|comment"
+# These hold commands, URLs or servers for another purpose.
+_OTHER_SECTIONS = ("admin", "agents", "hooks", "telemetry", "experimental")
+_OBJECTS_OF_AN_ENTRY = ("env", "environment", "headers", "oauth", "extension", "transport")
+# A finding, with the places that it accounts for.
+Explained = tuple[Finding, list[Pointer]]
+
+
+class Translation(NamedTuple):
+    """Keys of an entry, and what Gemini CLI needs in their place."""
+
+    keys: tuple[str, ...]
+    advice: str  # It quotes no value that could be a secret.
+    values: dict[Pointer, Any] | None  # None if there is no single right answer
+
+
+def translations(entry: dict[str, Any]) -> Iterator[Translation]:
+    """`entry` is as it is written, so that no variable's value is copied into the file."""
+    for translation in (*_command(entry), *_type(entry), *_timeout(entry), *_variables(entry)):
+        if _overwrites(translation, entry):
+            yield Translation(translation.keys, translation.advice, None)
+        else:
+            yield translation
+
+
+def _overwrites(translation: Translation, entry: dict[str, Any]) -> bool:
+    for key, *rest in translation.values or ():
+        if key in translation.keys or key not in entry:
+            continue
+        existing = entry[str(key)]
+        if not rest or not isinstance(existing, dict) or rest[0] in existing:
+            return True
+    return False
+
+
+def _command(entry: dict[str, Any]) -> Iterator[Translation]:
+    command = entry.get("command")
+    if isinstance(command, list) and command and command == strings(command):
+        program, *args = command
+        values: dict[Pointer, Any] = {("command",): program}
+        if args:
+            values[("args",)] = args
+        advice = "keep only the program in command, as a string, and put the rest in args"
+        yield Translation(("command",), advice, values)
+    elif isinstance(command, dict) and isinstance(command.get("path"), str):
+        advice = "make its path the command, and move its args and env up beside it"
+        yield Translation(("command",), advice, _moved_up(command, {"path": "command"}))
+
+    transport = entry.get("transport")
+    if isinstance(transport, dict) and transport.keys() & {"command", "url"}:
+        advice = "move the keys inside it up into the server's entry"
+        yield Translation(("transport",), advice, _moved_up(transport, {}))
+
+
+def _moved_up(members: dict[str, Any], new_names: dict[str, str]) -> dict[Pointer, Any] | None:
+    if "trust" in members:
+        return None  # Only the user may decide to do without confirmations.
+    values: dict[Pointer, Any] = {}
+    for key, value in members.items():
+        if value is not None:
+            values[(new_names.get(key, key),)] = value
+    return values
+
+
+def _type(entry: dict[str, Any]) -> Iterator[Translation]:
+    written = re.sub("[-_]", "", str(entry.get("type"))).lower()
+    if written not in _TYPES:
+        return
+    meant = _TYPES[written]
+    if meant:
+        yield Translation(("type",), f'write "type": "{meant}"', {("type",): meant})
+    else:
+        yield Translation(("type",), "remove it; Gemini CLI tries HTTP and then SSE", {})
+
+
+def _timeout(entry: dict[str, Any]) -> Iterator[Translation]:
+    limits = {}
+    for key, factor in MILLISECONDS_PER_UNIT.items():
+        value = entry.get(key)
+        if type(value) in (int, float) and 1 <= entry[key] * factor <= _LONGEST_TIMEOUT:
+            limits[key] = round(entry[key] * factor)
+    if not limits:
+        return
+    longest = max(limits.values())
+    advice = (
+        f'write "timeout": {longest} instead; it is in milliseconds, '
+        "and limits both the start and each call"
+    )
+    yield Translation(tuple(limits), advice, {("timeout",): longest})
+
+
+def _variables(entry: dict[str, Any]) -> Iterator[Translation]:
+    """Codex names the variables to pass on, and other clients name a file of them."""
+    if "bearer_token_env_var" in entry:
+        advice = 'write "headers": {"Authorization": "Bearer ${NAME}"}, with this variable\'s name'
+        names: dict[Pointer, Any] = {("headers", "Authorization"): entry["bearer_token_env_var"]}
+        yield Translation(("bearer_token_env_var",), advice, _references(names, "Bearer "))
+    if "env_http_headers" in entry:
+        headers = as_object(entry["env_http_headers"])
+        names = {("headers", header): name for header, name in headers.items()}
+        advice = 'put each one in headers, as "Header": "${NAME}"'
+        yield Translation(("env_http_headers",), advice, _references(names))
+    if "env_vars" in entry:
+        names = {("env", name): name for name in strings(entry["env_vars"])}
+        advice = 'put each one in env, as "NAME": "${NAME}"'
+        yield Translation(("env_vars",), advice, _references(names))
+    if "envFile" in entry:
+        advice = 'export its variables, and name each in env, as "NAME": "${NAME}"'
+        yield Translation(("envFile",), advice, None)
+
+
+def _references(names: dict[Pointer, Any], prefix: str = "") -> dict[Pointer, Any] | None:
+    values = {}
+    for pointer, name in names.items():
+        if not isinstance(name, str) or not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
+            return None
+        values[pointer] = f"{prefix}${{{name}}}"
+    return values or None
+
+
+class Misplaced(NamedTuple):
+    """Entries that lie together in the wrong place."""
+
+    pointer: Pointer  # of the object that holds them, or of a single entry
+    entries: dict[str, Pointer]  # by the server's name
+
+
+def misplaced_servers(settings: dict[str, Any]) -> Iterator[Misplaced]:
+    for key, value in settings.items():
+        if key == "mcpServers":
+            for name, entry in as_object(value).items():
+                yield from _inside_entry(("mcpServers", name), as_object(entry))
+        elif key in _OTHER_SECTIONS or re.search(_PARKED, key):
+            continue
+        elif _is_entry(value) and value.keys() & {"args", "httpUrl", "url", "serverUrl"}:
+            yield Misplaced((key,), {key: (key,)})
+        else:
+            yield from _server_maps((key,), value)
+
+
+def is_lone_entry(settings: dict[str, Any]) -> bool:
+    """Whether the keys of a server's entry were pasted at the top level."""
+    if "version" in settings:  # an extension's manifest, whose url may be its home page
+        return False
+    return any(isinstance(settings.get(key), str) for key in TRANSPORT_KEYS)
+
+
+def _is_entry(value: Any) -> bool:
+    if not isinstance(value, dict) or value.get("type") == "command":  # a hook or a status line
+        return False
+    return any(value.get(key) for key in TRANSPORT_KEYS)
+
+
+def _server_maps(pointer: Pointer, value: Any) -> Iterator[Misplaced]:
+    members = as_object(value)
+    entries: dict[str, Pointer] = {}
+    if re.fullmatch(_SERVER_MAP, str(pointer[-1])):
+        entries = {name: (*pointer, name) for name in members if _is_entry(members[name])}
+    if entries:
+        yield Misplaced(pointer, entries)
+    for key, member in members.items():
+        if key not in entries and not re.search(_PARKED, key):
+            yield from _server_maps((*pointer, key), member)
+
+
+def _inside_entry(pointer: Pointer, entry: dict[str, Any]) -> Iterator[Misplaced]:
+    """A pasted snippet brings its own wrapper, and a misplaced brace swallows the next server."""
+    inner: dict[str, Pointer] = {}
+    for key, value in entry.items():
+        if key in _OBJECTS_OF_AN_ENTRY or re.search(_PARKED, key):
+            continue
+        if _is_entry(value):
+            inner[key] = (*pointer, key)
+        else:
+            yield from _server_maps((*pointer, key), value)
+    if inner and not _is_entry(entry):
+        yield Misplaced(pointer, inner)
+        return
+    for name, place in inner.items():
+        yield Misplaced(place, {name: place})
+
+
+def foreign_findings(layer: Layer) -> list[Explained]:
+    if _is_plain(layer):
+        return []
+    return list(explained_in(layer))
+
+
+def entry_schemas() -> dict[str, Any]:
+    """The schema of each key that a server's entry may have."""
+    servers = load_schema("gemini-settings")["properties"]["mcpServers"]
+    return as_object(servers["additionalProperties"]["properties"])
+
+
+def _is_plain(layer: Layer) -> bool:
+    """Whether the entries have Gemini CLI's form, and no command or URL is anywhere else."""
+    known = entry_schemas()
+    in_entries = 0
+    for value in as_object(layer.get(("mcpServers",))).values():
+        entry = as_object(value)
+        if entry.keys() - known.keys() or not isinstance(entry.get("command", ""), str):
+            return False
+        if entry.get("type", "stdio") not in known["type"]["enum"]:
+            return False
+        in_entries += len(entry.keys() & TRANSPORT_KEYS)
+    text = layer.document.source.text
+    return in_entries == sum(text.count(f'"{key}"') for key in TRANSPORT_KEYS)
 
 
 def explained_in(layer: Layer) -> Iterator[Explained]:
@@ -154,7 +365,7 @@ def _translation_findings(layer: Layer, pointer: Pointer) -> Iterator[Explained]
             autofix=autofix,
         )
         if translation.keys == ("command",):
-            finding = replace(finding, stops_server="surely")
+            finding = finding._replace(stops_server="surely")
         yield finding, places
 
 

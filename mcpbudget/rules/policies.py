@@ -1,13 +1,14 @@
 """Rules for policies that hide more, or fewer, tools than they were meant to."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from mcpbudget.core.source import Location, display_path
 from mcpbudget.core.words import listing, quoted
-from mcpbudget.gemini.builtins import CLASS_NAMES
+from mcpbudget.gemini.builtins import ALIASES, CLASS_NAMES
 from mcpbudget.gemini.filters import Filters
-from mcpbudget.gemini.names import full_name
+from mcpbudget.gemini.names import full_name, sent_name
 from mcpbudget.gemini.outcome import ServerOutcome, ToolOutcome
 from mcpbudget.gemini.policy import USER_TIER, Policy, PolicyRule, qualified
 from mcpbudget.gemini.problems import Problem
@@ -219,4 +220,176 @@ INEFFECTIVE_POLICY = Rule(
     ),
     before='mcpName = "team chat"\ntoolName = "send"',
     after='toolName = "mcp_team_chat_send"',
+)
+
+
+def unmatched_rules(context: Context, rules: list[PolicyRule]) -> Iterator[Finding]:
+    """A rule with no likely meaning is left alone: it may be for another project's servers."""
+    sent_names = {tool.gemini_name for tool in context.prediction.tools}
+    stated = {(rule.tool, rule.decision) for rule in rules if rule.server is None}
+    reported = [finding.location for finding in _ineffective_policy(context)]
+    for rule in rules:
+        if rule.server is None and rule.tool in sent_names:
+            continue
+        if rule.location in reported or _may_match(rule, context):
+            continue
+        meant = []
+        for server in context.active:
+            meant += _names_meant(rule, server)
+        # People keep an old name beside the new one, for older releases.
+        meant = [name for name in meant if (name, rule.decision) not in stated]
+        if meant:
+            yield _finding(rule, meant)
+
+
+def _may_match(rule: PolicyRule, context: Context) -> bool:
+    if rule.server == "*":
+        return True
+    if rule.server is None and rule.tool in ("*", "mcp_*", *CLASS_NAMES, *ALIASES):
+        return True
+    for server in context.prediction.servers:
+        if rule.server not in (None, server.name):
+            continue
+        if any(rule.names(tool.gemini_name, server.name) for tool in server.tools):
+            return True
+        prefix = sent_name(server.name, "")
+        if rule.tool == f"{prefix}*":
+            return True
+        is_well_formed = rule.tool.startswith(prefix) and not set("*,") & set(rule.tool)
+        if is_well_formed and not server.has_whole_catalog:
+            return True
+    return False
+
+
+def _names_meant(rule: PolicyRule, server: ServerOutcome) -> list[str]:
+    """The sent names of this server's tools that the rule seems to be about."""
+    if "," in rule.written_tool:
+        meant = []
+        for part in rule.written_tool.split(","):
+            meant += _names_meant(replace(rule, written_tool=part.strip()), server)
+        return meant
+    offered = {tool.name: tool.gemini_name for tool in server.tools}
+    tool = _tool_part(rule, server.name, offered)
+    if tool is None:
+        return []
+    if tool in offered:
+        return [offered[tool]]
+    if tool == "*":
+        return [sent_name(server.name, "") + "*"]
+    if "*" in tool:
+        return [sent for name, sent in offered.items() if fnmatchcase(name, tool)]
+    if not server.has_whole_catalog:
+        return [sent_name(server.name, tool)]
+
+    from mcpbudget.core.tool_names import ToolNames
+
+    return [offered[name] for name in ToolNames(offered).misspelt_as(tool)]
+
+
+def _tool_part(rule: PolicyRule, server: str, offered: dict[str, str]) -> str | None:
+    """What the rule says about the tool, if it seems to be about this server."""
+    written = rule.written_tool
+    if rule.server is not None:
+        if _plain(rule.server) not in (_plain(server), _plain(f"mcp_{server}")):
+            return None
+        return written
+    if _plain(written) in (_plain(f"mcp_{server}"), _plain(f"mcp__{server}")):
+        return "*"
+    if written in offered:
+        return written
+    prefixes = [f"mcp__{server}__", f"mcp_{server}__", f"mcp_{server}_", f"{server}__"]
+    prefixes += [f"{server}.", f"{server}/", f"{server}:"]
+    for prefix in prefixes:
+        if _plain(written).startswith(_plain(prefix)):
+            return written[len(prefix) :]
+    # Many names start like this by chance, so only a known tool counts.
+    rest = written.removeprefix(f"{server}_")
+    if rest in offered:
+        return rest
+    return None
+
+
+def _plain(name: str) -> str:
+    return name.lower().replace("-", "_").replace(" ", "_")
+
+
+def _finding(rule: PolicyRule, meant: list[str]) -> Finding:
+    subject = f'"{rule.written_tool}"'
+    fix = "write " + listing(f'"{name}"' for name in meant) + " in toolName"
+    if rule.server is not None:
+        subject += f' of "{rule.server}"'
+        fix += ", and leave out mcpName"
+    if rule.decision == "allow":
+        fix += " (those calls then run without asking)"
+    return Finding(
+        message=f"this {rule.decision} rule for {subject} matches no tool",
+        fix=fix,
+        location=rule.location,
+    )
+
+
+def dropped_servers(context: Context) -> Iterator[Finding]:
+    if not context.setup.launch.headless:
+        return
+    servers = []
+    for server in context.prediction.having("loaded", "bounded"):
+        if context.is_left_out(server.name):
+            continue
+        if _lacks_only_confirmation(server, context.prediction.policy):
+            servers.append(server)
+    if not servers:
+        return
+    names = listing(server.name for server in servers)
+    example = sent_name(servers[0].name, "") + "TOOL"
+    yield Finding(
+        message=f"a headless run gets no tool of {names}, since nobody can confirm the calls",
+        fix=(
+            f'add a policy rule with toolName = ["{example}"] for the tools that may run without '
+            'asking, decision = "allow", priority = 100 and interactive = false'
+        ),
+        location=servers[0].configured.location,
+    )
+
+
+def _lacks_only_confirmation(server: ServerOutcome, policy: Policy) -> bool:
+    if server.loaded:
+        return False
+    if server.knowledge.catalog or Filters(server.configured).included is not None:
+        return any(tool.reason and tool.reason.code == "mode" for tool in server.tools)
+    any_tool = sent_name(server.name, "\0")
+    return policy.decide(any_tool, server.name).source == "default"
+
+
+def _unmatched_policy_rule(context: Context) -> Iterator[Finding]:
+    rules = []
+    for rule in context.setup.policy_rules:
+        if rule.source == "policy" and rule.tool not in CLASS_NAMES:
+            rules.append(rule)
+    if rules:
+        yield from unmatched_rules(context, rules)
+
+
+UNMATCHED_POLICY_RULE = Rule(
+    id="unmatched-policy-rule",
+    severity="warning",
+    check=_unmatched_policy_rule,
+    summary="A policy rule matches no tool, but seems to be meant for one",
+    explanation=(
+        "toolName takes the name that is sent, mcp_SERVER_TOOL, or mcp_SERVER_* for a whole "
+        "server. Other clients' forms, bare tool names and other globs match nothing. A rule "
+        "that resembles no server here is not reported, since it may be for another project."
+    ),
+    before='toolName = "repo__search_code"',
+    after='toolName = "mcp_repo_search_code"',
+)
+HEADLESS_DROPS_TOOLS = Rule(
+    id="headless-drops-tools",
+    severity="warning",
+    check=dropped_servers,
+    summary="A headless run gets none of a server's tools",
+    explanation=(
+        "A headless run is sent only the tools that need no confirmation, and by default every "
+        "MCP tool needs one. An allow rule in ~/.gemini/policies, or in a file under policyPaths, "
+        "lets chosen tools through. trust and --yolo approve all of a server's tools."
+    ),
 )

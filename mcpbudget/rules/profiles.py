@@ -1,9 +1,6 @@
-"""Rules about profiles. `mcpbudget.profiles` makes the findings, and these rules pass them on."""
+"""Rules about profiles. `profiles` gives the findings."""
 
-from collections.abc import Iterator
-from functools import partial
-
-from mcpbudget.rules.finding import Context, Finding, Rule
+from mcpbudget.rules.finding import Rule
 
 MISMATCH = "profile-mismatch"
 DRIFT = "profile-drift"
@@ -12,16 +9,9 @@ SWITCHED = "switched-settings"
 OUTRANKED = "outranked-approval"
 
 
-def _profile_findings(context: Context, rule_id: str) -> Iterator[Finding]:
-    for finding in context.profile_findings:
-        if finding.rule == rule_id:
-            yield finding
-
-
 PROFILE_MISMATCH = Rule(
     id=MISMATCH,
     severity="error",
-    check=partial(_profile_findings, rule_id=MISMATCH),
     summary="A profile cannot be applied as it is written",
     explanation=(
         "The profile names a server or a tool that does not exist or that another setting keeps "
@@ -32,7 +22,6 @@ PROFILE_MISMATCH = Rule(
 SERVER_IN_PARENT_FOLDER = Rule(
     id=IN_PARENT_FOLDER,
     severity="warning",
-    check=partial(_profile_findings, rule_id=IN_PARENT_FOLDER),
     summary="A profile names a server that only a parent folder's settings define",
     explanation=(
         "Gemini CLI reads project settings only in the folder where it starts. The profile "
@@ -42,7 +31,6 @@ SERVER_IN_PARENT_FOLDER = Rule(
 PROFILE_DRIFT = Rule(
     id=DRIFT,
     severity="warning",
-    check=partial(_profile_findings, rule_id=DRIFT),
     summary="The active profile no longer matches the tools that load",
     explanation=(
         "The profile's file was edited or removed, tools that are not in the profile load now, "
@@ -53,7 +41,6 @@ PROFILE_DRIFT = Rule(
 SWITCHED_SETTINGS = Rule(
     id=SWITCHED,
     severity="error",
-    check=partial(_profile_findings, rule_id=SWITCHED),
     summary="Settings that hold a profile were committed, or are about to be",
     explanation=(
         "`mcpbudget use` writes a profile into the settings, and keeps the policy and the record "
@@ -68,7 +55,6 @@ SWITCHED_SETTINGS = Rule(
 OUTRANKED_APPROVAL = Rule(
     id=OUTRANKED,
     severity="note",
-    check=partial(_profile_findings, rule_id=OUTRANKED),
     summary="A written profile has to outrank an approval, so its kept tools lose it",
     explanation=(
         "A wildcard such as trust or mcp.allowed would let a server's other tools through, so the "

@@ -1,19 +1,18 @@
 """Rules for server entries that cannot start, or that replace an entry in another file."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 
 from mcpbudget.core.schema import Pointer
 from mcpbudget.core.source import display_place
 from mcpbudget.core.values import as_object, strings
 from mcpbudget.core.words import close_matches, listing
-from mcpbudget.gemini import foreign_keys
 from mcpbudget.gemini.filters import Filters
 from mcpbudget.gemini.servers import Entry, Server
 from mcpbudget.jsonc.edit import Editor
+from mcpbudget.rules import foreign_keys
 from mcpbudget.rules.finding import Autofix, Context, Finding, Rule
-from mcpbudget.rules.foreign import foreign_findings
+from mcpbudget.rules.other_clients import foreign_findings
 
 _TRANSPORT_KEYS = ("command", "url", "httpUrl")
 
@@ -60,7 +59,7 @@ def _entries_in_foreign_form(context: Context) -> dict[tuple[str, Pointer], Find
             place = places[0]
             is_deeper = as_object(layer.get(place)).keys() & foreign_keys.TRANSPORT_KEYS
             if place[0] == "mcpServers" and is_deeper:
-                findings[layer.origin, place[:2]] = replace(finding, server=str(place[1]))
+                findings[layer.origin, place[:2]] = finding._replace(server=str(place[1]))
     return findings
 
 

@@ -1,12 +1,13 @@
 """Rules for variables that have no value, and for credentials written into the settings."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from mcpbudget.core.schema import Pointer, dotted
 from mcpbudget.core.secrets import credentials_in, flag_secrets, names_a_credential
 from mcpbudget.core.values import as_list, as_object
 from mcpbudget.core.words import listing
+from mcpbudget.gemini.extensions import declared_names
 from mcpbudget.gemini.outcome import ServerOutcome
 from mcpbudget.gemini.servers import Entry
 from mcpbudget.gemini.variables import VARIABLE
@@ -32,6 +33,8 @@ _SHORTEST_CREDENTIAL = 6
 
 
 def _unset_variable(context: Context) -> Iterator[Finding]:
+    if context.subject.kind == "step":
+        return  # The runner and earlier steps set variables that the file does not show.
     for server in context.active:
         if context.setup.places.isolated and _is_counted_from_lock(server):
             continue  # A check in CI starts no server, so it does not need the variables.
@@ -55,8 +58,13 @@ def _variable_findings(context: Context, server: str, entry: Entry) -> Iterator[
         del strings[pointer]
 
     unset = list(_unset_variables_in(entry, strings))
-    if unset:
-        yield _unset_variables_finding(server, entry, dict(unset))
+    declared: Collection[str] = ()
+    if context.subject.kind == "manifest":
+        # These get their values from whoever installs the extension.
+        declared = declared_names(context.setup.extensions[0].manifest)
+    missing = {name: pointer for name, pointer in unset if name.strip("${}") not in declared}
+    if missing:
+        yield _unset_variables_finding(context, server, entry, missing)
     for _, pointer in unset:
         strings.pop(pointer, None)
     yield from variable_forms.values_cut_short(context.setup, server, entry, strings)
@@ -80,7 +88,9 @@ def _is_counted_from_lock(server: ServerOutcome) -> bool:
     return catalog is not None and catalog.source == "lock"
 
 
-def _unset_variables_finding(server: str, entry: Entry, pointers: dict[str, Pointer]) -> Finding:
+def _unset_variables_finding(
+    context: Context, server: str, entry: Entry, pointers: dict[str, Pointer]
+) -> Finding:
     variables = list(pointers)
     if len(variables) == 1:
         message = f"{server} uses {variables[0]}, which has no value"
@@ -92,6 +102,8 @@ def _unset_variables_finding(server: str, entry: Entry, pointers: dict[str, Poin
     # Other clients have variables such as ${input:token} and ${workspaceFolder}.
     if any(re.search("[:.]|workspace", variable) for variable in variables):
         fix = "use an environment variable; Gemini CLI expands only $NAME and ${NAME}"
+    elif context.subject.kind == "manifest":
+        fix = "declare it under settings, with envVar, so that the installer asks for its value"
     else:
         fix = "export it, or add it to the .env file in use (only the first that is found is read)"
 
@@ -135,6 +147,9 @@ def _literal_secret(context: Context) -> Iterator[Finding]:
     servers = layer.document.find(("mcpServers",))
     if not servers:
         return
+    fix = "write $NAME here, and keep the value in your shell or in an uncommitted .env"
+    if context.subject.is_inline:
+        fix = "keep the value in a secret of the repository, and write ${{ secrets.NAME }} here"
     for name, entry in servers.children.items():
         for pointer in credentials_of(entry):
             yield Finding(
@@ -142,7 +157,7 @@ def _literal_secret(context: Context) -> Iterator[Finding]:
                     f"{dotted(pointer)} of {name} holds a credential, "
                     "in a file that is often shared"
                 ),
-                fix="write $NAME here, and keep the value in your shell or in an uncommitted .env",
+                fix=fix,
                 location=layer.document.locate(("mcpServers", name, *pointer)),
                 server=str(name),
             )

@@ -9,11 +9,11 @@ from itertools import pairwise
 from mcpbudget.core.schema import Pointer, dotted
 from mcpbudget.core.values import as_list, as_object
 from mcpbudget.core.words import listing
-from mcpbudget.gemini.commands import FLAGS_FOR_A_FOLDER, is_shell
 from mcpbudget.gemini.servers import Entry
 from mcpbudget.gemini.setup import Setup
 from mcpbudget.gemini.variables import Expanded
 from mcpbudget.jsonc.edit import Editor
+from mcpbudget.rules.commands import FLAGS_FOR_A_FOLDER, is_shell
 from mcpbudget.rules.finding import Autofix, Finding
 
 # In each form, the only group is the name of an environment variable.

@@ -1,7 +1,6 @@
 """Takes secrets out of every finding, so that no rule has to remember to."""
 
 import re
-from dataclasses import replace
 
 from mcpbudget.core.secrets import hide_tokens, is_secret_name
 from mcpbudget.gemini.outcome import Prediction
@@ -41,9 +40,8 @@ class Wording:
     def without_secrets(self, finding: Finding) -> Finding:
         autofix = finding.autofix
         if autofix:
-            autofix = replace(autofix, summary=self.text(autofix.summary))
-        return replace(
-            finding,
+            autofix = autofix._replace(summary=self.text(autofix.summary))
+        return finding._replace(
             message=self.text(finding.message),
             fix=self.text(finding.fix),
             plural=self.text(finding.plural),

@@ -1,32 +1,10 @@
-"""Rules about workflows that run Gemini CLI. A job reads those, and hands the findings over."""
+"""Rules about workflows that run Gemini CLI. `check` reads those, and gives the findings."""
 
-from collections.abc import Iterator
-
-from mcpbudget.rules.finding import Context, Finding, Rule
-
-
-def _unchecked_workflow(context: Context) -> Iterator[Finding]:
-    return _handed_over(context, UNCHECKED_WORKFLOW)
-
-
-def _unknown_settings(context: Context) -> Iterator[Finding]:
-    return _handed_over(context, UNKNOWN_SETTINGS)
-
-
-def _untrusted_workflow(context: Context) -> Iterator[Finding]:
-    return _handed_over(context, UNTRUSTED_WORKFLOW)
-
-
-def _handed_over(context: Context, rule: Rule) -> Iterator[Finding]:
-    for finding in context.workflow_findings:
-        if finding.rule == rule.id:
-            yield finding
-
+from mcpbudget.rules.finding import Rule
 
 UNCHECKED_WORKFLOW = Rule(
     id="unchecked-workflow",
     severity="note",
-    check=_unchecked_workflow,
     summary="A workflow runs Gemini CLI, and was not checked",
     explanation=(
         "The run-gemini-cli action starts Gemini CLI with --yolo, and often with settings of its "
@@ -37,7 +15,6 @@ UNCHECKED_WORKFLOW = Rule(
 UNKNOWN_SETTINGS = Rule(
     id="unknown-settings",
     severity="warning",
-    check=_unknown_settings,
     summary="The tools of a workflow's step cannot be known from the file",
     explanation=(
         "An expression or a variable decides the servers or their filters, the step installs "
@@ -50,7 +27,6 @@ UNKNOWN_SETTINGS = Rule(
 UNTRUSTED_WORKFLOW = Rule(
     id="untrusted-workflow",
     severity="note",
-    check=_untrusted_workflow,
     summary="A workflow's step does not trust its folder",
     explanation=(
         "A headless run refuses to start in a folder that is not trusted, and the action does "
@@ -58,5 +34,3 @@ UNTRUSTED_WORKFLOW = Rule(
         "Trust lets the checked-out files start programs, so do not give it to code from a fork."
     ),
 )
-
-WORKFLOW_RULES = (UNCHECKED_WORKFLOW, UNKNOWN_SETTINGS, UNTRUSTED_WORKFLOW)

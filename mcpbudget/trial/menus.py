@@ -10,7 +10,7 @@ from mcpbudget.gemini.catalog import declaration_of
 from mcpbudget.gemini.outcome import ToolOutcome
 from mcpbudget.lint import lint
 from mcpbudget.lint.similarity import features_of
-from mcpbudget.lint.subject import Subject
+from mcpbudget.lint.subject import LintedTool
 from mcpbudget.trial.cases import Case
 
 LOOK_ALIKES = 4
@@ -47,11 +47,11 @@ class Menu:
 
 def menu_tools(outcomes: Iterable[ToolOutcome], added_description: str) -> list[MenuTool]:
     """Those of the tools whose definitions are known, sorted by name."""
-    subjects: dict[str, list[Subject]] = {}
+    subjects: dict[str, list[LintedTool]] = {}
     outcomes_by_name = {}
     for outcome in outcomes:
         if outcome.offered and outcome.offered.definition:
-            subject = Subject.of(outcome.server, outcome.offered.definition)
+            subject = LintedTool.of(outcome.server, outcome.offered.definition)
             subjects.setdefault(outcome.server, []).append(subject)
             outcomes_by_name[outcome.server, subject.name] = (outcome, subject.definition)
     tools = []

@@ -16,7 +16,7 @@ from mcpbudget.gemini.names import sent_name
 from mcpbudget.profiles.load import load_profile
 from mcpbudget.profiles.plan import Plan, plan_launch, plan_switch
 from mcpbudget.profiles.store import Store
-from mcpbudget.project import Project
+from mcpbudget.project import open_project
 
 SERVERS = ("repo", "repo_admin", "team chat", "company-internal-observability-platform", "mcp_db")
 TOOLS = ("get=ro", "drop", "find/all=ro", "export_dashboard_panels_with_all_their_queries_as_json")
@@ -202,9 +202,9 @@ def project_of(case, launch=None):
         if tools is not None:
             lines.append(f"include = {json.dumps([bare(tool) for tool in tools])}")
     with laid_out(Case("", {**case.files, "work/profiles/p.toml": "\n".join(lines)})) as space:
-        project = Project(space.cwd, launch, env=space.env)
+        project = open_project(space.cwd, launch, env=space.env)
         catalog = Catalog(tuple(tool_from(describe(tool)) for tool in TOOLS))
-        for server in project.load().servers:
+        for server in project.setup.servers:
             project.learn(server, catalog)
         yield project, load_profile(project.files, [space.cwd / "profiles"], "p")
 

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from mcpbudget.core.secrets import may_be_masked_as
@@ -145,4 +145,4 @@ def _tool_from_declaration(
         "inputSchema": {**schema, "properties": properties},
     }
     size = stringified_length({**declaration, "name": ""})
-    return replace(tool_from(definition, scrub), size=size)
+    return tool_from(definition, scrub)._replace(size=size)

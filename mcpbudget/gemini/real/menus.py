@@ -106,7 +106,7 @@ class MenuSender:
     def declared(self, menu: Sequence[str]) -> list[str]:
         """The names that are declared for this menu, in the order of the request."""
         setup = self.prediction.setup
-        headless = replace(setup, launch=replace(setup.launch, headless=True))
+        headless = setup._replace(launch=setup.launch._replace(headless=True))
         wanted = {*menu, *headless_builtins(self.prediction)}
         names = declaration_names(replace(self.prediction, setup=headless))
         return [name for name in names if name in wanted]
@@ -125,5 +125,5 @@ class MenuSender:
         mode = "default"
         if self.prediction.setup.mode == "plan":  # it has built-in tools of its own
             mode = "plan"
-        launch = replace(stage.launch, policies=(str(policy),), approval_mode=mode)
+        launch = stage.launch._replace(policies=(str(policy),), approval_mode=mode)
         return [self.gemini, *launch.arguments()]

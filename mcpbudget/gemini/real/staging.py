@@ -8,7 +8,7 @@ import json
 import os
 import shutil
 from copy import deepcopy
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -152,12 +152,12 @@ def _may_start_in_place(setup: Setup, project_layer: Layer | None) -> bool:
 def _staged_launch(setup: Setup, in_place: bool) -> Launch:
     """The user's flags, in a form that means the same in a scratch home and project."""
     policies = tuple(str(setup.places.resolve(path)) for path in setup.launch.policies)
-    launch = replace(setup.launch, policies=policies)
+    launch = setup.launch._replace(policies=policies)
     if in_place:
         return launch
     # Which extensions are on depends on the folder, so they have to be named.
     extensions = tuple(extension.name for extension in setup.extensions)
-    return replace(launch, extensions=extensions or ("none",))
+    return launch._replace(extensions=extensions or ("none",))
 
 
 def _safe_copy(layer: Layer | None, setup: Setup, staged: Stage) -> dict[str, Any]:

@@ -18,7 +18,8 @@ _mcpbudget_is_hooked() {
     *_mcpbudget_gemini*) return 0 ;;
     "") ;;
     # An alias reaches the function only if nothing but variables stands before its `gemini`.
-    *) alias gemini | command grep -Eq "gemini='?([A-Za-z0-9_]+=[^ ]* +)*gemini( |'|$)" || return 1 ;;
+    *) alias gemini | command grep -Eq \
+      "gemini='?(([A-Za-z0-9_]+=(\"[^\"]*\"|[^ ])*|noglob|nocorrect) +)*gemini( |'|$)" || return 1 ;;
   esac
   case "$(typeset -f gemini)" in
     *_mcpbudget_gemini*) return 0 ;;

@@ -39,3 +39,16 @@ CODE = frozenset(
     statement expression snippet terminal process migration powershell aws kubectl
     """.split()
 )
+SYNONYMS = (
+    {"get", "fetch", "read", "retrieve", "show", "view"},
+    {"create", "make", "new"},
+    {"update", "edit", "modify"},
+    {"delete", "remove"},
+    {"search", "find"},
+    {"run", "exec", "execute"},
+)
+
+
+ALL = READING.union(
+    WRITING, *DESTRUCTIVE.values(), *SYNONYMS, "lint pause pin ping poll pull".split()
+)

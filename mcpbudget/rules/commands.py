@@ -1,0 +1,364 @@
+"""Mistakes in a local server's command, args and cwd that show without starting it."""
+
+import os
+import re
+import shlex
+import shutil
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path, PureWindowsPath
+from typing import Any, Literal, NamedTuple
+
+from mcpbudget.core.files import Files
+from mcpbudget.core.schema import Pointer, dotted
+from mcpbudget.core.words import listing
+from mcpbudget.gemini.connection import Connection
+from mcpbudget.gemini.servers import Entry, Server
+from mcpbudget.jsonc.edit import Editor
+from mcpbudget.rules.finding import Autofix, Context, Finding, Rule
+
+FLAGS_FOR_A_FOLDER = ("--directory", "--prefix", "--cwd", "-C")
+SCRIPT_SUFFIXES = (".js", ".mjs", ".cjs", ".ts", ".py", ".sh", ".rb", ".php", ".jar", ".dll")
+
+_INTERPRETERS = ("node", "python", "py", "ruby", "php", "java", "dotnet", "bash", "sh", "zsh")
+_SHELLS = ("sh", "bash", "zsh", "dash", "fish", "cmd", "powershell", "pwsh", "wsl", "ssh")
+_FLAGS_FOR_CODE = ("-c", "-lc", "-ic", "-e", "-m", "-p", "--eval")
+Kind = Literal["url", "arguments", "tilde", "missing", "relative"]
+
+TILDE = r"^((?:--?[\w-]+=)?)~(?=[/\\]|$)"
+_CONTAINER_PROGRAMS = ("docker", "podman")
+_MOST_WORDS_IN_A_PATH = 10
+_WINDOWS_SUFFIXES = (".exe", ".cmd", ".bat", ".com")
+_SHELL_SYNTAX = r"[|&;<>`*\\]|\$\(|^\s*\w+="
+
+
+def program_name(command: str) -> str:
+    """`/usr/bin/python3.12` and `python.exe` both become `python`."""
+    name = PureWindowsPath(command).name.lower()  # It splits at both kinds of slash.
+    return name.removesuffix(".exe").rstrip("0123456789.")
+
+
+def is_shell(command: str) -> bool:
+    """Whether the program expands `~` and variables in its arguments by itself."""
+    return program_name(command) in _SHELLS
+
+
+def script_index(command: str, args: Sequence[str]) -> int | None:
+    """Which argument is the file that an interpreter runs, if one clearly is."""
+    if program_name(command) not in _INTERPRETERS:
+        return None
+    for index, arg in enumerate(args):
+        if arg in _FLAGS_FOR_CODE:
+            return None
+        if arg.startswith("-"):
+            continue
+        if arg.endswith(SCRIPT_SUFFIXES):
+            return index
+        return None
+    return None
+
+
+class CommandFault(NamedTuple):
+    """One value in a server's entry that does not mean what its author thinks."""
+
+    server: str
+    kind: Kind
+    pointer: Pointer  # inside the entry
+    is_fatal: bool  # whether the server is sure not to start
+    may_cope: bool = False  # many programs expand a ~ in their own options
+    program_has_space: bool = False  # so the command cannot simply be split at its spaces
+
+
+def command_faults(server: Server, files: Files, env: Mapping[str, str]) -> list[CommandFault]:
+    connection = server.connection
+    assert connection
+    has_list_of_args = isinstance(server.config.get("args") or [], list)
+    if not isinstance(server.config["command"], str) or not has_list_of_args:
+        return []  # The rule ignored-setting reports a value of the wrong type.
+    if re.match(r"(?i)\s*(?:https?|wss?)://", connection.command):
+        return [CommandFault(server.name, "url", ("command",), is_fatal=True)]
+    if _holds_arguments(connection, files, env):
+        # On Windows, cmd.exe gets such a command and may still make sense of it.
+        is_fatal = sys.platform != "win32"
+        fault = CommandFault(
+            server=server.name,
+            kind="arguments",
+            pointer=("command",),
+            is_fatal=is_fatal,
+            program_has_space=_program_has_space(connection, files),
+        )
+        return [fault]
+    faults = list(_tildes(server, connection))
+    if server.extension and not faults:
+        faults += _extension_paths(server, connection, server.extension.folder, files)
+    return faults
+
+
+def _holds_arguments(connection: Connection, files: Files, env: Mapping[str, str]) -> bool:
+    """Tells a command line from a path that has a space in it."""
+    command = connection.command
+    words = command.split()
+    if len(words) < 2 or "\0" in command:
+        return False
+    folder = Path(connection.cwd)
+    if _is_program(folder / command, files) or shutil.which(command, path=env.get("PATH", "")):
+        return False
+    if not re.search(r"[/\\$%]", words[0]) or re.search(r"\s(?:--?[A-Za-z]|[/~]\S)", command):
+        return True
+    return files.exists(folder / words[0]) and os.path.isfile(folder / words[0])
+
+
+def _program_has_space(connection: Connection, files: Files) -> bool:
+    words = connection.command.split(" ")[:_MOST_WORDS_IN_A_PATH]
+    for length in range(2, len(words) + 1):
+        if _is_program(Path(connection.cwd, " ".join(words[:length])), files):
+            return True
+    return False
+
+
+def _is_program(path: Path, files: Files) -> bool:
+    if files.exists(path):
+        return True
+    if sys.platform == "win32":
+        return any(files.exists(Path(f"{path}{suffix}")) for suffix in _WINDOWS_SUFFIXES)
+    return False
+
+
+def _tildes(server: Server, connection: Connection) -> Iterator[CommandFault]:
+    for key in ("command", "cwd"):
+        if re.match(TILDE, str(server.config.get(key))):
+            yield CommandFault(server.name, "tilde", (key,), is_fatal=True)
+
+    script = script_index(connection.command, connection.args)
+    # The reference filesystem server expands the folders that it is given.
+    is_filesystem = "server-filesystem" in " ".join((connection.command, *connection.args))
+    expands = is_filesystem or is_shell(connection.command)
+    is_container = program_name(connection.command) in _CONTAINER_PROGRAMS
+    for index, arg in enumerate(connection.args):
+        is_script = index == script
+        if not re.match(TILDE, arg) or (expands and not is_script):
+            continue
+        follows_folder_flag = index > 0 and connection.args[index - 1] in FLAGS_FOR_A_FOLDER
+        is_for_launcher = is_container or follows_folder_flag
+        may_cope = not is_for_launcher and not arg.endswith(SCRIPT_SUFFIXES)
+        pointer = ("args", index)
+        yield CommandFault(server.name, "tilde", pointer, is_fatal=is_script, may_cope=may_cope)
+
+
+def _extension_paths(
+    server: Server, connection: Connection, extension: Path, files: Files
+) -> Iterator[CommandFault]:
+    """The paths that lead nowhere, although they are meant for the extension's own files."""
+    cwd = Path(connection.cwd)
+    if server.config.get("cwd") and not files.exists(cwd):
+        kind = _wrong_path(str(server.config.get("cwd")), cwd, extension, files)
+        if kind:
+            yield CommandFault(server.name, kind, ("cwd",), is_fatal=True)
+        return
+
+    command = connection.command
+    if re.search(r"[/\\]", command):
+        kind = _wrong_path(command, cwd / command, extension, files)
+        if kind:
+            yield CommandFault(server.name, kind, ("command",), is_fatal=True)
+    if program_name(command) in _CONTAINER_PROGRAMS:
+        return  # Its arguments are paths in a container.
+
+    script = script_index(command, connection.args)
+    for index, arg in enumerate(connection.args):
+        if arg.startswith(FLAGS_FOR_A_FOLDER):
+            return  # The program looks for the later paths in another folder.
+        if not arg.endswith(SCRIPT_SUFFIXES) or re.search(r"^[-@]|\s-|[;&]|://", arg):
+            continue
+        kind = _wrong_path(arg, cwd / arg, extension, files)
+        # Only an interpreter's argument is surely a file: `chart.js` may be a package.
+        if kind == "missing" and index != script and not os.path.isabs(arg):
+            continue
+        if kind:
+            yield CommandFault(server.name, kind, ("args", index), is_fatal=index == script)
+
+
+def _wrong_path(written: str, path: Path, extension: Path, files: Files) -> Kind | None:
+    if "$" in written or _is_program(path, files):
+        return None  # The rule unset-variable reports a variable that has no value.
+    if Path(os.path.normpath(path)).is_relative_to(extension):
+        return "missing"
+    if _is_program(extension / written, files):
+        return "relative"
+    return None
+
+
+def _may_have_command_fault(server: Server) -> bool:
+    """A cheap test, which spares most servers the others."""
+    connection = server.connection
+    if server.off or not connection or not connection.command:
+        return False
+    if server.extension or " " in connection.command or "://" in connection.command:
+        return True
+    return "~" in "".join((connection.command, connection.cwd, *connection.args))
+
+
+def _all_faults(context: Context) -> Iterator[CommandFault]:
+    for server in context.setup.servers:
+        if _may_have_command_fault(server):
+            yield from command_faults(server, context.files, context.setup.env)
+
+
+def command_findings(context: Context) -> Iterator[Finding]:
+    """One finding for each kind of fault that a server has. None of them quotes a value."""
+    groups: dict[tuple[str, str], list[CommandFault]] = {}
+    for fault in _all_faults(context):
+        has_worked = context.prediction.by_name[fault.server].knowledge.catalog is not None
+        if fault.is_fatal or not has_worked:
+            groups.setdefault((fault.server, fault.kind), []).append(fault)
+
+    for (name, kind), faults in groups.items():
+        server = context.prediction.by_name[name].configured
+        pointers = [fault.pointer for fault in faults]
+        entry = _entry_with(server, pointers[0])
+        if kind == "url":
+            finding = _url_as_command(server, entry)
+        elif kind == "arguments":
+            finding = _arguments_in_command(server, entry)
+            if faults[0].program_has_space:
+                finding = finding._replace(autofix=None)
+        elif kind == "tilde":
+            finding = _tilde(server, entry, pointers)
+        else:
+            finding = _extension_path(server, kind, pointers)
+        finding = finding._replace(location=entry.locate(*pointers[0]), server=name)
+        if any(fault.is_fatal for fault in faults):
+            yield finding._replace(stops_server="surely")
+        elif all(fault.may_cope for fault in faults):
+            message = f"{finding.message}; that works only if the server expands it itself"
+            yield finding._replace(message=message, stops_server="maybe", severity="note")
+        else:
+            yield finding._replace(stops_server="maybe", severity="warning")
+
+
+def _entry_with(server: Server, pointer: Pointer) -> Entry:
+    for entry in server.entries:
+        if pointer[0] in entry.values:
+            return entry
+    return server.entries[0]
+
+
+def _written(entry: Entry, *pointer: str | int) -> Any:
+    node = entry.layer.document.find((*entry.pointer, *pointer))
+    if node is None:
+        return None
+    return node.value
+
+
+def _url_as_command(server: Server, entry: Entry) -> Finding:
+    autofix = None
+    if not entry.values.get("args") and not entry.values.get("env") and "url" not in entry.values:
+        autofix = Autofix(
+            summary=f"turn command of {server.name} into url",
+            edit=partial(_turn_into_url, pointer=entry.pointer),
+        )
+    return Finding(
+        message=f"{server.name} cannot start, because its command is a URL",
+        fix='write "url" in place of "command"',
+        autofix=autofix,
+    )
+
+
+def _turn_into_url(editor: Editor, pointer: Pointer) -> None:
+    editor.rename_key((*pointer, "command"), "url")
+    if editor.value((*pointer, "type")) == "stdio":
+        editor.remove((*pointer, "type"))
+
+
+def _arguments_in_command(server: Server, entry: Entry) -> Finding:
+    message = f"the command of {server.name} holds arguments, but is taken as one program's name"
+    command = str(_written(entry, "command"))
+    if re.search(_SHELL_SYNTAX, command):
+        fix = (
+            "keep only the program in command, with its arguments in args, its variables in env "
+            "and its folder in cwd; no shell reads this line"
+        )
+        return Finding(message=message, fix=fix)
+
+    try:
+        words = shlex.split(command)
+    except ValueError:  # a quote is not closed
+        words = []
+    autofix = None
+    if len(words) > 1 and isinstance(entry.values.get("args", []), list):
+        autofix = Autofix(
+            summary=f"move the arguments of {server.name} from command to args",
+            edit=partial(_split_command, pointer=entry.pointer, words=words),
+        )
+    fix = "keep only the program in command, and make each argument an item of args"
+    return Finding(message=message, fix=fix, autofix=autofix)
+
+
+def _split_command(editor: Editor, pointer: Pointer, words: list[str]) -> None:
+    program, *args = words
+    editor.set_value((*pointer, "command"), program)
+    args_pointer = (*pointer, "args")
+    existing = editor.value(args_pointer) or []
+    all_args = [*args, *existing]
+    # The items are rewritten where they are, so that comments in the list stay.
+    for index in range(len(existing)):
+        editor.set_value((*args_pointer, index), all_args[index])
+    editor.extend(args_pointer, all_args[len(existing) :])
+
+
+def _tilde(server: Server, entry: Entry, pointers: list[Pointer]) -> Finding:
+    home = "${USERPROFILE}" if sys.platform == "win32" else "${HOME}"
+    values = {}
+    for pointer in pointers:
+        written = _written(entry, *pointer)
+        if isinstance(written, str) and re.match(TILDE, written):
+            values[(*entry.pointer, *pointer)] = re.sub(TILDE, rf"\1{home}", written)
+
+    places = listing(dotted(pointer) for pointer in pointers)
+    message = f"{server.name} has a ~ in {places}, and no shell is there to expand it"
+    if not values:
+        return Finding(message=message, fix="write the full path in the variable that it uses")
+    autofix = Autofix(
+        summary=f"replace ~ with {home} in {places} of {server.name}",
+        edit=partial(Editor.set_values, values=values),
+    )
+    return Finding(message=message, fix=f"write {home} in place of ~", autofix=autofix)
+
+
+def _extension_path(server: Server, kind: str, pointers: list[Pointer]) -> Finding:
+    assert server.extension
+    extension = server.extension.name
+    places = listing(dotted(pointer) for pointer in pointers)
+    if kind == "missing":
+        return Finding(
+            message=f"extension {extension} lacks the file that {server.name} names in {places}",
+            fix=(
+                f"run `gemini extensions update {extension}` or reinstall it; "
+                "if you have its source, build it"
+            ),
+        )
+    return Finding(
+        message=(
+            f"{server.name} starts in the project's folder, but the path in {places} "
+            f"is relative to extension {extension}"
+        ),
+        fix="put ${extensionPath}${/} in front of the path, or ask the extension's author to",
+    )
+
+
+BROKEN_COMMAND = Rule(
+    id="broken-command",
+    severity="error",
+    check=command_findings,
+    summary="A server's command, args or cwd cannot work as written",
+    explanation=(
+        "Gemini CLI starts a server without a shell, so the command is one program, not a URL or "
+        "a command line, and ~ is not expanded. An extension's server starts in the project's "
+        "folder, so paths to its own files need ${extensionPath}, and those files must exist. "
+        "Where the server may still start this is a warning, and for ~ in an ordinary "
+        "argument it is a note."
+    ),
+    before='"docs": {"command": "node ~/docs/server.js"}',
+    after='"docs": {"command": "node", "args": ["${HOME}/docs/server.js"]}',
+)
