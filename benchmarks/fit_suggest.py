@@ -75,11 +75,7 @@ def make_examples(labelled_tasks, areas):
 
 
 def areas_holding(labels, areas):
-    holding = []
-    for area in areas:
-        if any(label(tool.outcome) in labels for tool in area.tools):
-            holding.append(area)
-    return holding
+    return [area for area in areas if any(label(tool.outcome) in labels for tool in area.tools)]
 
 
 def word_pairs(examples):

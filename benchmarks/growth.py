@@ -84,9 +84,10 @@ def settings_text(size, names):
             servers[f"s_{number}"] = entry
     if size.has_typos:
         servers["s1"]["includeTools"] = [name[:-3] + name[-2:] for name in names]
-    lines = []
-    for number in range(size.kilobytes * 10):
-        lines.append(f'    "note{number:06}": ["{"x" * 40}", {number:6}], // {"y" * 22}\n')
+    lines = [
+        f'    "note{number:06}": ["{"x" * 40}", {number:6}], // {"y" * 22}\n'
+        for number in range(size.kilobytes * 10)
+    ]
     notes = f'  "notes": {{\n{"".join(lines)}    "last": 0\n  }},\n'
     return "{\n" + notes + json.dumps({"mcpServers": servers}, indent=2).removeprefix("{\n")
 

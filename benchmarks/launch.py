@@ -20,7 +20,7 @@ from tempfile import TemporaryDirectory
 from harness import MCPBUDGET, Project, report
 from speed import SIX
 
-from mcpbudget.gemini.real.fake_api import FakeApi
+from mcpbudget.real.fake_api import FakeApi
 
 PLAIN = "gemini -i hello"
 HOOKED = f'eval "$(mcpbudget shell-init bash)"; {PLAIN}'

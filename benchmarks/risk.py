@@ -9,7 +9,7 @@ from pathlib import Path
 
 from harness import report
 
-from mcpbudget.risk import assess
+from mcpbudget.tools.risk import assess
 
 
 def annotated_tools(folder):

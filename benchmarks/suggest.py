@@ -14,12 +14,12 @@ from collections import Counter
 from pathlib import Path
 from statistics import mean
 
-from mcpbudget.core.terms import terms
 from mcpbudget.gemini.catalog import tool_from
 from mcpbudget.gemini.names import sent_name
 from mcpbudget.gemini.outcome import ToolOutcome
 from mcpbudget.rules.finding import Budget
 from mcpbudget.suggest.draft import Sources, draft
+from mcpbudget.tools.terms import terms
 
 BUDGET = 20
 TASKS = Path(__file__).parent / "tasks"

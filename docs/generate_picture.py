@@ -12,7 +12,7 @@ from pathlib import Path
 from mcpbudget.gemini.catalog import Catalog, tool_from
 from mcpbudget.gemini.history import Usage
 from mcpbudget.picker.app import Picker
-from mcpbudget.picker.input import PickerInput
+from mcpbudget.picker.ticks import PickerInput
 from mcpbudget.profiles import editing
 from mcpbudget.project import Limits, open_project
 

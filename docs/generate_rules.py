@@ -2,7 +2,7 @@
 
 from textwrap import fill
 
-from mcpbudget.report.markdown import escape
+from mcpbudget.report.ci import escape
 from mcpbudget.rules import RULES
 
 INTRODUCTION = """\

@@ -1,12 +1,13 @@
 """Know exactly which MCP tools Gemini CLI will send, and keep them within a budget."""
 
+from mcpbudget.core import __version__ as __version__
+
 TYPE_CHECKING = False  # importing it from typing would slow a shell prompt down
 if TYPE_CHECKING:
     from mcpbudget.api import Finding, Report, Server, Tool, check
     from mcpbudget.core.errors import UserError
 
 __all__ = ["Finding", "Report", "Server", "Tool", "UserError", "check"]
-__version__ = "0.1.0"
 
 
 def __getattr__(name: str) -> object:

@@ -1,3 +1,3 @@
-from mcpbudget.cli import main
+from mcpbudget.commands import main
 
 main()

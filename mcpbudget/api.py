@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
+from mcpbudget.check.paths import survey
 from mcpbudget.core.errors import UserError
-from mcpbudget.jobs.surveying import survey
 from mcpbudget.project import Limits, open_project
 from mcpbudget.report import json
 

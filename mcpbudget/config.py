@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.files import Files
 from mcpbudget.core.folders import is_repository
-from mcpbudget.core.schema import load_schema
-from mcpbudget.core.tomlfile import TomlFile
 from mcpbudget.core.words import did_you_mean
 from mcpbudget.gemini import keys
+from mcpbudget.syntax.schema import load_schema
+from mcpbudget.syntax.toml import TomlFile
 
 DEFAULT_BUDGET = 40
 CONFIG_NAME = "mcpbudget.toml"
@@ -84,7 +84,7 @@ def _profile_folders(folders: Sequence[Path], written: str) -> list[Path]:
     found = [_resolve(root, written)]
     for folder in above:
         candidate = _resolve(folder, written)
-        if holds_profiles(str(candidate)):
+        if _holds_profiles(str(candidate)):
             found.append(candidate)
     return found
 
@@ -123,14 +123,14 @@ def project_root(folders: list[str], settings: str) -> str:
         for name in (CONFIG_NAME, settings):
             if os.path.lexists(os.path.join(folder, name)):
                 return folder
-        if holds_profiles(os.path.join(folder, PROFILES_FOLDER)):
+        if _holds_profiles(os.path.join(folder, PROFILES_FOLDER)):
             return folder
     if is_repository(folders[-1]):
         return folders[-1]
     return folders[0]
 
 
-def holds_profiles(folder: str) -> bool:
+def _holds_profiles(folder: str) -> bool:
     """The name alone says little, since source code is often in a folder called profiles."""
     files = Files()
     return any(is_profile(files, path) for path in files.children(Path(folder)))

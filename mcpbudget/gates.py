@@ -14,10 +14,10 @@ from mcpbudget.core.errors import Refusal, UserError
 from mcpbudget.core.git import NoAnswerError, is_tracked_link
 from mcpbudget.core.source import display_path, whole_file
 from mcpbudget.core.words import listing
+from mcpbudget.gemini.places import is_workflow
 from mcpbudget.gemini.servers import Server
 from mcpbudget.gemini.setup import Setup
-from mcpbudget.gemini.target import launch_line
-from mcpbudget.gemini.workflow_files import is_workflow
+from mcpbudget.probe.target import launch_line
 from mcpbudget.project import Project
 
 _MOST_NAMED = 1000  # a long list must not push a variable out of sight

@@ -18,14 +18,13 @@ from mcpbudget.core.storage import config_folder, home_folder
 from mcpbudget.gemini import keys
 from mcpbudget.gemini.catalog import Catalog, Failure, Knowledge
 from mcpbudget.gemini.launch import Launch
-from mcpbudget.gemini.layers import Settings
 from mcpbudget.gemini.outcome import Prediction
-from mcpbudget.gemini.places import Places
+from mcpbudget.gemini.places import Places, is_workflow, repository_of
 from mcpbudget.gemini.predict import agent_outcome, predict
 from mcpbudget.gemini.servers import Server
+from mcpbudget.gemini.settings import Settings
 from mcpbudget.gemini.setup import Setup, load
 from mcpbudget.gemini.trust import folder_trust
-from mcpbudget.gemini.workflow_files import is_workflow, repository_of
 from mcpbudget.probe.cache import Cache
 from mcpbudget.probe.lock import LOCK_NAME, Locked, launch_hash, read_lock
 from mcpbudget.rules import RULES, apply_rules

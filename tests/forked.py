@@ -9,13 +9,13 @@ import traceback
 from importlib import import_module
 from tempfile import TemporaryFile
 
-from mcpbudget import cli
-from mcpbudget.cli.app import COMMANDS
+from mcpbudget import commands
+from mcpbudget.commands.main import COMMANDS
 
 LONGEST_RUN_SECONDS = 180
 
 for command in COMMANDS:
-    import_module(f"mcpbudget.cli.{command.replace('-', '_')}")
+    import_module(f"mcpbudget.commands.{command.replace('-', '_')}")
 
 
 def command_line(args):
@@ -73,9 +73,9 @@ def _status_of_main():
     try:
         if sys.argv[1:2] == ["gemini"]:
             del sys.argv[1]
-            cli.gemini()
+            commands.gemini()
         else:
-            cli.main()
+            commands.main()
     except SystemExit as ending:
         return ending.code or 0
     except BaseException:

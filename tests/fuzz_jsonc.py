@@ -20,8 +20,7 @@ with atheris.instrument_imports(include=["mcpbudget"]):
 
     from mcpbudget.core.errors import LimitError
     from mcpbudget.core.source import decode, encode
-    from mcpbudget.jsonc import JsoncError, parse_text
-    from mcpbudget.jsonc.parse import repaired
+    from mcpbudget.syntax.jsonc import JsoncError, parse_text, repaired
 
 MOST_EDITS = 8
 

@@ -20,7 +20,7 @@ from contextlib import redirect_stderr, redirect_stdout
 from io import StringIO
 from pathlib import Path
 
-from mcpbudget import cli
+from mcpbudget import commands
 
 SETTINGS = Path(".gemini/settings.json")
 FILE_OPERATIONS = ("open", "fsync", "replace", "unlink", "chmod", "mkdir")
@@ -66,7 +66,7 @@ def use(profile):
     sys.argv = ["mcpbudget", "use", profile]
     try:
         with redirect_stdout(StringIO()), redirect_stderr(StringIO()):
-            cli.main()
+            commands.main()
     except SystemExit as ending:
         return ending.code
     return 0

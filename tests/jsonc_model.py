@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from mcpbudget.core.errors import UserError
-from mcpbudget.jsonc.edit import Editor
+from mcpbudget.syntax.edit import Editor
 
 INVALID = object()
 KEYS = ["a", "b", "c", "", 'q"', "日本", "\u2028", 0, 1, 7]

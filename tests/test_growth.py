@@ -8,13 +8,13 @@ import random
 import pytest
 from support import SETTINGS
 
-from mcpbudget.jobs import fixing
-from mcpbudget.jobs.profile_checks import check_profile, summarize_profiles
-from mcpbudget.jsonc.parse import _Parser
+from mcpbudget.check import fixing
+from mcpbudget.check.profiles import check_profile, summarize_profiles
 from mcpbudget.profiles.current import named_profile
 from mcpbudget.profiles.store import Snapshot, Switch
 from mcpbudget.profiles.undo import own_settings
 from mcpbudget.project import Limits, open_project
+from mcpbudget.syntax.jsonc import _Parser
 
 TOOLS = ["read_file", "write_file", "list_files"]
 MISTAKES = [

@@ -15,9 +15,9 @@ from support import MCPBUDGET, eventually, faulty, is_alive, listed, posix, stub
 from mcpbudget.core.errors import LimitError
 from mcpbudget.core.files import source_of
 from mcpbudget.core.processes import Supervisor
-from mcpbudget.core.tomlfile import TomlFile, toml_value
-from mcpbudget.gemini.target import Target
 from mcpbudget.probe import runner
+from mcpbudget.probe.target import Target
+from mcpbudget.syntax.toml import TomlFile, toml_value
 
 # Notes its id, says how many servers are alive, and never answers.
 COUNTING = """

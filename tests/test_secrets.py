@@ -16,12 +16,12 @@ from mcpbudget import rules
 from mcpbudget.core.arguments import masked_arguments
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.source import Source
-from mcpbudget.core.tomlfile import TomlFile
 from mcpbudget.probe.lock import launch_hash
 from mcpbudget.project import open_project
 from mcpbudget.report.quoting import excerpt
 from mcpbudget.report.style import Style
 from mcpbudget.rules.finding import Budget, Context, Finding, Rule
+from mcpbudget.syntax.toml import TomlFile
 
 # A command line with PW in each password, and how it is shown.
 PASSWORDS = [

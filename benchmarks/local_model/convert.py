@@ -36,9 +36,9 @@ def add_vocabulary(writer, folder):
     ids = tokenizer["model"]["vocab"]
     special = {token["content"] for token in tokenizer["added_tokens"]}
     tokens = sorted(ids, key=ids.get)
-    kinds = []
-    for token in tokens:
-        kinds.append(gguf.TokenType.CONTROL if token in special else gguf.TokenType.NORMAL)
+    kinds = [
+        gguf.TokenType.CONTROL if token in special else gguf.TokenType.NORMAL for token in tokens
+    ]
     writer.add_tokenizer_model("gpt2")
     writer.add_tokenizer_pre("smollm")
     writer.add_token_list(tokens)

@@ -103,8 +103,10 @@ def _places(
 
 def _passwords(args: Sequence[str]) -> Iterator[_Place]:
     flags = [_LOGIN]
-    for program in _programs(args) & _PASSWORD_FLAG_OF.keys():
-        flags.append((_PASSWORD_FLAG_OF[program], r"(.+)"))
+    flags += [
+        (_PASSWORD_FLAG_OF[program], r"(.+)")
+        for program in _programs(args) & _PASSWORD_FLAG_OF.keys()
+    ]
     for flag, form in flags:
         for index, match in _flag_values(args, flag, form):
             yield index, match.span(1)

@@ -1,9 +1,11 @@
-"""Finds the project that a folder belongs to.
+"""The user's own folders, and those of a project.
 
-A shell prompt runs this, so it imports nothing but `os`, and paths are strings.
+A shell prompt needs them and pathlib loads slowly, so they are strings.
 """
 
 import os
+import sys
+from collections.abc import Mapping
 
 _WORLD_WRITABLE = 0o002
 _STICKY = 0o1000
@@ -50,3 +52,35 @@ def _own_folders(folders: list[str]) -> list[str]:
             break
         own.append(folder)
     return own
+
+
+def home_path(env: Mapping[str, str]) -> str:
+    variable = "USERPROFILE" if sys.platform == "win32" else "HOME"
+    return env.get(variable) or os.path.expanduser("~")
+
+
+def config_path(env: Mapping[str, str]) -> str:
+    return _user_folder(env, xdg="XDG_CONFIG_HOME", windows="APPDATA", default=".config")
+
+
+def cache_path(env: Mapping[str, str]) -> str:
+    return _user_folder(env, xdg="XDG_CACHE_HOME", windows="LOCALAPPDATA", default=".cache")
+
+
+def state_path(env: Mapping[str, str]) -> str:
+    folder = _user_folder(env, xdg="XDG_STATE_HOME", windows="LOCALAPPDATA", default=".local/state")
+    if os.path.normpath(folder) == os.path.normpath(cache_path(env)):
+        return os.path.join(folder, "state")
+    return folder
+
+
+def _user_folder(env: Mapping[str, str], *, xdg: str, windows: str, default: str) -> str:
+    """mcpbudget's folder under the first of two variables that is set, or else under home."""
+    # A relative path would put our records, which we believe, into whatever folder we are in.
+    if os.path.isabs(env.get(xdg, "")):
+        base = env[xdg]
+    elif sys.platform == "win32" and env.get(windows):
+        base = env[windows]
+    else:
+        base = os.path.join(home_path(env), default)
+    return os.path.join(base, "mcpbudget")

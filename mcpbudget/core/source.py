@@ -19,8 +19,7 @@ class Source:
     def line_starts(self) -> list[int]:
         """The offset at which each line begins."""
         starts = [0]
-        for line_break in re.finditer("\n", self.text):
-            starts.append(line_break.end())
+        starts += [line_break.end() for line_break in re.finditer("\n", self.text)]
         return starts
 
     def at(self, start: int = 0, end: int = 0) -> "Location":

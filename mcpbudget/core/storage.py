@@ -9,26 +9,26 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from mcpbudget.core import homes
+from mcpbudget.core.folders import cache_path, config_path, home_path, state_path
 
 PRIVATE = 0o600
 
 
 def config_folder(env: Mapping[str, str]) -> Path:
-    return Path(homes.config(env))
+    return Path(config_path(env))
 
 
 def cache_folder(env: Mapping[str, str]) -> Path:
-    return Path(homes.cache(env))
+    return Path(cache_path(env))
 
 
 def state_folder(env: Mapping[str, str]) -> Path:
     """For what must outlive a cleaned cache, and does not belong in a project."""
-    return Path(homes.state(env))
+    return Path(state_path(env))
 
 
 def home_folder(env: Mapping[str, str]) -> Path:
-    return Path(homes.home(env))
+    return Path(home_path(env))
 
 
 def digest(value: object) -> str:

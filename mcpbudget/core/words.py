@@ -78,3 +78,12 @@ def _plain_form(word: str) -> str:
 def split_humps(name: str) -> str:
     """`getUserID` gives `get_User_ID`."""
     return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", name)
+
+
+def escape_commands(text: str) -> str:
+    """Escapes `##[`, `##vso[` and their like, which runners obey anywhere in a line.
+
+    JSON and TOML both read the escape as the same character. A command that starts with `::`
+    counts only at the start of a line, where neither format has a string's text.
+    """
+    return re.sub(r"##(?=\w*\[)", r"#\\u0023", text)

@@ -1,5 +1,6 @@
 """Sub-agents, and the MCP tools that each gets when it is invoked. None is in the main request."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -7,17 +8,20 @@ from typing import Any
 from mcpbudget.core.errors import LimitError, UserError
 from mcpbudget.core.files import Files
 from mcpbudget.core.source import whole_file
-from mcpbudget.core.values import as_object
-from mcpbudget.gemini.agent_validation import faults, is_remote
+from mcpbudget.core.values import as_list, as_object
+from mcpbudget.core.words import did_you_mean, listing
+from mcpbudget.gemini.builtins import ALIASES, CLASS_NAMES
 from mcpbudget.gemini.connection import connection_of
 from mcpbudget.gemini.launch import Launch
-from mcpbudget.gemini.layers import Layer, Settings
+from mcpbudget.gemini.merging import switch_off
+from mcpbudget.gemini.names import sent_name
 from mcpbudget.gemini.places import Places
 from mcpbudget.gemini.problems import Problem
-from mcpbudget.gemini.server_switches import switch_off
 from mcpbudget.gemini.servers import Agent, Entry, Server
-from mcpbudget.jsonc import Document
-from mcpbudget.jsonc.front_matter import parse_front_matter
+from mcpbudget.gemini.settings import Layer, Settings
+from mcpbudget.syntax.jsonc import Document
+from mcpbudget.syntax.schema import Pointer, Violation, violations
+from mcpbudget.syntax.yaml import parse_front_matter
 
 _BUILT_IN_AGENTS = ("codebase_investigator", "cli_help", "generalist")
 # An agent's server has its own spelling for three keys, and ignores the spelling of the settings.
@@ -26,6 +30,9 @@ _SETTINGS_KEYS = {
     "include_tools": "includeTools",
     "exclude_tools": "excludeTools",
 }
+_REMOTE_CARD_KEYS = ("agent_card_url", "agent_card_json")
+_REMOTE_KEYS = ("kind", "name", "description", "display_name", "auth", *_REMOTE_CARD_KEYS)
+_BUILT_IN_NAMES = {*CLASS_NAMES, *ALIASES, "read_many_files", "get_internal_docs", "complete_task"}
 
 
 def read_agents(
@@ -40,7 +47,7 @@ def read_agents(
     agents: dict[str, Agent] = {}
     for path, origin in paths.items():
         document = _valid_definition(files, path, problems)
-        if document is None or is_remote(document.root.value):
+        if document is None or _is_remote(document.root.value):
             continue
         name = document.root.value["name"]
         if settings.get("agents", "overrides", name, "enabled") is False:
@@ -70,7 +77,7 @@ def _valid_definition(files: Files, path: Path, problems: list[Problem]) -> Docu
         if not source.encoding.startswith("utf-8"):
             raise UserError("it is not saved as UTF-8", "save it as UTF-8", whole_file(path))
         document = parse_front_matter(source)
-        errors = list(faults(document))
+        errors = list(_faults(document))
     except UserError as error:
         errors = [error]
     for fault in errors:
@@ -114,3 +121,101 @@ def _ignored_keys(document: Document) -> Iterator[Problem]:
                 message = f"a sub-agent's server ignores {settings_key}"
                 place = document.locate(("mcp_servers", name, settings_key))
                 yield Problem("agent", message, f"write {agent_key}", place)
+
+
+_BUILT_IN_NAMES -= {"list_background_processes", "read_background_output"}
+_MCP_NAME = r"mcp_[A-Za-z0-9.:-]+_(?:\*|(?!_+$)[\w.:-]+)"
+_NAMES_IN_OTHER_CLIENTS = {
+    "Read": "read_file",
+    "Write": "write_file",
+    "Edit": "replace",
+    "Bash": "run_shell_command",
+    "Grep": "grep_search",
+    "Glob": "glob",
+    "LS": "list_directory",
+    "WebFetch": "web_fetch",
+    "WebSearch": "google_web_search",
+    "TodoWrite": "write_todos",
+}
+
+
+def _is_remote(values: Any) -> bool:
+    """A remote agent runs elsewhere, and gets none of this session's tools."""
+    if isinstance(values, list):
+        return True
+    fields = as_object(values)
+    return fields.get("kind") == "remote" or any(key in fields for key in _REMOTE_CARD_KEYS)
+
+
+def _faults(document: Document) -> Iterator[UserError]:
+    values = document.root.value
+    if isinstance(values, list):
+        for index, item in enumerate(values):
+            yield from _remote_faults(document, (index,), as_object(item))
+    elif _is_remote(values):
+        yield from _remote_faults(document, (), values)
+    else:
+        yield from _local_faults(document)
+
+
+def _local_faults(document: Document) -> Iterator[UserError]:
+    for violation in violations(document.root.value, "gemini-agent"):
+        yield UserError(violation.message, _fix_for(violation), document.locate(violation.pointer))
+    values = as_object(document.root.value)
+    yield from _name_faults(document, (), values)
+    if values.get("description") == "":
+        place = document.locate(("description",))
+        yield UserError("its description is empty", "say what the agent is for", place)
+    for index, name in enumerate(as_list(values.get("tools"))):
+        if isinstance(name, str) and not _is_tool_name(name):
+            message = f'"{name}" is not the name of a tool'
+            yield UserError(message, _tool_name_fix(name), document.locate(("tools", index)))
+
+
+def _remote_faults(document: Document, at: Pointer, values: dict[str, Any]) -> Iterator[UserError]:
+    for key in values:
+        if key not in _REMOTE_KEYS:
+            fix = did_you_mean(key, _REMOTE_KEYS, "remove it")
+            yield UserError(f'a remote agent has no key "{key}"', fix, document.locate((*at, key)))
+    cards = [key for key in _REMOTE_CARD_KEYS if key in values]
+    if len(cards) != 1 or "name" not in values:
+        message = "a remote agent needs a name, and either agent_card_url or agent_card_json"
+        yield UserError(message, "give it those", document.locate(at))
+    yield from _name_faults(document, at, values)
+
+
+def _name_faults(document: Document, at: Pointer, values: dict[str, Any]) -> Iterator[UserError]:
+    name = values.get("name")
+    if isinstance(name, str) and not re.fullmatch("[a-z0-9_-]+", name):
+        fix = "use only small letters, digits, dashes and underscores"
+        yield UserError("its name is not valid", fix, document.locate((*at, "name")))
+
+
+def _fix_for(violation: Violation) -> str:
+    known = violation.known_keys
+    if known:
+        choices = f"remove it; the keys are {listing(known, len(known))}"
+        return did_you_mean(str(violation.pointer[-1]), known, choices)
+    if violation.expected:
+        return f"make it {violation.expected}"
+    return "add it"
+
+
+def _is_tool_name(name: str) -> bool:
+    if name in _BUILT_IN_NAMES or name in ("*", "mcp_*") or name.startswith("discovered_tool_"):
+        return True
+    return re.fullmatch(_MCP_NAME, name, re.ASCII) is not None
+
+
+def _tool_name_fix(name: str) -> str:
+    if name in _NAMES_IN_OTHER_CLIENTS:
+        return f"write {_NAMES_IN_OTHER_CLIENTS[name]}"
+    qualified = re.fullmatch(r"(.+?)(?:(?:__|/)(.+))?", name.removeprefix("mcp__"))
+    if qualified and (qualified[2] or name.startswith("mcp__")):
+        server = qualified[1]
+        tool = qualified[2] or "*"
+        meant = sent_name(server, "") + "*" if tool == "*" else sent_name(server, tool)
+        if _is_tool_name(meant):
+            return f"write {meant}"
+    otherwise = "write a tool of a server as mcp_SERVER_TOOL; `mcpbudget tools` lists the names"
+    return did_you_mean(name, _BUILT_IN_NAMES, otherwise)

@@ -2,7 +2,7 @@
 
 import re
 
-from mcpbudget.gemini.layers import Settings
+from mcpbudget.gemini.settings import Settings
 
 TRACKER_TOOLS = {
     "tracker_create_task": "TrackerCreateTaskTool",

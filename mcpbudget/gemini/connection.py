@@ -2,13 +2,14 @@
 
 import os
 import re
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from mcpbudget.core.values import as_object
 from mcpbudget.gemini.javascript import to_string
-from mcpbudget.gemini.layers import Settings
+from mcpbudget.gemini.settings import Settings
 
 CLIENT_NAME = "gemini-cli-mcp-client"
 
@@ -39,6 +40,10 @@ _SECRET_VALUE = (
     r"|(?:gh[pousr]|github_pat)_\w{36}|AIzaSy[\w-]{33}|AKIA[A-Z0-9]{16}"
     r"|eyJ[\w-]*\.[\w-]*\.|[sr]k_(?:live|test)_[0-9a-z]{24}|xox[abpr]-[a-z0-9-]"
 )
+_REFERENCE = r"(?<!\\)\$(?:\{(?P<braced>[^{}]+)\}|(?P<bare>[A-Za-z_][A-Za-z0-9_]*))"
+# Variables that refer to each other can make the text grow without end.
+_MOST_STEPS = 1000
+_LONGEST = 1_000_000
 
 
 class Connection(NamedTuple):
@@ -112,6 +117,41 @@ def settable(variables: Mapping[str, Any]) -> dict[str, Any]:
 
 def passed_values(values: Mapping[str, Any], inherited: Mapping[str, str]) -> dict[str, str]:
     """An entry's `env` or `headers` as the server receives them, expanded a second time."""
-    from mcpbudget.gemini.second_expansion import expand_again
-
     return {name: expand_again(to_string(value), inherited) for name, value in values.items()}
+
+
+def expand_again(text: str, env: Mapping[str, str]) -> str:
+    if sys.platform == "win32":
+        text = re.sub(r"%(\w+)%", lambda match: env.get(match[1], ""), text)
+    earlier_texts = set()
+    for _ in range(_MOST_STEPS):
+        reference = re.search(_REFERENCE, text)
+        if reference is None:
+            break
+        earlier_texts.add(text)
+        value = _value_of(reference["braced"] or reference["bare"], env, earlier_texts)
+        if len(text) * (1 + value.count("$`") + value.count("$'")) > _LONGEST:
+            break
+        text = _replace_first(text, reference[0], value)
+    return text.replace("\\$", "$")
+
+
+def _value_of(expression: str, env: Mapping[str, str], earlier_texts: set[str]) -> str:
+    name = expression
+    operator = alternative = ""
+    found = re.search(":?[-+]", expression)
+    if found:
+        name, operator, alternative = expression.partition(found[0])
+    value = env.get(name, "")
+    if operator.endswith("+"):
+        return alternative if value else ""
+    if not value or value in earlier_texts:
+        return alternative
+    return value
+
+
+def _replace_first(text: str, old: str, new: str) -> str:
+    """As JavaScript replaces text: `$$`, and three other pairs, have a meaning in `new`."""
+    before, _, after = text.partition(old)
+    meanings = {"$$": "$", "$&": old, "$`": before, "$'": after}
+    return before + re.sub(r"\$[$&`']", lambda pair: meanings[pair[0]], new) + after

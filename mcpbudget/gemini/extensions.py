@@ -14,9 +14,9 @@ from mcpbudget.core.source import whole_file
 from mcpbudget.core.values import as_list, as_object, strings
 from mcpbudget.core.words import did_you_mean
 from mcpbudget.gemini.launch import Launch
-from mcpbudget.gemini.layers import Layer, Settings, read_object
 from mcpbudget.gemini.places import Places
 from mcpbudget.gemini.problems import Problem, Reason, fatal
+from mcpbudget.gemini.settings import Layer, Settings, read_object
 from mcpbudget.gemini.variables import expand, read_dotenv
 
 _NAME = "[A-Za-z0-9-]+"

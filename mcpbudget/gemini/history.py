@@ -14,8 +14,8 @@ from mcpbudget.core.files import Files, same_file
 from mcpbudget.core.source import display_path
 from mcpbudget.core.values import as_list, as_object
 from mcpbudget.core.words import listing
-from mcpbudget.gemini.layers import read_object
 from mcpbudget.gemini.places import Places
+from mcpbudget.gemini.settings import read_object
 
 _LONG_LINE_BYTES = 2**20  # a line this long is streamed instead of being parsed whole
 _CHUNK_BYTES = 2**16
@@ -39,9 +39,11 @@ def chat_files(places: Places) -> list[Path]:
     paths = []
     for slug in _project_slugs(places):
         chats_folder = places.user_folder / "tmp" / slug / "chats"
-        for path in chats_folder.rglob("*.json*"):
-            if path.suffix in (".json", ".jsonl") and path.is_file():
-                paths.append(path)
+        paths += [
+            path
+            for path in chats_folder.rglob("*.json*")
+            if path.suffix in (".json", ".jsonl") and path.is_file()
+        ]
     return sorted(paths)
 
 

@@ -72,11 +72,12 @@ class Launch(NamedTuple):
             "--approval-mode": (self.approval_mode,),
             "--model": (self.model,),
         }
-        arguments = []
-        for flag, values in values_by_flag.items():
-            for value in values:
-                if value:
-                    arguments.append(f"{flag}={value}")
+        arguments = [
+            f"{flag}={value}"
+            for flag, values in values_by_flag.items()
+            for value in values
+            if value
+        ]
         if self.skip_trust:
             arguments.append("--skip-trust")
         return arguments

@@ -8,6 +8,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from mcpbudget.core.errors import UserError
+from mcpbudget.core.files import Files
 from mcpbudget.core.storage import home_folder
 
 USER_POLICIES = "~/.gemini/policies"
@@ -16,6 +18,8 @@ _SYSTEM_FOLDERS = {
     "darwin": "/Library/Application Support/GeminiCli",
     "win32": r"C:\ProgramData\gemini-cli",
 }
+ACTION = "google-github-actions/run-gemini-cli"
+GITHUB_FOLDER = ".github"
 
 
 class Places(NamedTuple):
@@ -100,3 +104,34 @@ def only_root_can_write(path: Path) -> bool:
         if status.st_uid != 0 or status.st_mode & (stat.S_IWGRP | stat.S_IWOTH):
             return False
     return True
+
+
+def is_workflow(path: Path) -> bool:
+    return path.suffix in (".yml", ".yaml")
+
+
+def repository_of(workflow: Path) -> Path | None:
+    """The folder that the workflow's steps run in, if its path tells."""
+    for parent in workflow.parents:
+        if parent.name == GITHUB_FOLDER:
+            return parent.parent
+    return None
+
+
+def workflows_in(files: Files, folder: Path) -> list[Path]:
+    """The workflows and local actions that name the action. One that cannot be read might."""
+    paths = files.children(folder / GITHUB_FOLDER / "workflows")
+    actions = [folder]
+    for action in files.children(folder / GITHUB_FOLDER / "actions"):
+        actions += [action, *files.children(action)]
+    for action in actions:
+        paths = [*paths, action / "action.yml", action / "action.yaml"]
+    return [path for path in paths if is_workflow(path) and _may_use_the_action(files, path)]
+
+
+def _may_use_the_action(files: Files, path: Path) -> bool:
+    try:
+        source = files.source(path)
+    except UserError:
+        return True
+    return source is not None and f"{ACTION}@" in source.text.lower()

@@ -8,10 +8,8 @@ from typing import Any
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.files import Files
 from mcpbudget.core.source import Location, whole_file
-from mcpbudget.core.tomlfile import TomlFile
 from mcpbudget.gemini.extensions import Extension
 from mcpbudget.gemini.launch import Launch
-from mcpbudget.gemini.layers import Settings
 from mcpbudget.gemini.places import USER_POLICIES, Places, only_root_can_write
 from mcpbudget.gemini.policy import (
     ADMIN_TIER,
@@ -23,7 +21,9 @@ from mcpbudget.gemini.policy import (
     strength_of,
 )
 from mcpbudget.gemini.problems import Problem, fatal
+from mcpbudget.gemini.settings import Settings
 from mcpbudget.gemini.variables import as_typed
+from mcpbudget.syntax.toml import TomlFile
 
 HIGHEST_PRIORITY = 999
 OUR_HEADER = "# Written by mcpbudget"

@@ -9,9 +9,9 @@ from typing import Any
 from mcpbudget.core.source import Location
 from mcpbudget.gemini.builtins import RESOURCE_TOOLS, TRACKER_TOOLS
 from mcpbudget.gemini.launch import Launch
-from mcpbudget.gemini.layers import Settings
 from mcpbudget.gemini.policy import DEFAULT_TIER, Decision, PolicyRule, qualified, strength_of
 from mcpbudget.gemini.servers import Server
+from mcpbudget.gemini.settings import Settings
 from mcpbudget.gemini.variables import part_of
 
 _PLAN = ("plan",)

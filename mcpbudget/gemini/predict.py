@@ -11,12 +11,11 @@ from functools import cached_property
 from mcpbudget.core.secrets import is_masked_name
 from mcpbudget.gemini.builtins import ALIASES, CLASS_NAMES, is_usable, registered_builtins
 from mcpbudget.gemini.catalog import HINTS, Knowledge, Tool
-from mcpbudget.gemini.filters import Filters
 from mcpbudget.gemini.names import MAX_LENGTH, bare_name, sent_name
 from mcpbudget.gemini.outcome import AgentOutcome, Prediction, ServerOutcome, Status, ToolOutcome
 from mcpbudget.gemini.policy import Policy, PolicyRule
 from mcpbudget.gemini.problems import Problem, Reason
-from mcpbudget.gemini.servers import Agent, Server
+from mcpbudget.gemini.servers import Agent, Filters, Server
 from mcpbudget.gemini.setup import Setup
 from mcpbudget.gemini.variables import Expanded, part_of
 
@@ -43,9 +42,10 @@ def predict(setup: Setup, knowledge: Mapping[str, Knowledge]) -> Prediction:
     registered = registered_builtins(setup.settings, setup.model)
     hidden = _hidden_names(setup, policy, registered)
     session = _Session(setup, policy, hidden, knowledge)
-    servers = []
-    for server in setup.servers:
-        servers.append(session.server_outcome(server, knowledge.get(server.name, Knowledge())))
+    servers = [
+        session.server_outcome(server, knowledge.get(server.name, Knowledge()))
+        for server in setup.servers
+    ]
     servers, collisions = _resolve_collisions(servers)
 
     has_resources = _has_resources(servers)
@@ -98,12 +98,15 @@ class _Session:
                 if tool.name:
                     dropped = server.off or filters.reason(tool.name)
                     tools.append(self._tool_outcome(server.name, tool.name, tool, dropped))
-            for name in catalog.past_first_page:
-                tools.append(self._tool_outcome(server.name, name, None, _PAST_FIRST_PAGE))
+            tools += [
+                self._tool_outcome(server.name, name, None, _PAST_FIRST_PAGE)
+                for name in catalog.past_first_page
+            ]
         elif not server.off:
             status, names = self._without_catalog(server, filters, knowledge)
-            for name in names:
-                tools.append(self._tool_outcome(server.name, name, None, filters.reason(name)))
+            tools += [
+                self._tool_outcome(server.name, name, None, filters.reason(name)) for name in names
+            ]
         return ServerOutcome(configured=server, status=status, knowledge=knowledge, tools=tools)
 
     def _without_catalog(
@@ -254,11 +257,11 @@ def _colliding_groups(servers: list[ServerOutcome]) -> list[list[ToolOutcome]]:
             # A tool that reaches the policy takes up its name, even if the policy then hides it.
             if tool.rule is not None:
                 by_sent_name.setdefault(tool.gemini_name, []).append(tool)
-    groups = []
-    for group in by_sent_name.values():
-        if len(group) > 1 and any(tool.loaded for tool in group):
-            groups.append(group)
-    return groups
+    return [
+        group
+        for group in by_sent_name.values()
+        if len(group) > 1 and any(tool.loaded for tool in group)
+    ]
 
 
 def _has_resources(servers: list[ServerOutcome]) -> bool:

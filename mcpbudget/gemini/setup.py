@@ -9,15 +9,14 @@ from mcpbudget.core.files import Files
 from mcpbudget.core.words import did_you_mean, listing
 from mcpbudget.gemini.extensions import Extension, read_extensions, read_own_extension
 from mcpbudget.gemini.launch import APPROVAL_MODES, Launch
-from mcpbudget.gemini.layers import Layer, Settings, crashes, read_settings
+from mcpbudget.gemini.merging import merge_servers, switch_off
 from mcpbudget.gemini.places import Places
 from mcpbudget.gemini.policy import PolicyRule
 from mcpbudget.gemini.policy_files import read_policies
 from mcpbudget.gemini.policy_sources import default_rules, settings_rules
 from mcpbudget.gemini.problems import Problem, Reason, fatal
-from mcpbudget.gemini.server_merging import merge_servers
-from mcpbudget.gemini.server_switches import switch_off
 from mcpbudget.gemini.servers import Agent, Server
+from mcpbudget.gemini.settings import Layer, Settings, crashes, read_settings
 from mcpbudget.gemini.trust import Trust, folder_trust, headless_refusal, session_trust
 from mcpbudget.gemini.variables import from_dotenv
 
@@ -232,11 +231,11 @@ def _dotenv(files: Files, places: Places, launch: Launch, settings: Settings) ->
 
 
 def _empty_names(rules: list[PolicyRule]) -> list[Problem]:
-    problems = []
-    for rule in rules:
-        if not rule.tool:
-            problems.append(fatal(f"{rule.source} has an empty name", "remove it", rule.location))
-    return problems
+    return [
+        fatal(f"{rule.source} has an empty name", "remove it", rule.location)
+        for rule in rules
+        if not rule.tool
+    ]
 
 
 def _approval_mode(settings: Settings, launch: Launch, problems: list[Problem]) -> str:

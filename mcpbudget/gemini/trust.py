@@ -6,14 +6,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from mcpbudget import jsonc
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.files import Files
 from mcpbudget.core.source import Location
 from mcpbudget.gemini.launch import Launch
-from mcpbudget.gemini.layers import Settings, read_object
 from mcpbudget.gemini.places import Places
 from mcpbudget.gemini.problems import Problem, fatal
+from mcpbudget.gemini.settings import Settings, read_object
+from mcpbudget.syntax import jsonc
 
 _LEVELS = ("TRUST_FOLDER", "TRUST_PARENT", "DO_NOT_TRUST")
 TRUST_VARIABLE = "GEMINI_CLI_TRUST_WORKSPACE"

@@ -4,9 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from mcpbudget.lint import findings
-from mcpbudget.lint.repetition import repeated_notes, without_notes
 from mcpbudget.lint.scoring import Score, score
-from mcpbudget.lint.similarity import Pair, similar_pairs
+from mcpbudget.lint.similarity import Pair, repeated_notes, similar_pairs, without_notes
 from mcpbudget.lint.subject import LintedTool, ServerLocations
 from mcpbudget.rules.finding import Finding
 
@@ -37,8 +36,10 @@ def lint(
 
         scores = _scores_worst_first(cleaned_tools)
         scores_by_server[server] = scores
-        for finding in findings.about_server(server, tools, notes, scores, min_score):
-            all_findings.append(finding._replace(server=server, location=locations.get(server)))
+        all_findings += [
+            finding._replace(server=server, location=locations.get(server))
+            for finding in findings.about_server(server, tools, notes, scores, min_score)
+        ]
 
     pairs = similar_pairs(all_tools)
     all_findings += findings.about_pairs(pairs, locations)

@@ -7,11 +7,10 @@ from collections.abc import Iterator, Sequence
 from mcpbudget.core.words import about, count, listing
 from mcpbudget.gemini.catalog import CHARS_PER_TOKEN
 from mcpbudget.gemini.javascript import stringified_length
-from mcpbudget.gemini.replies import malformation
-from mcpbudget.lint.repetition import repeated_definitions
 from mcpbudget.lint.scoring import Score
-from mcpbudget.lint.similarity import Pair
+from mcpbudget.lint.similarity import Pair, repeated_definitions
 from mcpbudget.lint.subject import LintedTool, ServerLocations
+from mcpbudget.probe.replies import malformation
 from mcpbudget.rules.finding import Finding, Rule
 
 MOST_TOOLS = 20  # the Gemini API's guide advises 10 to 20
@@ -37,10 +36,9 @@ def about_server(
 
 
 def _low_scores(server: str, scores: Sequence[Score], min_score: int) -> Iterator[Finding]:
-    low_tools = []
-    for score in scores:
-        if score.total < min_score:
-            low_tools.append(f"{score.tool.name} ({score.total})")
+    low_tools = [
+        f"{score.tool.name} ({score.total})" for score in scores if score.total < min_score
+    ]
     if low_tools:
         how_many = count(len(low_tools), "tool")
         yield Finding(

@@ -1,16 +1,17 @@
 """100 points for a tool's name, description and schema. Every lost point has a reason."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
-from mcpbudget.core.terms import terms
 from mcpbudget.core.values import as_object
 from mcpbudget.core.words import listing
 from mcpbudget.lint import wording
-from mcpbudget.lint.arguments import Argument, arguments_of
-from mcpbudget.lint.subject import LintedTool
+from mcpbudget.lint.subject import LintedTool, normalized_text
+from mcpbudget.tools.terms import terms
 
 SCORING_VERSION = 1  # raise it with any change that can move a score
 ASPECTS = {"purpose": 20, "usage": 20, "arguments": 25, "returns": 15, "limits": 10, "examples": 10}
@@ -19,6 +20,14 @@ _PURPOSE_CHARS_READ = 600
 _ENOUGH_PURPOSE_TERMS = 8
 _ENOUGH_RESULT_TERMS = 3
 _LONGEST_USEFUL_DESCRIPTION = 2500
+_DESCRIPTION_CHARS_READ = 1000
+_CHARS_COMPARED_WITH_NAME = 200
+_CONSTRAINTS = frozenset(
+    """
+    enum const format pattern minimum maximum exclusiveMinimum exclusiveMaximum minLength maxLength
+    items properties default $ref anyOf oneOf allOf
+    """.split()
+)
 
 
 @dataclass(frozen=True)
@@ -56,7 +65,7 @@ class Score:
 def score(tool: LintedTool) -> Score:
     language = wording.language_of(tool.description)
     text = tool.description.lower()
-    arguments = arguments_of(tool)
+    arguments = _arguments_of(tool)
     losses = [
         *_purpose_losses(tool, language),
         *_usage_losses(text),
@@ -136,6 +145,35 @@ def _usage_losses(text: str) -> Iterator[Loss]:
     if not wording.WHEN_NOT.search(text):
         remedy = "name a near case, and the tool to use instead"
         yield Loss("usage", 8, "does not say when not to use it", remedy, by_wording=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Argument:
+    """One property of a tool's input schema."""
+
+    name: str
+    schema: dict[str, Any]
+    description: str  # in lower case, and empty if there is none
+
+    @property
+    def only_restates_name(self) -> bool:
+        description_terms = set(terms(self.description[:_CHARS_COMPARED_WITH_NAME]))
+        return description_terms.issubset(terms(self.name))
+
+    @property
+    def is_constrained(self) -> bool:
+        """Whether a schema keyword, or the description of a typed value, narrows the values."""
+        if self.schema.get("type") == "boolean" or not _CONSTRAINTS.isdisjoint(self.schema):
+            return True
+        return "type" in self.schema and bool(wording.STATED_FORM.search(self.description))
+
+    @property
+    def is_marked_optional(self) -> bool:
+        return "default" in self.schema or bool(wording.OPTIONAL.search(self.description))
+
+    @property
+    def has_example(self) -> bool:
+        return "examples" in self.schema or bool(wording.EXAMPLES.search(self.description))
 
 
 def _argument_losses(tool: LintedTool, arguments: list[Argument]) -> Iterator[Loss]:
@@ -225,3 +263,38 @@ def _examples_losses(tool: LintedTool, text: str, arguments: list[Argument]) -> 
         yield Loss("examples", 3, "has examples of single values only", remedy, by_wording=True)
     else:
         yield Loss("examples", 10, "has no example", remedy, by_wording=True)
+
+
+def _arguments_of(tool: LintedTool) -> list[Argument]:
+    arguments = []
+    for name, value in as_object(tool.schema.get("properties")).items():
+        schema = as_object(value)
+        description = (
+            schema.get("description")
+            or _referenced_schema(tool, schema).get("description")
+            or _line_about(name, tool.description)
+        )
+        text = normalized_text(description).lower()[:_DESCRIPTION_CHARS_READ]
+        arguments.append(Argument(name=name, schema=schema, description=text))
+    return arguments
+
+
+def _referenced_schema(tool: LintedTool, schema: dict[str, Any]) -> dict[str, Any]:
+    """The entry of the tool's $defs that this schema's $ref names, or an empty schema."""
+    definition_name = str(schema.get("$ref")).split("/")[-1]
+    definitions = as_object(tool.schema.get("$defs"))
+    return as_object(definitions.get(definition_name))
+
+
+def _line_about(name: str, tool_description: str) -> str:
+    """What follows the name in a line such as "- city: the place to look up"."""
+    if name not in tool_description:
+        return ""
+    for line in tool_description.splitlines():
+        item = line.strip(" -*`\t")
+        if not item.startswith(name):
+            continue
+        after_name = item.removeprefix(name)
+        if re.match(r"[`*]* ?[:(：-]", after_name):
+            return after_name
+    return ""

@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-from mcpbudget.core.terms import KANA, STOP_WORDS
+from mcpbudget.tools.terms import KANA, STOP_WORDS
 
 Language = Literal["english", "japanese", "other"]
 

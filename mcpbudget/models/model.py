@@ -49,9 +49,10 @@ class Model:
             return replace(self._without_key(reply), seconds=time.monotonic() - began)
 
     def _without_key(self, reply: Reply) -> Reply:
-        calls = []
-        for call in reply.calls:
-            calls.append(Call(self.redactor.text(call.name), self.redactor.json(call.arguments)))
+        calls = [
+            Call(self.redactor.text(call.name), self.redactor.json(call.arguments))
+            for call in reply.calls
+        ]
         return replace(reply, calls=calls, text=self.redactor.text(reply.text))
 
     def _model_error(self, error: ApiError) -> ModelError:

@@ -1,20 +1,55 @@
 """The picker as a whole: saving, leaving, and the questions that go with them."""
 
+from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 from textual import events
-from textual.app import App
+from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
-from textual.screen import Screen
+from textual.containers import Horizontal, Vertical
+from textual.content import Content
+from textual.screen import ModalScreen, Screen
+from textual.widgets import Button, Static
 
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.source import display_path
-from mcpbudget.picker.input import PickerInput
 from mcpbudget.picker.picking import Picking
-from mcpbudget.picker.question import QuestionBox
+from mcpbudget.picker.ticks import PickerInput
 from mcpbudget.profiles.editing import Edited
 from mcpbudget.report.style import harmless
 from mcpbudget.report.summary import amount
+
+
+class QuestionBox(ModalScreen[str]):
+    """Gives the key of the chosen answer. Escape gives an empty one."""
+
+    AUTO_FOCUS = "Button"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape", "dismiss('')"),
+        Binding("left", "app.focus_previous"),
+        Binding("right", "app.focus_next"),
+    ]
+
+    def __init__(self, lines: Sequence[str], answers: Mapping[str, str]) -> None:
+        super().__init__()
+        self._lines = lines
+        self._answers = answers
+
+    def compose(self) -> ComposeResult:
+        with Vertical():
+            for line in self._lines:
+                yield Static(Content(harmless(line)))
+            with Horizontal():
+                for key, label in self._answers.items():
+                    yield Button(f"{label} ({key})", name=key, compact=True)
+
+    def on_key(self, event: events.Key) -> None:
+        if event.key in self._answers:
+            event.stop()
+            self.dismiss(event.key)
+
+    def on_button_pressed(self, event: Button.Pressed) -> None:
+        self.dismiss(event.button.name)
 
 
 class Picker(App[None]):

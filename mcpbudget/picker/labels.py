@@ -1,17 +1,22 @@
-"""The lines of the list, and the bar above it. Nothing here is parsed as markup."""
+"""The lines of the list, the bar above it and the details. Nothing here is parsed as markup."""
 
 import math
+from collections.abc import Mapping
 
 from textual.content import Content
 
-from mcpbudget.core.words import about, count
-from mcpbudget.picker.facts import Facts
-from mcpbudget.picker.outline import Outline, Row
-from mcpbudget.picker.ticks import Ticks
-from mcpbudget.profiles.changes import ToolId
-from mcpbudget.report.risks import mark
+from mcpbudget.core.source import display_place
+from mcpbudget.core.words import about, count, listing
+from mcpbudget.gemini.history import Usage
+from mcpbudget.gemini.outcome import ToolOutcome
+from mcpbudget.lint.similarity import similar_pairs
+from mcpbudget.lint.subject import LintedTool
+from mcpbudget.picker.ticks import Outline, Row, Ticks
+from mcpbudget.profiles.selector import ToolId
 from mcpbudget.report.style import harmless
+from mcpbudget.report.tools import listed_arguments, mark
 from mcpbudget.rules.finding import Budget
+from mcpbudget.tools.risk import Risk, risk_of
 
 RISK_STYLES = {"read": "ansi_green", "write": "ansi_yellow", "destructive": "bold ansi_red"}
 COLUMN_TITLES = Content("risk (? = guess)  tokens ")
@@ -21,6 +26,48 @@ _LONGEST_TEXT = 300
 _RISK_WIDTH = 16
 _CALLS_WIDTH = 11
 _TOKENS_WIDTH = 9
+_LONGEST_DESCRIPTION = 3000
+_MOST_ARGUMENTS = 30
+_RISK_WORDS = {"read": "Only reads", "write": "Writes", "destructive": "Destructive"}
+_RISK_SOURCES = {"annotation": ", as its server says", "guess": " (a guess)"}
+
+
+class Facts:
+    def __init__(self, tools: Mapping[ToolId, ToolOutcome], usage: Usage | None) -> None:
+        self._tools = tools
+        self._usage = usage
+        self._risks: dict[ToolId, Risk] = {}
+        self._look_alikes = _look_alikes(tools)
+
+    @property
+    def has_history(self) -> bool:
+        return self._usage is not None
+
+    def risk(self, tool: ToolId) -> Risk:
+        if tool not in self._risks:
+            self._risks[tool] = risk_of(self._tools[tool])
+        return self._risks[tool]
+
+    def calls(self, tool: ToolId) -> int:
+        if self._usage is None:
+            return 0
+        return self._usage.calls[self._tools[tool].gemini_name]
+
+    def look_alikes(self, tool: ToolId) -> list[ToolId]:
+        """The closest comes first."""
+        return self._look_alikes.get(tool, [])
+
+
+def _look_alikes(tools: Mapping[ToolId, ToolOutcome]) -> dict[ToolId, list[ToolId]]:
+    ids = {}
+    for tool, outcome in tools.items():
+        if outcome.offered and outcome.offered.definition:
+            ids[LintedTool.of(tool.server, outcome.offered.definition)] = tool
+    look_alikes: dict[ToolId, list[ToolId]] = {}
+    for pair in similar_pairs(list(ids)):
+        look_alikes.setdefault(ids[pair.first], []).append(ids[pair.second])
+        look_alikes.setdefault(ids[pair.second], []).append(ids[pair.first])
+    return look_alikes
 
 
 def plain(text: str, style: str = "") -> Content:
@@ -141,3 +188,97 @@ def _share(used: int, limit: int) -> float:
 def _tokens(tokens: int) -> Content:
     text = about(tokens) if tokens else ""
     return Content.styled(f"{text} ".rjust(_TOKENS_WIDTH), "dim")
+
+
+def details(row: Row, ticks: Ticks, facts: Facts) -> Content:
+    if isinstance(row, ToolId):
+        lines = _about_tool(row, ticks, facts)
+    else:
+        lines = _about_server(row, ticks)
+    return Content("\n").join(lines)
+
+
+def _about_tool(tool: ToolId, ticks: Ticks, facts: Facts) -> list[Content]:
+    """What is short comes first, since a description can fill the pane."""
+    outcome = ticks.tools[tool]
+    lines = [_summary(tool, outcome, facts)]
+    obstacle = ticks.obstacle(tool)
+    if obstacle:
+        lines.append(plain(f"A profile cannot add it: {obstacle}{_place(outcome)}.", "bold"))
+    elif outcome.reason:
+        lines.append(plain(f"It is not sent today: {outcome.reason.text}{_place(outcome)}."))
+    look_alikes = [
+        f"{other} (ticked)" if other in ticks.ticked else str(other)
+        for other in facts.look_alikes(tool)
+    ]
+    if look_alikes:
+        lines.append(plain(f"Reads like {listing(look_alikes, 3)}.", "ansi_cyan"))
+    if outcome.offered is None or outcome.offered.definition is None:
+        return [*lines, Content("Its description is not known; `mcpbudget probe` gets it.")]
+    description = outcome.offered.description
+    if len(description) > _LONGEST_DESCRIPTION:
+        description = description[:_LONGEST_DESCRIPTION] + "…"
+    lines += [
+        Content(harmless(" ".join(line.split())))
+        for line in description.splitlines()
+        if line.strip()
+    ]
+    return lines + _arguments(outcome)
+
+
+def _summary(tool: ToolId, outcome: ToolOutcome, facts: Facts) -> Content:
+    risk = facts.risk(tool)
+    rest = f"{_RISK_SOURCES[risk.source]}."
+    if outcome.approved:
+        rest += " Runs without confirmation."
+    if outcome.tokens:
+        rest += f" {about(outcome.tokens)} tokens."
+    if facts.has_history:
+        rest += f" {count(facts.calls(tool), 'call')} in your chats."
+    return Content.assemble((_RISK_WORDS[risk.level], RISK_STYLES[risk.level]), rest)
+
+
+def _place(outcome: ToolOutcome) -> str:
+    if outcome.reason and outcome.reason.location:
+        return f" ({display_place(outcome.reason.location)})"
+    return ""
+
+
+def _arguments(outcome: ToolOutcome) -> list[Content]:
+    arguments = listed_arguments(outcome)
+    lines = []
+    for argument in arguments[:_MOST_ARGUMENTS]:
+        line = Content.assemble("• ", plain(argument.name, "bold"))
+        if argument.traits:
+            line += plain(f" ({argument.traits})", "dim")
+        lines.append(line + plain(f" {argument.description}"))
+    if len(arguments) > _MOST_ARGUMENTS:
+        lines.append(Content(f"• and {len(arguments) - _MOST_ARGUMENTS:,} more"))
+    return lines
+
+
+def _about_server(name: str, ticks: Ticks) -> list[Content]:
+    server = ticks.base.by_name.get(name)
+    if server is None:
+        return [Content("The profile names this server, but it is not configured here.")]
+    if server.configured.off:
+        return [plain(f"This server is off: {server.configured.off.text}.")]
+    tools = ticks.by_server[name]
+    lines = []
+    if server.knowledge.failure:
+        lines.append(plain(f"At the last probe, this server {server.knowledge.failure.cause}."))
+    if not tools:
+        lines.append(Content("No tool is known. To see them, start again with --probe."))
+        lines.append(Content("A tick keeps the server as it is configured, with all its tools."))
+        return lines
+    size = count(len(tools), "tool")
+    tokens = sum(ticks.tools[tool].tokens for tool in tools)
+    if tokens:
+        size += f", {about(tokens)} tokens in all"
+    lines.append(Content(f"{size}. Ticking the server ticks every tool that it sends today."))
+    ticked = [tool.name for tool in ticks.ticked_of(name)]
+    if ticked:
+        lines.append(Content(harmless(f"Ticked: {listing(ticked, 20)}.")))
+    else:
+        lines.append(Content(harmless(f"It has {listing([tool.name for tool in tools], 12)}.")))
+    return lines

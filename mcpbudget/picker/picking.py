@@ -1,22 +1,33 @@
 """The picker's main screen: its layout, and what its keys do."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import ClassVar
 
+from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Container, Horizontal, VerticalScroll
+from textual.content import Content
+from textual.geometry import Region, Size
+from textual.message import Message
 from textual.screen import Screen
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
 from textual.widgets import Input, Static
 
 from mcpbudget.core.words import count
-from mcpbudget.picker.details import details
-from mcpbudget.picker.facts import Facts
-from mcpbudget.picker.input import PickerInput
-from mcpbudget.picker.labels import COLUMN_TITLES, Labels, budget_bar, checkbox_columns, plain
-from mcpbudget.picker.outline import Outline
-from mcpbudget.picker.row_list import RowList
-from mcpbudget.picker.ticks import Ticks
-from mcpbudget.profiles.changes import ToolId
+from mcpbudget.picker.labels import (
+    COLUMN_TITLES,
+    Facts,
+    Labels,
+    budget_bar,
+    checkbox_columns,
+    details,
+    plain,
+)
+from mcpbudget.picker.ticks import Outline, PickerInput, Row, Ticks
+from mcpbudget.profiles.selector import ToolId
 
 _WIDE_COLUMNS = 120
 _ACTIONS = {
@@ -42,6 +53,65 @@ _FOOT = (
     "[@click=screen.only_ticked][b]^T[/] ticked only[/]  "
     "[@click=app.save][b]^S[/] save[/]  [@click=screen.back][b]Esc[/] back, quit[/]"
 )
+
+
+class RowList(ScrollView, can_focus=True):
+    """`moved` is called, not posted, so that the details are drawn in the same frame."""
+
+    @dataclass
+    class Clicked(Message):
+        column: int
+        is_double: bool
+
+    def __init__(self, label: Callable[[Row, int], Content], moved: Callable[[], None]) -> None:
+        super().__init__()
+        self._label = label
+        self._moved = moved
+        self.rows: list[Row] = []
+        self.cursor = 0
+
+    @property
+    def current(self) -> Row | None:
+        if not self.rows:
+            return None
+        return self.rows[self.cursor]
+
+    def show(self, rows: list[Row], cursor_on: Row | None = None) -> None:
+        self.rows = rows
+        self.virtual_size = Size(0, len(rows))
+        self.move_to(rows.index(cursor_on) if cursor_on in rows else 0)
+
+    def move_to(self, index: int) -> None:
+        self.cursor = max(0, min(index, len(self.rows) - 1))
+        self.reveal(self.cursor, 1)
+        self.refresh()
+        self._moved()
+
+    def reveal(self, first: int, lines: int) -> None:
+        region = Region(0, first, 1, min(lines, self.size.height))
+        self.scroll_to_region(region, animate=False, immediate=True, force=True)
+
+    def render_line(self, y: int) -> Strip:
+        index = self.scroll_offset.y + y
+        width = self.scrollable_content_region.width
+        if index >= len(self.rows):
+            return Strip.blank(width, self.rich_style)
+        line = self._label(self.rows[index], width - 1)
+        if index == self.cursor:
+            line = Content.styled(f">{line.plain}", "reverse")
+        else:
+            line = Content.assemble(" ", line)
+        return Strip(line.render_segments(self.visual_style))
+
+    def on_resize(self) -> None:
+        self.reveal(self.cursor, 1)
+
+    def on_click(self, event: events.Click) -> None:
+        offset = event.get_content_offset(self)
+        if offset is None or self.scroll_offset.y + offset.y >= len(self.rows):
+            return
+        self.move_to(self.scroll_offset.y + offset.y)
+        self.post_message(self.Clicked(column=offset.x - 1, is_double=event.chain == 2))
 
 
 class Picking(Screen[None]):

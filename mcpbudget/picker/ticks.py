@@ -1,9 +1,20 @@
-"""Which tools are ticked, and how that differs from the profile."""
+"""What the picker is given, which rows it lists, and which tools are ticked."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from mcpbudget.gemini.history import Usage
 from mcpbudget.gemini.outcome import Prediction, ToolOutcome
 from mcpbudget.profiles import narrowing
-from mcpbudget.profiles.changes import Changes, ToolId, kept_tools, obstacle
+from mcpbudget.profiles.editing import Edited, Opened
 from mcpbudget.profiles.load import Profile
+from mcpbudget.profiles.selector import Changes, ToolId, kept_tools, obstacle
+from mcpbudget.rules.finding import Budget
+from mcpbudget.tools.search import ToolSearch
+
+Row = ToolId | str  # a tool, or a server's name
+
+_FEW_TOOLS = 15
 
 
 class Ticks:
@@ -103,3 +114,53 @@ class Ticks:
                 return False
         self.whole.add(server)
         return True
+
+
+@dataclass(frozen=True, kw_only=True)
+class PickerInput:
+    opened: Opened
+    budget: Budget
+    save: Callable[[Changes], Edited]
+    usage: Usage | None = None
+    offers_switch: bool = False
+    is_draft: bool = False  # it is unsaved work even before a tick changes
+
+
+class Outline:
+    def __init__(self, ticks: Ticks) -> None:
+        self._ticks = ticks
+        self._ids = {outcome: tool for tool, outcome in ticks.tools.items()}
+        self._search = ToolSearch(list(self._ids))
+        self.query = ""
+        self.only_ticked = False
+        self.unfolded: set[str] = set()
+        if len(ticks.tools) <= _FEW_TOOLS or len(ticks.by_server) == 1:
+            self.unfolded = set(ticks.by_server)
+        # The profile's servers come first, and stay there while ticks change.
+        self._servers = sorted(ticks.by_server, key=lambda server: not self._is_ticked(server))
+
+    def rows(self) -> list[Row]:
+        if self.query:
+            found = [self._ids[tool] for tool in self._search.find(self.query)]
+            return [*self._shown(found)]
+        rows: list[Row] = []
+        for server in self._servers:
+            if self.only_ticked and not self._is_ticked(server):
+                continue
+            rows.append(server)
+            if server in self.unfolded:
+                rows += self._shown(self._ticks.by_server[server])
+        return rows
+
+    def toggle_only_ticked(self) -> None:
+        self.only_ticked = not self.only_ticked
+        if self.only_ticked:
+            self.unfolded.update(tool.server for tool in self._ticks.ticked)
+
+    def _shown(self, tools: list[ToolId]) -> list[ToolId]:
+        if self.only_ticked:
+            return [tool for tool in tools if tool in self._ticks.ticked]
+        return tools
+
+    def _is_ticked(self, server: str) -> bool:
+        return server in self._ticks.whole or bool(self._ticks.ticked_of(server))

@@ -8,12 +8,14 @@ from typing import Any
 
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.files import Files
-from mcpbudget.core.schema import load_schema, plainly_valid
+from mcpbudget.core.secrets import credentials_in, flag_secrets, names_a_credential
 from mcpbudget.core.storage import PRIVATE, cache_folder, digest, write_atomically
+from mcpbudget.core.values import as_object, strings
 from mcpbudget.gemini.catalog import Catalog, Failure, Knowledge, Tool
 from mcpbudget.gemini.connection import Connection
-from mcpbudget.gemini.identity import filters_digest
+from mcpbudget.gemini.keys import EXCLUDE_TOOLS, INCLUDE_TOOLS, LAUNCH_KEYS
 from mcpbudget.gemini.servers import Server
+from mcpbudget.syntax.schema import load_schema, plainly_valid
 
 VERSION = 1
 _MAX_BYTES = 64 * 2**20
@@ -77,7 +79,7 @@ class Cache:
 
 
 def _serialized(server: Server, knowledge: Knowledge) -> bytes:
-    stored: dict[str, Any] = {"version": VERSION, "filters": filters_digest(server)}
+    stored: dict[str, Any] = {"version": VERSION, "filters": _filters_digest(server)}
     if knowledge.catalog:
         tools = [_fields_with_values(tool) for tool in knowledge.catalog.tools]
         stored["catalog"] = {**_fields_with_values(knowledge.catalog), "tools": tools}
@@ -111,7 +113,7 @@ def _stored_catalog(stored: dict[str, Any], server: Server) -> Catalog | None:
     if "catalog" not in stored:
         return None
     fields = dict(stored["catalog"])
-    if fields.get("source") == "verify" and stored.get("filters") != filters_digest(server):
+    if fields.get("source") == "verify" and stored.get("filters") != _filters_digest(server):
         return None  # Gemini CLI showed only the tools that passed the filters of that time
     fields["tools"] = tuple(_stored_tool(tool) for tool in fields["tools"])
     fields["past_first_page"] = tuple(fields["past_first_page"])
@@ -131,3 +133,45 @@ def _stored_failure(stored: dict[str, Any], server: Server) -> Failure | None:
         return None  # the timeout that caused the failure has been changed
     fields["stderr"] = tuple(fields["stderr"])
     return Failure(**fields)
+
+
+def _filters_digest(server: Server) -> str:
+    return digest([server.config.get(INCLUDE_TOOLS), server.config.get(EXCLUDE_TOOLS)])
+
+
+def public_launch_settings(server: Server) -> Any:
+    """What starts the server, without its credentials.
+
+    Variables stay as they are written, so that the result is the same on every machine.
+    """
+    entry = server.entries[0].written
+    if not isinstance(entry, dict):
+        entry = server.config
+    launch = {key: entry[key] for key in LAUNCH_KEYS if entry.get(key)}
+    return _without_credentials(launch, _named_credentials(launch))
+
+
+def _named_credentials(launch: dict[str, Any]) -> set[str]:
+    """The values of the flags, variables and headers whose names say that they are credentials."""
+    credentials: set[str] = set()
+    credentials.update(
+        value for _, value in flag_secrets(strings(launch.get("args")), names_a_credential)
+    )
+    for key in ("env", "headers"):
+        for name, value in as_object(launch.get(key)).items():
+            if names_a_credential(name):
+                credentials.add(str(value))
+    return credentials
+
+
+def _without_credentials(value: Any, named: set[str]) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_credentials(item, named) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_without_credentials(item, named) for item in value]
+    text = str(value)
+    if text in named:
+        return ""
+    for credential in list(credentials_in(text)):
+        text = text.replace(credential, "")
+    return text

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from mcpbudget.gemini.catalog import Failure
-from mcpbudget.gemini.replies import message_flaw
 from mcpbudget.probe.listing import is_too_deep, too_deep
+from mcpbudget.probe.replies import message_flaw
 
 Message = dict[str, Any]  # one JSON-RPC request, notification or reply
 

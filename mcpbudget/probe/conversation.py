@@ -1,5 +1,6 @@
 """The conversation with a server, as Gemini CLI holds it. It lists tools and never calls one."""
 
+import json
 import math
 import time
 from collections.abc import Callable, Iterator
@@ -7,16 +8,22 @@ from contextlib import suppress
 from typing import Any
 
 from mcpbudget.core.values import as_list, as_object
-from mcpbudget.gemini import handshake
 from mcpbudget.gemini.catalog import Catalog, Failure
 from mcpbudget.gemini.javascript import string_length
-from mcpbudget.gemini.replies import result_flaw
-from mcpbudget.gemini.target import Target
-from mcpbudget.probe.changes import instructions_digest
-from mcpbudget.probe.channel import Channel, Message
-from mcpbudget.probe.exchange import METHOD_NOT_FOUND, Exchange
-from mcpbudget.probe.listing import ProbeError, catalog_from
+from mcpbudget.probe.channel import Channel, Message, Noise, rejection
+from mcpbudget.probe.listing import ProbeError, catalog_from, instructions_digest
+from mcpbudget.probe.replies import (
+    PROTOCOL_VERSIONS,
+    REFRESH_RETRY_SECONDS,
+    REQUESTS_WITH_OWN_TIMEOUT,
+    initialize_params,
+    notification_flaw,
+    result_flaw,
+    roots_result,
+)
+from mcpbudget.probe.target import Target
 
+METHOD_NOT_FOUND = -32601
 ResultFields = dict[str, Any]
 
 # Gemini CLI reads one page. We read a few more, only to name the tools that it misses.
@@ -26,6 +33,122 @@ _LONGEST_NAME = 200
 _MOST_REFRESHES = 10
 _LISTENING_SECONDS = 0.01
 REFRESH_SECONDS = 2
+
+
+class Exchange:
+    """The messages to and from one server, with one request open at a time.
+
+    Gemini CLI skips noise during the handshake. Afterwards, noise marks the server as disconnected.
+    """
+
+    def __init__(self, target: Target, channel: Channel) -> None:
+        self.is_connected = False
+        self.disconnection: Failure | None = None
+        self.skipped: Failure | None = None  # the last noise that came in place of a reply
+        self.have_tools_changed = False
+        self._target = target
+        self._channel = channel
+        self._request_id = -1  # Gemini CLI starts at 0, which some servers take for no id at all
+
+    def request(
+        self, method: str, params: Message, deadline: float, *, stop_at_noise: bool = False
+    ) -> Message:
+        """Sends a request and returns its reply, answering the server's requests meanwhile."""
+        self._request_id += 1
+        self.skipped = None
+        self._send({"id": self._request_id, "method": method, "params": params})
+        timeout_ms = self._target.timeout_ms
+        if timeout_ms is None or method not in REQUESTS_WITH_OWN_TIMEOUT:
+            return self._wait_for_reply(deadline, stop_at_noise)
+        own_deadline = time.monotonic() + timeout_ms / 1000
+        if own_deadline >= deadline:
+            return self._wait_for_reply(deadline, stop_at_noise)
+        try:
+            return self._wait_for_reply(own_deadline, stop_at_noise)
+        except TimeoutError:
+            raise _slower_than_own_timeout(timeout_ms) from None
+
+    def end_handshake(self, version: str, deadline: float) -> None:
+        for received in self._channel.end_handshake(version, deadline):
+            self._handle(received)
+        self.is_connected = True
+
+    def require_connection(self) -> None:
+        """Raises ProbeError if noise has come since the handshake, even right after a reply."""
+        for received in self._channel.backlog():
+            self._handle(received)
+        if self.disconnection:
+            raise ProbeError(self.disconnection)
+
+    def listen(self, deadline: float) -> None:
+        """Handles one message while no request is open. Raises TimeoutError if none comes."""
+        self._handle(self._channel.receive(deadline))
+
+    def _wait_for_reply(self, deadline: float, stop_at_noise: bool) -> Message:
+        while True:
+            received = self._channel.receive(deadline)
+            if isinstance(received, Noise):
+                if self._is_open_request(received.reply_id):
+                    raise ProbeError(received.failure)  # Gemini CLI would wait in vain
+            elif "method" not in received and self._is_open_request(received.get("id")):
+                self.skipped = None
+                return received
+            self._handle(received)
+            if stop_at_noise and self.disconnection:
+                raise ProbeError(self.disconnection)
+
+    def _is_open_request(self, reply_id: Any) -> bool:
+        """Gemini CLI converts an id to a number before it compares it."""
+        try:
+            return float(reply_id) == self._request_id
+        except (TypeError, ValueError, OverflowError):
+            return False
+
+    def _handle(self, received: Message | Noise) -> None:
+        if isinstance(received, Noise):
+            self._note(received)
+        elif "method" not in received:
+            self._note(rejection("no open request has its id", _text_of(received)))
+        elif "id" in received:
+            self._answer(received)
+        elif received["method"] == "notifications/tools/list_changed":
+            self.have_tools_changed = self.is_connected
+        else:
+            flaw = notification_flaw(received)
+            if flaw:
+                self._note(rejection(flaw, _text_of(received)))
+
+    def _note(self, noise: Noise) -> None:
+        self.skipped = noise.failure
+        if self.is_connected and self.disconnection is None:
+            self.disconnection = noise.failure
+
+    def _answer(self, request: Message) -> None:
+        request_id = request["id"]
+        if request["method"] == "ping":
+            self._send({"id": request_id, "result": {}})
+        elif request["method"] == "roots/list":
+            self._send({"id": request_id, "result": roots_result(self._target.root)})
+        else:
+            error = {"code": METHOD_NOT_FOUND, "message": "Method not found"}
+            self._send({"id": request_id, "error": error})
+
+    def _send(self, fields: Message) -> None:
+        self._channel.send({"jsonrpc": "2.0", **fields})
+
+
+def _text_of(message: Message) -> str:
+    return json.dumps(message, ensure_ascii=False)
+
+
+def _slower_than_own_timeout(timeout_ms: float) -> ProbeError:
+    failure = Failure(
+        kind="lost",
+        cause=f"timed out: it is slower than its own timeout of {timeout_ms:g} ms",
+        fix="raise timeout; it is in milliseconds",
+        timeout_ms=timeout_ms,
+    )
+    return ProbeError(failure)
 
 
 class Conversation:
@@ -65,7 +188,7 @@ class Conversation:
                 refreshed = self._refresh()
                 retry_at = math.inf
                 if is_announced and _names_in(refreshed) == _names_in(catalog):
-                    retry_at = time.monotonic() + handshake.REFRESH_RETRY_SECONDS
+                    retry_at = time.monotonic() + REFRESH_RETRY_SECONDS
                 catalog = refreshed._replace(
                     resources=catalog.resources,
                     instructions=catalog.instructions,
@@ -75,13 +198,13 @@ class Conversation:
 
     def _initialize(self) -> ResultFields:
         """Does the handshake, and returns what the server says about itself."""
-        reply = self.exchange.request("initialize", handshake.initialize_params(), self._deadline)
+        reply = self.exchange.request("initialize", initialize_params(), self._deadline)
         result = _result_of("initialize", reply)
         version = result["protocolVersion"]
-        if version not in handshake.PROTOCOL_VERSIONS:
+        if version not in PROTOCOL_VERSIONS:
             cause = f"answered initialize with an unsupported protocol version: {version}"
             fix = (
-                f"its author should answer with {handshake.PROTOCOL_VERSIONS[0]}, which Gemini CLI "
+                f"its author should answer with {PROTOCOL_VERSIONS[0]}, which Gemini CLI "
                 "asks for, or with an earlier version of MCP"
             )
             raise ProbeError(Failure("lost", cause, fix))

@@ -5,16 +5,14 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from mcpbudget import jsonc
-from mcpbudget.core.build_logs import escape_commands
 from mcpbudget.core.errors import LimitError, UserError
 from mcpbudget.core.files import Files
 from mcpbudget.core.source import Source, whole_file
 from mcpbudget.core.storage import write_atomically
 from mcpbudget.core.values import as_object
+from mcpbudget.core.words import escape_commands
 from mcpbudget.gemini.catalog import Catalog
 from mcpbudget.gemini.keys import SERVERS
-from mcpbudget.gemini.target import Target
 from mcpbudget.probe.listing import (
     MAX_REPLY_BYTES,
     MAX_REPLY_DEPTH,
@@ -22,6 +20,8 @@ from mcpbudget.probe.listing import (
     catalog_from,
     is_too_deep,
 )
+from mcpbudget.probe.target import Target
+from mcpbudget.syntax import jsonc
 
 
 def read_catalog(path: Path, target: Target) -> Catalog:

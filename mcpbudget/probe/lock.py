@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 from mcpbudget.core.errors import NewerFormatError, UserError
 from mcpbudget.core.files import Files
 from mcpbudget.core.storage import digest
-from mcpbudget.core.tomlfile import TomlFile, toml_key, toml_value
 from mcpbudget.gemini.catalog import HINTS, Catalog, Tool
-from mcpbudget.gemini.identity import public_launch_settings
 from mcpbudget.gemini.servers import Server
-from mcpbudget.probe.changes import changed_instructions, changed_tools, tool_digests
+from mcpbudget.probe.cache import public_launch_settings
+from mcpbudget.probe.listing import changed_instructions, changed_tools, tool_digests
+from mcpbudget.syntax.toml import TomlFile, toml_key, toml_value
 
 LOCK_NAME = "mcpbudget.lock"
 VERSION = 2

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+import re
 from collections import deque
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
@@ -10,10 +11,8 @@ from typing import Any, TypeVar
 
 import httpx2
 
+from mcpbudget.core.values import as_object
 from mcpbudget.gemini.catalog import Failure
-from mcpbudget.gemini.network import Attempt
-from mcpbudget.gemini.target import Target
-from mcpbudget.probe import http_failures
 from mcpbudget.probe.channel import (
     Message,
     Noise,
@@ -24,7 +23,9 @@ from mcpbudget.probe.channel import (
     seconds_until,
 )
 from mcpbudget.probe.http_client import HttpClient, events_in, is_same_origin, text_of
-from mcpbudget.probe.listing import ProbeError
+from mcpbudget.probe.listing import ProbeError, excerpt
+from mcpbudget.probe.network import Attempt, discovers_login
+from mcpbudget.probe.target import Target
 
 T = TypeVar("T")
 
@@ -32,6 +33,10 @@ _EVENT_STREAM = "text/event-stream"
 _CLOSING_SECONDS = 1
 _METADATA_SECONDS = 2
 _RESUME_AFTER_MS = 1000
+_BODY_SECONDS = 0.5
+_LONGEST_QUOTE = 160
+_METADATA_PATH = "/.well-known/oauth-protected-resource"
+
 
 # Without a handler, asyncio would print the errors of cancelled requests, with their secrets.
 logging.getLogger("asyncio").addHandler(logging.NullHandler())
@@ -67,7 +72,7 @@ class RemoteChannel:
 
     def with_login_advice(self, failure: Failure) -> Failure:
         """Says so if the server's OAuth metadata would make a login fail."""
-        advice = http_failures.login_advice(self._http, self._target, self._challenge or "")
+        advice = login_advice(self._http, self._target, self._challenge or "")
         with suppress(ProbeError, TimeoutError):
             fix = self._runner.run(asyncio.wait_for(advice, _METADATA_SECONDS))
             return failure._replace(fix=fix or failure.fix)
@@ -170,7 +175,7 @@ class RemoteChannel:
             await self._read_resumable_events(response)
             return
         if media_type != "application/json":
-            raise http_failures.wrong_content(media_type)
+            raise _wrong_content(media_type)
         text = await text_of(response)
         value, flaw = parse_json(text)
         batch = value if isinstance(value, list) else [value]
@@ -211,7 +216,7 @@ class RemoteChannel:
             if response.status_code in (404, 405):
                 return None
             if not response.is_success:
-                raise http_failures.refused_get_stream(await self._refusal(response))
+                raise _refused_get_stream(await self._refusal(response))
             return await self._read_events(response)
 
     async def _read_sse_stream(self) -> None:
@@ -220,7 +225,7 @@ class RemoteChannel:
             if response.status_code != 200:
                 raise ProbeError(await self._refusal(response))
             if _media_type(response) != _EVENT_STREAM:
-                raise http_failures.wrong_content(_media_type(response))
+                raise _wrong_content(_media_type(response))
             async for event in events_in(response):
                 if event.event == "endpoint":
                     self._set_endpoint(event.data)
@@ -231,13 +236,13 @@ class RemoteChannel:
     def _set_endpoint(self, address: str) -> None:
         self._endpoint = self._http.url.join(address)
         if not is_same_origin(self._endpoint, self._http.url):
-            raise http_failures.foreign_endpoint(self._endpoint)
+            raise _foreign_endpoint(self._endpoint)
         self._has_endpoint.set()
 
     async def _refusal(self, response: httpx2.Response) -> Failure:
         if response.status_code == 401:
             self._challenge = response.headers.get("www-authenticate", "")
-        return await http_failures.refusal(response, self._target)
+        return await refusal(response, self._target)
 
     async def _end_session(self) -> None:
         if "mcp-session-id" in self._session_headers:
@@ -253,3 +258,91 @@ def _media_type(response: httpx2.Response) -> str:
 def _closed() -> ProbeError:
     cause = "closed the connection before it listed its tools"
     return ProbeError(Failure("lost", cause, "check the server's settings and logs"))
+
+
+async def refusal(response: httpx2.Response, target: Target) -> Failure:
+    """The failure for a response whose status is not a success."""
+    status = f"HTTP {response.status_code}"
+    if response.has_redirect_location:
+        destination = _resource(response.request.url.join(response.headers["location"]))
+        cause = f"answered {status}, a redirect that Gemini CLI does not follow, to {destination}"
+        return Failure("lost", cause, "use that address as its URL, if you trust it")
+    with suppress(TimeoutError, ProbeError, httpx2.HTTPError):
+        body = await asyncio.wait_for(text_of(response), _BODY_SECONDS)
+        if body.strip():
+            status += f": {excerpt(body, target.redactor(), _LONGEST_QUOTE)}"
+    if response.status_code == 405 and response.request.method == "POST":
+        fix = 'if it is an SSE server, write "url" with "type": "sse"; otherwise check its URL'
+        return Failure("lost", f"answered {status}", fix)
+    if response.status_code not in (401, 403):
+        fix = "check its URL, type and headers"
+        return Failure("lost", f"answered {status}", fix, has_refused=response.status_code == 400)
+    fix = (
+        "log in with Gemini CLI's /mcp auth and run `mcpbudget verify`, "
+        f"or give its tools/list to `mcpbudget probe {target.name} --from FILE`"
+    )
+    if "authorization" in response.request.headers:
+        fix = f"check the token in its Authorization header, or {fix}"
+    return Failure("login", f"wants a login ({status})", fix)
+
+
+def _refused_get_stream(failure: Failure) -> ProbeError:
+    if failure.kind == "login":
+        return ProbeError(failure)
+    cause = f"refused the GET for its event stream, so Gemini CLI drops it: it {failure.cause}"
+    fix = "its author should answer a GET with an event stream, or with HTTP 405"
+    return ProbeError(failure._replace(cause=cause, fix=fix))
+
+
+def _wrong_content(media_type: str) -> ProbeError:
+    cause = f"answered with the wrong content type for MCP: {media_type or 'none'}"
+    fix = "check that its URL is the MCP endpoint, and that its type is the right transport"
+    return ProbeError(Failure("lost", cause, fix))
+
+
+def _foreign_endpoint(endpoint: httpx2.URL) -> ProbeError:
+    cause = f"asks for messages at another origin, which Gemini CLI refuses: {_resource(endpoint)}"
+    fix = "its author should send a relative path in the endpoint event"
+    return ProbeError(Failure("lost", cause, fix))
+
+
+async def login_advice(http: HttpClient, target: Target, challenge: str) -> str | None:
+    """What to do if the server's OAuth metadata is for another resource than its URL."""
+    if not discovers_login(target):
+        return None
+    for url in _metadata_urls(http.url, challenge):
+        async with http.fetch("GET", url, {}, anonymous=True) as response:
+            if not response.is_success:
+                continue
+            metadata, _flaw = parse_json(await text_of(response))
+            resource = as_object(metadata).get("resource")
+            if not isinstance(resource, str):
+                return None
+            advertised = _resource(httpx2.URL(resource))
+            if advertised == _resource(http.url):
+                return None
+            shown = excerpt(advertised, target.redactor(), _LONGEST_QUOTE)
+            return (
+                f"/mcp auth will fail, since the server's OAuth resource is {shown} and not its "
+                "URL; its author should advertise the URL, or you can set oauth.authorizationUrl "
+                "and oauth.tokenUrl"
+            )
+    return None
+
+
+def _metadata_urls(server_url: httpx2.URL, challenge: str) -> list[httpx2.URL]:
+    """Only addresses at the server's own origin, so that a server cannot send us elsewhere."""
+    match = re.search(r'resource_metadata="?([^"\s,]+)', challenge)
+    if match is None:
+        root = server_url.join(_METADATA_PATH)
+        return [root.copy_with(path=_METADATA_PATH + server_url.path.rstrip("/")), root]
+    with suppress(httpx2.InvalidURL, ValueError):
+        url = server_url.join(match[1])
+        if is_same_origin(url, server_url):
+            return [url]
+    return []
+
+
+def _resource(url: httpx2.URL) -> str:
+    """A URL without its login and query, as Gemini CLI compares OAuth resources."""
+    return f"{url.scheme}://{url.netloc.decode()}{url.path}"

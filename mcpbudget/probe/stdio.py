@@ -9,7 +9,6 @@ from contextlib import suppress
 
 from mcpbudget.core.processes import Child
 from mcpbudget.gemini.catalog import Failure
-from mcpbudget.gemini.handshake import LONGEST_LINE_BYTES
 from mcpbudget.probe.channel import (
     Message,
     Noise,
@@ -18,6 +17,7 @@ from mcpbudget.probe.channel import (
     seconds_until,
 )
 from mcpbudget.probe.listing import ProbeError
+from mcpbudget.probe.replies import LONGEST_LINE_BYTES
 
 # Gemini CLI is busy as it starts, so it reads lines that follow each other this closely as one.
 _SAME_READ_SECONDS = 0.005

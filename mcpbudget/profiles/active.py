@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 
-from mcpbudget.core import homes
+from mcpbudget.core.folders import state_path
 from mcpbudget.gemini import keys
 
 TYPE_CHECKING = False  # importing it from typing would slow a shell prompt down
@@ -56,7 +56,7 @@ def find_active(
 
 
 def choice_file(folder: str, env: Mapping[str, str]) -> str:
-    return os.path.join(homes.state(env), "choices", f"{_hash(os.fsencode(folder))}.json")
+    return os.path.join(state_path(env), "choices", f"{_hash(os.fsencode(folder))}.json")
 
 
 def choice_files(folders: Sequence[str], env: Mapping[str, str], read: Read) -> dict[str, str]:
@@ -106,7 +106,7 @@ def written_record(folder: str, env: Mapping[str, str], read: Read) -> "dict[str
         if b".mcpbudget" not in data and not os.path.exists(legacy):
             return None
         # Settings that are as the latest switch wrote them need no parsing.
-        state = homes.state(env)
+        state = state_path(env)
         latest = read(
             os.path.join(state, "settings", _hash(json.dumps(settings).encode()), "latest")
         )

@@ -16,21 +16,24 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from mcpbudget.core.tomlfile import toml_comment, toml_key, toml_value
 from mcpbudget.gemini import keys
 from mcpbudget.gemini.names import KEPT_AT_EACH_END, sent_name
 from mcpbudget.gemini.outcome import Prediction, ServerOutcome
 from mcpbudget.gemini.policy import (
+    ANY_OTHER_TOOL,
     SAVED_APPROVAL_PRIORITY,
     USER_TIER,
+    Chain,
     PolicyRule,
+    RuleIndex,
+    always_holds,
     qualified,
     strength_of,
 )
 from mcpbudget.gemini.policy_files import HIGHEST_PRIORITY, OUR_HEADER
 from mcpbudget.gemini.policy_sources import NOT_PLAN
-from mcpbudget.gemini.rule_chains import ANY_OTHER_TOOL, Chain, RuleIndex, always_holds
 from mcpbudget.gemini.variables import Expanded, part_of
+from mcpbudget.syntax.toml import toml_comment, toml_key, toml_value
 
 # The servers that stay on, each with its tools. None means "as configured".
 Chosen = dict[str, list[str] | None]

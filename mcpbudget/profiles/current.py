@@ -10,17 +10,18 @@ from mcpbudget.core.errors import UserError
 from mcpbudget.core.files import Files
 from mcpbudget.core.source import display_place, whole_file
 from mcpbudget.core.storage import digest, state_folder
+from mcpbudget.gemini.outcome import Prediction
 from mcpbudget.gemini.setup import Setup
 from mcpbudget.profiles.active import Active, Read, find_active, written_record
+from mcpbudget.profiles.load import profile_paths
 from mcpbudget.profiles.records import MAX_STATE_BYTES
 from mcpbudget.profiles.store import Snapshot, Store, Switch
-from mcpbudget.project import Project, open_project
+from mcpbudget.project import Probe, Project, open_project
 from mcpbudget.rules.finding import Finding
 from mcpbudget.rules.profiles import DRIFT
 
 if TYPE_CHECKING:
     from mcpbudget.profiles.load import Profile
-
 
 Via = Literal["settings", "launch"]
 
@@ -34,7 +35,6 @@ def named_profile(project: Project, name: str) -> "Profile":
 
 
 def profile_names(project: Project) -> list[str]:
-    from mcpbudget.profiles.load import profile_paths
 
     return list(profile_paths(project.files, project.config.profile_folders))
 
@@ -174,7 +174,7 @@ def active_switch(project: Project) -> Switch | None:
     return current_snapshot(project).switch
 
 
-def own_data(project: Project) -> bytes | None:
+def _own_data(project: Project) -> bytes | None:
     """The project's settings without the active profile."""
     path = project.places.project_settings
     snapshot = current_snapshot(project)
@@ -189,7 +189,7 @@ def unswitched(project: Project) -> Project:
     """The project with its own settings in the place of a written profile."""
     if active_switch(project) is None:
         return project
-    return project.changed({project.places.project_settings: own_data(project)})
+    return project.changed({project.places.project_settings: _own_data(project)})
 
 
 def own_setup(project: Project) -> Setup:
@@ -198,3 +198,10 @@ def own_setup(project: Project) -> Setup:
     setup.require_start()
     setup.require_trust()
     return setup
+
+
+def own_prediction(project: Project, probe: Probe | None) -> Prediction:
+    setup = own_setup(project)
+    if probe:
+        probe(project, setup, setup.active)
+    return project.predict(setup)

@@ -14,7 +14,6 @@ from mcpbudget.core.storage import config_folder, write_atomically, write_new
 from mcpbudget.gates import require_writable_profile
 from mcpbudget.gemini.outcome import Prediction
 from mcpbudget.profiles.active import Active
-from mcpbudget.profiles.changes import Changes, ToolId, changed_tables, kept_tools
 from mcpbudget.profiles.current import (
     active,
     default_via,
@@ -27,13 +26,13 @@ from mcpbudget.profiles.judging import check_plan
 from mcpbudget.profiles.launch import keep_choice_current, plan_active
 from mcpbudget.profiles.load import Profile, check_name, parse_toml_profile, profile_paths
 from mcpbudget.profiles.plan import Plan, plan
-from mcpbudget.profiles.rewrite import with_table
+from mcpbudget.profiles.selector import Changes, ToolId, changed_tables, kept_tools
 from mcpbudget.profiles.use import Chooser, UseOutcome
-from mcpbudget.profiles.write import personal_servers, render_profile
+from mcpbudget.profiles.write import personal_servers, render_profile, with_table
 from mcpbudget.project import Limits, Probe, Project
 from mcpbudget.rules.finding import Result
 from mcpbudget.rules.profiles import MISMATCH
-from mcpbudget.rules.wording import Wording
+from mcpbudget.rules.secrets import Unexpander
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -191,7 +190,7 @@ def _require_no_new_mismatch(old: Plan, new: Plan) -> None:
     faulty_servers = {finding.server for finding in old.match.faults}
     for mismatch in new.match.faults:
         if mismatch.rule == MISMATCH and mismatch.server and mismatch.server not in faulty_servers:
-            finding = Wording(new.prediction).without_secrets(mismatch)
+            finding = Unexpander(new.prediction).without_secrets(mismatch)
             place = finding.location
             if place and place.path == new.profile.path:
                 place = None  # it is in a text that is not written
@@ -206,3 +205,11 @@ def _write(path: Path, old: bytes | None, new: bytes) -> None:
         return
     message = "nothing was written, since the profile was changed by something else meanwhile"
     raise Refusal(message, "run the command again", whole_file(path))
+
+
+def hidden_by(project: Project, saved: Path) -> Path | None:
+    """The project's profile that has the same name as one saved for the user, and wins here."""
+    found = profile_paths(Files(), project.config.profile_folders).get(saved.stem)
+    if found == saved:
+        return None
+    return found

@@ -22,7 +22,7 @@ from mcpbudget.core.signals import catching
 from mcpbudget.core.values import as_object
 from mcpbudget.gemini.launch import split_commas
 from mcpbudget.gemini.policy_files import files_in_force, paths_in_force
-from mcpbudget.gemini.program import may_use_sandbox
+from mcpbudget.gemini.releases import may_use_sandbox
 from mcpbudget.profiles.closure import DENY_ALL
 from mcpbudget.profiles.launch import make_launch_folder
 from mcpbudget.profiles.plan import launch_folder, trusted_setup, written_policies

@@ -7,13 +7,12 @@ from pathlib import Path
 
 from mcpbudget.core.words import listing
 from mcpbudget.gemini import keys
-from mcpbudget.gemini.filters import Filters
 from mcpbudget.gemini.outcome import Prediction, ServerOutcome
 from mcpbudget.gemini.policy import PolicyRule
 from mcpbudget.gemini.policy_files import paths_in_force
 from mcpbudget.gemini.problems import Reason
+from mcpbudget.gemini.servers import Filters
 from mcpbudget.gemini.setup import Setup
-from mcpbudget.jsonc import Document
 from mcpbudget.profiles import narrowing
 from mcpbudget.profiles.closure import Chosen, wildcard_covers
 from mcpbudget.profiles.proof import changed_decisions, leaks
@@ -21,6 +20,7 @@ from mcpbudget.profiles.selection import Match
 from mcpbudget.rules.finding import Finding
 from mcpbudget.rules.profiles import OUTRANKED
 from mcpbudget.rules.values import credentials_of
+from mcpbudget.syntax.jsonc import Document
 
 
 def require_as_asked(match: Match, after: Prediction) -> None:
@@ -113,7 +113,7 @@ def require_nothing_loosened(match: Match, before: Prediction, after: Prediction
 
 def require_nothing_approved(match: Match, before: Prediction, after: Prediction) -> None:
     """A tool must not become able to run without confirmation."""
-    for server, names in newly_approved(before, after).items():
+    for server, names in _newly_approved(before, after).items():
         match.add_mismatch(
             f"the profile would let {listing(names, 3)} of {server} run without confirmation",
             "add them to the server's own includeTools if you mean that",
@@ -122,7 +122,7 @@ def require_nothing_approved(match: Match, before: Prediction, after: Prediction
         )
 
 
-def newly_approved(before: Prediction, after: Prediction) -> dict[str, dict[str, None]]:
+def _newly_approved(before: Prediction, after: Prediction) -> dict[str, dict[str, None]]:
     """By server, the tools that would no longer need confirmation, in a terminal or headless.
 
     The inner dictionaries serve as sets that keep their order.

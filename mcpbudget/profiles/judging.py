@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from mcpbudget.core.source import Location
-from mcpbudget.jsonc import Document
 from mcpbudget.profiles.plan import Plan
 from mcpbudget.project import Limits, Project
 from mcpbudget.rules.budget import BUDGET_RULES, LIMIT_RULES
@@ -11,8 +10,9 @@ from mcpbudget.rules.catalogs import PROBE_FAILED, UNKNOWN_TOOL_COUNT
 from mcpbudget.rules.finding import Finding, Result, Subject
 from mcpbudget.rules.names import NAME_COLLISION
 from mcpbudget.rules.profiles import MISMATCH
+from mcpbudget.rules.secrets import Unexpander
 from mcpbudget.rules.startup import INVALID_SETTINGS
-from mcpbudget.rules.wording import Wording
+from mcpbudget.syntax.jsonc import Document
 
 # What a stale profile or a silent server causes. The profile holds all the same, with less.
 STALE_RULES = (MISMATCH, UNKNOWN_TOOL_COUNT.id, PROBE_FAILED.id)
@@ -64,8 +64,8 @@ def objections(
         refusing_rules.update((UNKNOWN_TOOL_COUNT.id, PROBE_FAILED.id))
         mismatches += [gap for gap in plan.match.gaps if gap.rule == MISMATCH]
 
-    wording = Wording(plan.prediction)
-    found = [wording.without_secrets(fault._replace(severity="error")) for fault in mismatches]
+    unexpander = Unexpander(plan.prediction)
+    found = [unexpander.without_secrets(fault._replace(severity="error")) for fault in mismatches]
     for finding in result.findings:
         is_refusing = finding.severity == "error" and finding.rule in refusing_rules
         if is_refusing or (result.strict and finding.severity == "warning"):

@@ -14,16 +14,15 @@ from typing import Any
 from mcpbudget.core import git
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.files import Files, source_of
-from mcpbudget.core.schema import Pointer
 from mcpbudget.core.source import encode
 from mcpbudget.core.storage import digest
 from mcpbudget.core.values import as_list, as_object
 from mcpbudget.gemini import keys
 from mcpbudget.gemini.places import USER_POLICIES
-from mcpbudget.jsonc import Document, parse, parse_text
 from mcpbudget.profiles import narrowing
-from mcpbudget.profiles.marks import marks_in, policy_name, policy_paths
-from mcpbudget.profiles.records import Record, read_state
+from mcpbudget.profiles.records import Record, marks_in, policy_name, policy_paths, read_state
+from mcpbudget.syntax.jsonc import Document, parse, parse_text
+from mcpbudget.syntax.schema import Pointer
 
 _OPEN_TO_OTHERS = stat.S_IRWXG | stat.S_IRWXO
 
@@ -43,7 +42,7 @@ def believed_record(
         return None
     # What a JSON profile replaced can be any command. mcpbudget wrote its records for their owner
     # alone, which a checkout or a downloaded zip file does not reproduce.
-    if record.get("stands_in") and not is_private(path):
+    if record.get("stands_in") and not _is_private(path):
         return None
     return record
 
@@ -131,7 +130,7 @@ def _foreign_policies(document: Document) -> list[object]:
     return [path for path in paths if path != USER_POLICIES and not policy_name(path)]
 
 
-def is_private(path: Path) -> bool:
+def _is_private(path: Path) -> bool:
     return sys.platform == "win32" or not path.stat().st_mode & _OPEN_TO_OTHERS
 
 
@@ -139,4 +138,4 @@ def may_be_a_strangers(path: Path, env: Mapping[str, str]) -> bool:
     with suppress(git.NoAnswerError):
         if git.is_tracked(path, env):
             return True
-    return path.is_symlink() or not is_private(path)
+    return path.is_symlink() or not _is_private(path)

@@ -6,17 +6,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from mcpbudget import jsonc
 from mcpbudget.config import PROFILE_SUFFIXES, is_profile
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.files import Files
-from mcpbudget.core.schema import Pointer
 from mcpbudget.core.source import Location, Source, display_path, encode, whole_file
 from mcpbudget.core.storage import digest
-from mcpbudget.core.tomlfile import TomlFile
 from mcpbudget.core.words import did_you_mean, listing
 from mcpbudget.gemini import keys
 from mcpbudget.profiles.active import NAME_PATTERN
+from mcpbudget.syntax import jsonc
+from mcpbudget.syntax.schema import Pointer
+from mcpbudget.syntax.toml import TomlFile
 
 
 @dataclass(frozen=True)

@@ -2,25 +2,23 @@
 
 from collections.abc import Mapping
 
-from mcpbudget.core.schema import Pointer
 from mcpbudget.core.source import Location
 from mcpbudget.core.values import as_object, strings
 from mcpbudget.gemini import keys
 from mcpbudget.gemini.catalog import Tool
-from mcpbudget.gemini.filters import Filters
 from mcpbudget.gemini.names import sent_name
 from mcpbudget.gemini.outcome import Prediction, ServerOutcome, ToolOutcome
 from mcpbudget.gemini.places import USER_POLICIES
+from mcpbudget.gemini.policy import ANY_OTHER_TOOL
 from mcpbudget.gemini.policy_files import paths_in_settings
 from mcpbudget.gemini.predict import predict
 from mcpbudget.gemini.problems import Reason
-from mcpbudget.gemini.rule_chains import ANY_OTHER_TOOL
-from mcpbudget.gemini.servers import Server
+from mcpbudget.gemini.servers import Filters, Server
 from mcpbudget.gemini.setup import Setup
-from mcpbudget.jsonc import Document
-from mcpbudget.jsonc.edit import Editor
-from mcpbudget.jsonc.layout import Raw
 from mcpbudget.profiles.closure import Chosen
+from mcpbudget.syntax.edit import Editor, Raw
+from mcpbudget.syntax.jsonc import Document
+from mcpbudget.syntax.schema import Pointer
 
 # The top-level keys that a JSON profile replaces.
 REPLACED_KEYS = (keys.SERVERS, keys.MCP)
@@ -72,11 +70,11 @@ def servers_named_in(profile: Document) -> set[str]:
 
 def names_passing_filters(server: ServerOutcome) -> list[str]:
     """The tools that load in some mode, as far as the server's own settings decide."""
-    names = []
-    for tool in server.tools:
-        if tool.reason is None or is_mode_or_collision(tool.reason):
-            names.append(tool.name)
-    return names
+    return [
+        tool.name
+        for tool in server.tools
+        if tool.reason is None or is_mode_or_collision(tool.reason)
+    ]
 
 
 def replace_servers(text: str, profile: Document) -> str:
@@ -153,10 +151,11 @@ def approved_anew(old: Prediction, new: Prediction, name: str) -> list[str]:
         earlier.status == "off" or earlier.configured.connection != server.configured.connection
     ):
         earlier = None
-    names = []
-    for tool in server.loaded:
-        if tool.approved and not _approves(old, earlier, tool.name, tool.offered):
-            names.append(tool.name)
+    names = [
+        tool.name
+        for tool in server.loaded
+        if tool.approved and not _approves(old, earlier, tool.name, tool.offered)
+    ]
     if _approves(new, server, ANY_OTHER_TOOL) and not _approves(old, earlier, ANY_OTHER_TOOL):
         names.append("every tool that it adds later" if server.tools else "all its tools")
     return names

@@ -8,24 +8,24 @@ from typing import NamedTuple
 from mcpbudget.core.programs import find_program
 from mcpbudget.core.source import decode, encode, whole_file
 from mcpbudget.core.storage import config_folder, digest, state_folder
-from mcpbudget.gemini import MODELLED_RELEASE, keys, program
+from mcpbudget.gemini import MODELLED_RELEASE, keys
 from mcpbudget.gemini.launch import Launch, split_commas
 from mcpbudget.gemini.outcome import Prediction, ServerOutcome
-from mcpbudget.gemini.parent_servers import servers_only_above
 from mcpbudget.gemini.policy import ADMIN_TIER
 from mcpbudget.gemini.policy_files import paths_in_force
+from mcpbudget.gemini.releases import installed_release, may_use_sandbox, reported_release
 from mcpbudget.gemini.servers import Server
 from mcpbudget.gemini.setup import Setup
-from mcpbudget.jsonc import Document
-from mcpbudget.jsonc.edit import Editor
 from mcpbudget.profiles import guards, narrowing
-from mcpbudget.profiles.blame import retold
+from mcpbudget.profiles.causes import with_own_causes
 from mcpbudget.profiles.closure import closed_policy
 from mcpbudget.profiles.current import Via, active_switch, settings_store, unswitched
 from mcpbudget.profiles.load import Profile
-from mcpbudget.profiles.selection import Match, choose, note_servers_above
+from mcpbudget.profiles.selection import Match, choose, note_servers_above, servers_only_above
 from mcpbudget.profiles.store import EMPTY_SETTINGS, Store, note_on
 from mcpbudget.project import Probe, Project
+from mcpbudget.syntax.edit import Editor
+from mcpbudget.syntax.jsonc import Document
 
 NO_SERVER = "mcpbudget-no-server"  # an empty list of servers would allow them all
 
@@ -150,7 +150,7 @@ def plan_launch(project: Project, profile: Profile, gemini: str | None = None) -
     if setup.trust.state == "undecided":
         guards.require_own_policies(match, setup, trusted_setup(project))
 
-    in_sandbox = program.may_use_sandbox(setup)
+    in_sandbox = may_use_sandbox(setup)
     has_rejected_rule = any(problem.is_rejected_rule for problem in setup.problems)
     is_exact = not (in_sandbox or has_rejected_rule or setup.launch.has_editor_servers)
     note = f"Profile {profile.name}."
@@ -219,7 +219,7 @@ def why_servers_must_start(
     project: Project, setup: Setup, gemini: str | None = None, names: tuple[str, ...] = ()
 ) -> str | None:
     """The flag that stops servers also approves all others, unless our policy is in force."""
-    if program.may_use_sandbox(setup):
+    if may_use_sandbox(setup):
         return "stopping them is not safe in a sandbox"
     if any(problem.is_rejected_rule for problem in setup.problems):
         return "stopping them would outrank a rule of yours that is not loaded"
@@ -229,9 +229,9 @@ def why_servers_must_start(
         return "you have named the servers to start yourself"
     if split_commas(names) != names:
         return "the name of a kept server cannot be passed to Gemini CLI"
-    release = program.installed_release(gemini or find_program("gemini", project.env) or "")
+    release = installed_release(gemini or find_program("gemini", project.env) or "")
     if release is None:
-        release = program.reported_release(gemini) if gemini else MODELLED_RELEASE
+        release = reported_release(gemini) if gemini else MODELLED_RELEASE
     if release != MODELLED_RELEASE:
         return f"stopping them is known to be safe only with Gemini CLI {MODELLED_RELEASE}"
     return None
@@ -241,7 +241,7 @@ def _checked(match: Match, before: Prediction, after: Prediction) -> Prediction:
     """Objects to what differs from the match, and gives the prediction to report."""
     own_rules = before.setup.policy_rules
     profile = match.profile
-    prediction = retold(after, own_rules, match.chosen, profile.name, profile.locate)
+    prediction = with_own_causes(after, own_rules, match.chosen, profile.name, profile.locate)
     guards.require_as_asked(match, prediction)
     guards.require_closed(match, own_rules, after)
     return prediction

@@ -6,19 +6,20 @@ It reads the rules as they were loaded from the files, so it also covers how the
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from mcpbudget.gemini.filters import Filters
 from mcpbudget.gemini.names import MAX_LENGTH, bare_name, sent_name
 from mcpbudget.gemini.outcome import Prediction, ServerOutcome
-from mcpbudget.gemini.policy import USER_TIER, PolicyRule
-from mcpbudget.gemini.rule_chains import (
+from mcpbudget.gemini.policy import (
     ANY_OTHER_TOOL,
     SESSIONS,
+    USER_TIER,
     Chain,
+    PolicyRule,
     RuleIndex,
     Verdicts,
     deciding_rules,
     verdicts,
 )
+from mcpbudget.gemini.servers import Filters
 from mcpbudget.profiles.closure import (
     Chosen,
     Kept,
@@ -61,8 +62,10 @@ def changed_decisions(
     kept = kept_by(chosen, after, old_index.rules)
     # Most tools of a server share their chains, which then need comparing only once.
     in_terminals: set[_Comparison] = set()
-    for server, name in _kept_names(kept):
-        in_terminals.add((server, old_index.chain(server, name), new_index.chain(server, name)))
+    in_terminals.update(
+        (server, old_index.chain(server, name), new_index.chain(server, name))
+        for server, name in _kept_names(kept)
+    )
     in_editors: set[_Comparison] = set()
     for name, server in kept.known.items():
         seen_as = name_in_editor(server)

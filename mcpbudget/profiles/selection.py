@@ -6,13 +6,20 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from mcpbudget.core.errors import UserError
+from mcpbudget.core.files import Files, same_file
+from mcpbudget.core.folders import folders_upwards
 from mcpbudget.core.secrets import is_masked_name
 from mcpbudget.core.source import Location, display_path
+from mcpbudget.core.storage import home_folder
 from mcpbudget.core.tool_names import ToolNames
+from mcpbudget.core.values import as_object
 from mcpbudget.core.words import close_matches, did_you_mean, listing
-from mcpbudget.gemini.filters import Filters
+from mcpbudget.gemini import keys
 from mcpbudget.gemini.outcome import Prediction, ServerOutcome
-from mcpbudget.gemini.parent_servers import servers_only_above
+from mcpbudget.gemini.servers import Filters
+from mcpbudget.gemini.settings import read_object
+from mcpbudget.gemini.setup import Setup
 from mcpbudget.gemini.variables import Expanded
 from mcpbudget.profiles.closure import Chosen
 from mcpbudget.profiles.load import Profile, Selection
@@ -253,3 +260,28 @@ def _check_patterns(match: Match, server: str, selection: Selection, names: list
             fix = f"run `mcpbudget {drop}`; `mcpbudget tools` lists what there is now"
         match.add_gap(message, fix, match.profile.locate(server, key, pattern), server)
     return all(key == "include" for key, _ in unmatched)
+
+
+def servers_only_above(setup: Setup) -> dict[str, Path]:
+    """Each server that is missing here, with the nearest folder of the repository that has it."""
+    places = setup.places
+    here = {server.name for server in setup.servers}
+    folders: dict[str, Path] = {}
+    for folder in folders_upwards(str(places.folder), str(home_folder(setup.env)))[1:]:
+        path = Path(folder, keys.PROJECT_SETTINGS)
+        if same_file(path, places.user_settings):
+            continue
+        for name in _server_names(path):
+            if name not in here:
+                folders.setdefault(name, Path(folder))
+    return folders
+
+
+def _server_names(path: Path) -> list[str]:
+    try:
+        document = read_object(Files(), path)
+    except UserError:
+        return []  # a check in that folder reports it
+    if document is None:
+        return []
+    return list(as_object(document.root.value.get(keys.SERVERS)))

@@ -1,19 +1,195 @@
-"""What SERVER, SERVER/TOOL or TOOL stands for, in any flag that adds or drops tools."""
+"""What SERVER, SERVER/TOOL or TOOL stands for in a flag, and how that changes a profile."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
+from typing import NamedTuple
 
 from mcpbudget.core.errors import Refusal, UserError
 from mcpbudget.core.tool_names import ToolNames
 from mcpbudget.core.words import did_you_mean, listing
 from mcpbudget.gemini.names import sent_name
-from mcpbudget.gemini.outcome import Prediction
+from mcpbudget.gemini.outcome import Prediction, ServerOutcome, ToolOutcome
 from mcpbudget.gemini.servers import Server
-from mcpbudget.profiles.changes import Changes, ToolId, kept_tools, obstacle
-from mcpbudget.profiles.load import Profile
-from mcpbudget.profiles.selection import is_glob
+from mcpbudget.profiles import narrowing
+from mcpbudget.profiles.load import Profile, Selection, escape_glob
+from mcpbudget.profiles.selection import choose, is_glob
 
 _SEARCH_ADVICE = "`mcpbudget tools --search TEXT` finds a tool by what it does"
+
+
+class ToolId(NamedTuple):
+    server: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.server}/{self.name}"
+
+
+@dataclass(kw_only=True)
+class Changes:
+    """What an edit asks for. Whole servers are changed first, and a dropped tool stays dropped."""
+
+    added_servers: list[str] = field(default_factory=list)
+    dropped_servers: list[str] = field(default_factory=list)
+    added_tools: list[ToolId] = field(default_factory=list)
+    dropped_tools: list[ToolId] = field(default_factory=list)
+
+    @property
+    def servers(self) -> list[str]:
+        """Every server that is concerned, once."""
+        names = [*self.added_servers, *self.dropped_servers]
+        names += [tool.server for tool in (*self.added_tools, *self.dropped_tools)]
+        return list(dict.fromkeys(names))
+
+
+def obstacle(server: ServerOutcome, tool: ToolOutcome) -> str | None:
+    """Why no profile can name this tool."""
+    if tool.concealed:
+        return "its name holds a secret, which is never copied"
+    return _setting_against(server, tool)
+
+
+def _setting_against(server: ServerOutcome, tool: ToolOutcome) -> str | None:
+    if tool.reason is None or narrowing.is_mode_or_collision(tool.reason):
+        return None
+    if narrowing.can_widen(server, tool.reason):
+        return None
+    return tool.reason.text
+
+
+def _kept_names(
+    profile: Profile, base: Prediction, server_name: str, selection: Selection | None
+) -> list[str]:
+    """The known tools that a table keeps, without those that the settings forbid."""
+    server = base.by_name.get(server_name)
+    if selection is None or server is None or server.status == "off":
+        return []
+    names = choose(replace(profile, servers={server_name: selection}), base).chosen[server_name]
+    if names is None:
+        return narrowing.names_passing_filters(server)
+    forbidden = {tool.name for tool in server.tools if _setting_against(server, tool)}
+    return [name for name in names if name not in forbidden]
+
+
+def kept_tools(profile: Profile, base: Prediction) -> list[ToolId]:
+    return [
+        ToolId(server, name)
+        for server, selection in profile.servers.items()
+        for name in _kept_names(profile, base, server, selection)
+    ]
+
+
+def changed_tables(
+    profile: Profile, base: Prediction, changes: Changes, optional: Collection[str]
+) -> dict[str, Selection]:
+    """The profile's tables after the changes. A new one is optional for the `optional` servers."""
+    tables = dict(profile.servers)
+    for server in changes.servers:
+        editor = TableEditor(
+            profile=profile, base=base, server=server, is_optional=server in optional
+        )
+        table = editor.changed(changes)
+        if table is None:
+            tables.pop(server, None)
+        else:
+            tables[server] = table
+    return tables
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableEditor:
+    """Changes one server's table as little as it can. None stands for no table."""
+
+    profile: Profile
+    base: Prediction
+    server: str
+    is_optional: bool  # for a new table
+
+    def changed(self, changes: Changes) -> Selection | None:
+        table = self.profile.servers.get(self.server)
+        added = [tool.name for tool in changes.added_tools if tool.server == self.server]
+        dropped = [tool.name for tool in changes.dropped_tools if tool.server == self.server]
+        if self.server in changes.dropped_servers:
+            table = None
+        if self.server in changes.added_servers:
+            if table is None or not self._kept(table):
+                table = self._new_table(include=None)
+            else:
+                added = [*self._kept(Selection()), *added]
+        added = [name for name in dict.fromkeys(added) if name not in dropped]
+        if added:
+            table = self._with(table or self._new_table(include=[]), added)
+        if table and dropped:
+            table = self._without(table, dropped)
+        if table is None and self.server in self.profile.servers and self._is_inherited():
+            # Without a table here, the parent's would count.
+            return self._new_table(include=[])
+        return table
+
+    def _new_table(self, include: list[str] | None) -> Selection:
+        old = self.profile.servers.get(self.server)
+        if old:
+            return Selection(include=include, optional=old.optional)
+        return Selection(include=include, optional=self.is_optional)
+
+    def _with(self, table: Selection, names: list[str]) -> Selection:
+        wanted = list(dict.fromkeys([*self._kept(table), *names]))
+        table = replace(table, exclude=_without_names(table.exclude, names))
+        if table.include is not None:
+            matched = set(self._kept(Selection(include=table.include)))
+            missing = [escape_glob(name) for name in names if name not in matched]
+            table = replace(table, include=[*table.include, *missing])
+        if set(self._kept(table)) == set(wanted):
+            return table
+        return _by_name(table, wanted)
+
+    def _without(self, table: Selection, names: list[str]) -> Selection | None:
+        changed = table
+        if table.include is not None:
+            changed = replace(table, include=_without_names(table.include, names))
+        kept = self._kept(changed)
+        dropped = set(names)
+        still_kept = [escape_glob(name) for name in kept if name in dropped]
+        changed = replace(changed, exclude=[*changed.exclude, *still_kept])
+        if changed == table:
+            return table
+        is_emptied = changed.include == [] or (self._has_catalog() and not self._kept(changed))
+        if is_emptied:
+            return None
+        return changed
+
+    def _kept(self, table: Selection) -> list[str]:
+        return _kept_names(self.profile, self.base, self.server, table)
+
+    def _has_catalog(self) -> bool:
+        server = self.base.by_name.get(self.server)
+        return server is not None and server.status == "loaded"
+
+    def _is_inherited(self) -> bool:
+        return any(self.server in file.values.get("servers", {}) for file in self.profile.parents)
+
+
+def _by_name(table: Selection, wanted: list[str]) -> Selection:
+    """Lists every tool, where `read_only` or a glob in `exclude` keeps a wanted one out.
+
+    Only lifting that rule would let in other tools too, now or once the server adds them.
+    """
+    entries = [escape_glob(name) for name in wanted]
+    include = [entry for entry in table.include or [] if entry in entries]
+    exclude = [
+        pattern
+        for pattern in table.exclude
+        if not any(fnmatchcase(name, pattern) for name in wanted)
+    ]
+    include = list(dict.fromkeys([*include, *entries]))
+    return Selection(include=include, exclude=exclude, optional=table.optional)
+
+
+def _without_names(patterns: list[str], names: list[str]) -> list[str]:
+    spellings = set(names)
+    spellings.update(escape_glob(name) for name in names)
+    return [pattern for pattern in patterns if pattern not in spellings]
 
 
 def changes_for(
@@ -56,7 +232,7 @@ def servers_meant(
     names: set[str] = set()
     for items, candidates in ((added, base.by_name), (dropped, profile.servers)):
         for item in items:
-            server, _ = split_item(item, base.by_name)
+            server, _ = _split_item(item, base.by_name)
             if item not in base.by_name:
                 names.update([server] if server else candidates)
     unknown = base.having("unknown", "bounded", "failed")
@@ -76,7 +252,7 @@ class _Finder:
 
     def find(self, item: str, preferred: set[ToolId]) -> list[ToolId]:
         """Where several servers have the name, only the `preferred` tools compete."""
-        server, pattern = split_item(item, self._servers)
+        server, pattern = _split_item(item, self._servers)
         tools = [tool for tool in self._tools if server in (None, tool.server)]
         found = [tool for tool in tools if tool.name == pattern]
         if not found:
@@ -93,16 +269,17 @@ class _Finder:
         return found
 
     def _not_found(self, item: str, tools: list[ToolId]) -> UserError:
-        server, name = split_item(item, self._servers)
+        server, name = _split_item(item, self._servers)
         lead = f"{self._flag} {item}"
         if server is None and "/" in item:
             typed = item.partition("/")[0]
             fix = did_you_mean(typed, self._servers, "`mcpbudget check` lists the servers")
             return UserError(f'{lead}: there is no server "{typed}"', fix)
-        unknown = []
-        for outcome in self._base.having("unknown", "bounded", "failed"):
-            if server in (None, outcome.name):
-                unknown.append(outcome.name)
+        unknown = [
+            outcome.name
+            for outcome in self._base.having("unknown", "bounded", "failed")
+            if server in (None, outcome.name)
+        ]
         if server in self._base.by_name:
             _require_on(self._base, str(server), lead)
         if server and unknown:
@@ -151,15 +328,15 @@ def _require_on(base: Prediction, server: str, lead: str) -> None:
 
 
 def _written_tools(profile: Profile) -> list[ToolId]:
-    tools = []
-    for server, selection in profile.servers.items():
-        for pattern in selection.include or []:
-            if not is_glob(pattern):
-                tools.append(ToolId(server, pattern))
-    return tools
+    return [
+        ToolId(server, pattern)
+        for server, selection in profile.servers.items()
+        for pattern in selection.include or []
+        if not is_glob(pattern)
+    ]
 
 
-def split_item(item: str, servers: Iterable[str]) -> tuple[str | None, str]:
+def _split_item(item: str, servers: Iterable[str]) -> tuple[str | None, str]:
     """The server and the tool of SERVER/TOOL. Either name may hold a slash itself.
 
     If the item starts with none of the servers, all of it counts as the tool.

@@ -5,7 +5,7 @@ from pathlib import Path
 from mcpbudget.core.files import Files
 from mcpbudget.core.source import display_path, encode, whole_file
 from mcpbudget.profiles.current import settings_store
-from mcpbudget.profiles.marks import marks_in
+from mcpbudget.profiles.records import marks_in
 from mcpbudget.profiles.store import Snapshot, Store, Switch
 from mcpbudget.project import Project
 from mcpbudget.rules.finding import Finding

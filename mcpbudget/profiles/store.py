@@ -17,8 +17,7 @@ from mcpbudget.core.errors import UserError
 from mcpbudget.core.files import Files
 from mcpbudget.core.source import encode, whole_file
 from mcpbudget.core.storage import PRIVATE, digest, stage, write_atomically
-from mcpbudget.profiles.marks import FOLDER, marks_in
-from mcpbudget.profiles.records import Record, Records
+from mcpbudget.profiles.records import FOLDER, Record, Records, marks_in
 
 BACKUPS_KEPT = 5
 EMPTY_SETTINGS = "{}\n"  # what a profile is applied to when the project has no settings file

@@ -13,18 +13,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from mcpbudget import jsonc
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.files import source_of
-from mcpbudget.core.schema import Pointer, dotted
 from mcpbudget.core.source import encode
 from mcpbudget.gemini import keys
 from mcpbudget.gemini.places import USER_POLICIES
-from mcpbudget.jsonc import Document, Node
-from mcpbudget.jsonc.edit import Editor, comments_in
-from mcpbudget.jsonc.layout import Raw
 from mcpbudget.profiles import narrowing
 from mcpbudget.profiles.store import EMPTY_SETTINGS, Snapshot, Switch
+from mcpbudget.syntax import jsonc
+from mcpbudget.syntax.edit import Editor, Raw, comments_in
+from mcpbudget.syntax.jsonc import Document, Node
+from mcpbudget.syntax.schema import Pointer, dotted
 
 
 class Own(NamedTuple):

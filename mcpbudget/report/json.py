@@ -4,10 +4,10 @@ import json
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from mcpbudget.core.build_logs import escape_commands
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.secrets import hide_tokens
 from mcpbudget.core.source import Location, display_path
+from mcpbudget.core.words import escape_commands
 from mcpbudget.gemini import MODELLED_RELEASE
 from mcpbudget.gemini.outcome import Prediction, ServerOutcome, ToolOutcome
 from mcpbudget.report.summary import all_findings
@@ -126,7 +126,7 @@ def tool(outcome: ToolOutcome) -> dict[str, Any]:
         "loaded": outcome.loaded,
         "reason": None,
         "reason_code": None,
-        **place(None),
+        **_place(None),
         "declaration_chars": None,
         "estimated_tokens": None,
         "read_only": None,
@@ -134,7 +134,7 @@ def tool(outcome: ToolOutcome) -> dict[str, Any]:
     if outcome.reason:
         fields["reason"] = outcome.reason.text
         fields["reason_code"] = outcome.reason.code
-        fields.update(place(outcome.reason.location))
+        fields.update(_place(outcome.reason.location))
     if outcome.offered:
         fields["declaration_chars"] = outcome.chars
         fields["estimated_tokens"] = outcome.tokens
@@ -151,7 +151,7 @@ def finding(found: Finding) -> dict[str, Any]:
         "severity": found.severity,
         "message": found.message,
         "fix": found.fix,
-        **place(found.location),
+        **_place(found.location),
         "server": found.server,
         "fixable": fixable,
         "details": list(found.details),
@@ -162,11 +162,11 @@ def error(failure: UserError) -> dict[str, Any]:
     return {
         "message": hide_tokens(failure.message),
         "fix": hide_tokens(failure.fix),
-        **place(failure.location),
+        **_place(failure.location),
     }
 
 
-def place(location: Location | None) -> dict[str, Any]:
+def _place(location: Location | None) -> dict[str, Any]:
     if location is None:
         return {"file": None, "line": None, "column": None}
     return {"file": display_path(location.path), "line": location.line, "column": location.column}

@@ -7,8 +7,8 @@ from pathlib import Path
 from mcpbudget.core.files import source_of
 from mcpbudget.core.secrets import MASK, hide_tokens
 from mcpbudget.core.source import Location, Source, display_path
-from mcpbudget.gemini.masking import hidden_spans, hidden_toml_spans
 from mcpbudget.report.style import Style, cells
+from mcpbudget.syntax.masking import hidden_spans, hidden_toml_spans
 
 _WIDEST_EXCERPT = 100
 _KEPT_BEFORE_CARETS = 24  # characters, when a line is too long to show from its start
@@ -67,13 +67,13 @@ def diff(path: Path, old: bytes, new: bytes, style: Style) -> str:
         for kind, old_start, old_stop, new_start, new_stop in hunk:
             old_lines = _masked_lines(old_source, range(old_start, old_stop), style)
             if kind == "equal":
-                for line in old_lines:
-                    output.append(f" {line}")
+                output += [f" {line}" for line in old_lines]
                 continue
-            for line in old_lines:
-                output.append(style.paint(f"-{line}", "error"))
-            for line in _masked_lines(new_source, range(new_start, new_stop), style):
-                output.append(style.paint(f"+{line}", "ok"))
+            output += [style.paint(f"-{line}", "error") for line in old_lines]
+            output += [
+                style.paint(f"+{line}", "ok")
+                for line in _masked_lines(new_source, range(new_start, new_stop), style)
+            ]
     return "\n".join(output)
 
 

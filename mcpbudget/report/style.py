@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple, TextIO
 
@@ -89,9 +89,7 @@ class Style(NamedTuple):
 
     def table(self, rows: Sequence[Sequence[str]], right: Sequence[int] = ()) -> str:
         """Aligns rows, the first of which is the heading. `right` lists right-aligned columns."""
-        printable_rows = []
-        for row in rows:
-            printable_rows.append([self.text(cell) for cell in row])
+        printable_rows = [[self.text(cell) for cell in row] for row in rows]
         widths = _column_widths(printable_rows, right)
         lines = [self._table_row(row, widths, right) for row in printable_rows]
         lines[0] = self.paint(lines[0], "dim")
@@ -163,3 +161,18 @@ def cells(text: str) -> int:
     from wcwidth import wcswidth
 
     return wcswidth(text)
+
+
+def paragraphs(*blocks: str) -> str:
+    """The blocks that are not empty, with a blank line between them."""
+    return "\n\n".join(block for block in blocks if block)
+
+
+def wrapped(lines: Iterable[str], style: Style) -> str:
+    """Lines that may hold users' text, made harmless and fitted to the terminal."""
+    blocks = []
+    for line in lines:
+        text = line.lstrip(" ")
+        margin = line.removesuffix(text)
+        blocks.append(style.wrap(text, lead=margin, indent=f"{margin}  "))
+    return "\n".join(blocks)

@@ -147,10 +147,11 @@ def _identity(finding: Finding) -> tuple[str, str, str]:
 def tally(findings: Iterable[Finding]) -> str:
     """A sentence such as `1 error, 2 warnings.` A cause counts once, and notes do not count."""
     by_severity = Counter(group[0].severity for group in by_cause(findings))
-    parts = []
-    for severity in ("error", "warning"):
-        if by_severity[severity]:
-            parts.append(count(by_severity[severity], severity))
+    parts = [
+        count(by_severity[severity], severity)
+        for severity in ("error", "warning")
+        if by_severity[severity]
+    ]
     if not parts:
         return "No problems."
     return ", ".join(parts) + "."

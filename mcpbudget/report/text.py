@@ -1,14 +1,15 @@
 """The report that `check` prints for a person."""
 
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.secrets import hide_tokens
 from mcpbudget.core.source import Location, display_path, display_place
+from mcpbudget.core.words import about, listing
 from mcpbudget.gemini.outcome import Prediction
-from mcpbudget.report.blocks import paragraphs
 from mcpbudget.report.quoting import excerpt
-from mcpbudget.report.style import Style
+from mcpbudget.report.style import Style, paragraphs
 from mcpbudget.report.summary import (
     as_one,
     by_cause,
@@ -19,8 +20,12 @@ from mcpbudget.report.summary import (
 )
 from mcpbudget.rules.finding import Finding, Result
 
+if TYPE_CHECKING:
+    from mcpbudget.gemini.outcome import AgentOutcome
+
 _PLACES_SHOWN = 6
 _NAME_WIDTH = 26
+_MOST_TOOLS_NAMED = 200
 
 
 def render(result: Result, style: Style, profiles: Sequence[Result] = ()) -> str:
@@ -42,9 +47,7 @@ def render(result: Result, style: Style, profiles: Sequence[Result] = ()) -> str
 def _tables(result: Result, style: Style) -> str:
     tables = servers(result.prediction, style)
     if result.prediction.agents:
-        from mcpbudget.report import agents
-
-        tables = paragraphs(tables, agents.table(result.prediction.agents, style))
+        tables = paragraphs(tables, table(result.prediction.agents, style))
     if result.step and tables:
         return style.wrap(f"In {result.step}:") + "\n" + tables
     return tables
@@ -90,7 +93,7 @@ def findings(found: Iterable[Finding], style: Style) -> str:
     return paragraphs(*blocks)
 
 
-def headlines(found: Iterable[Finding], style: Style) -> list[str]:
+def _headlines(found: Iterable[Finding], style: Style) -> list[str]:
     """The same in brief: for each block its message and, if it has just one, its place."""
     lines = []
     for group in by_cause(found):
@@ -160,3 +163,52 @@ def _fix(group: list[Finding]) -> str:
         if finding.autofix:
             return f"{advice} [--unsafe-fixes]"
     return advice
+
+
+def table(outcomes: "Sequence[AgentOutcome]", style: Style) -> str:
+    rows = [["SUB-AGENT", "FROM", "MCP TOOLS", "TOKENS", "OWN SERVERS"]]
+    for outcome in outcomes:
+        tokens = outcome.tokens
+        own_servers = []
+        for server in outcome.servers:
+            name, _, tools, _ = server_cells(server)
+            own_servers.append(f"{name} ({tools})")
+        rows.append(
+            [
+                style.cut(outcome.agent.name, _NAME_WIDTH),
+                outcome.agent.origin,
+                str(len(outcome.tools)) if outcome.exact else "unknown",
+                about(tokens) if tokens and outcome.exact else "",
+                ", ".join(own_servers),
+            ]
+        )
+    return style.table(rows, right=[3])
+
+
+def tool_lists(outcomes: "Sequence[AgentOutcome]", style: Style) -> str:
+    lines = []
+    for outcome in outcomes:
+        names = [tool.gemini_name for tool in outcome.tools]
+        unknown = [server.name for server in outcome.servers if server.status == "unknown"]
+        known = listing(names, _MOST_TOOLS_NAMED) or "no known MCP tool"
+        line = f"Sub-agent {outcome.agent.name}: {known}."
+        for name in unknown:
+            line += f" `mcpbudget probe {name}` asks its own server."
+        lines.append(style.wrap(line))
+    return "\n".join(lines)
+
+
+def brief_findings(findings: Iterable[Finding], style: Style) -> str:
+    """The messages of the first few errors and warnings."""
+    problems = [finding for finding in findings if finding.severity != "note"]
+    if not problems:
+        return ""
+    problems.sort(key=lambda finding: finding.severity != "error")
+    lines = _headlines(problems, style)
+    closing = "`mcpbudget check` says what to do."
+    if len(lines) > FINDINGS_SHOWN:
+        closing = f"`mcpbudget check` shows {len(lines) - FINDINGS_SHOWN} more, and what to do."
+    return "\n".join([*lines[:FINDINGS_SHOWN], closing])
+
+
+FINDINGS_SHOWN = 3

@@ -1,23 +1,23 @@
-"""The tables that `tools` prints."""
+"""Tools as `tools` and the picker show them."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from mcpbudget.core.source import display_place
+from mcpbudget.core.values import as_object, strings
 from mcpbudget.gemini.names import sent_name
 from mcpbudget.gemini.outcome import ServerOutcome, ToolOutcome
 from mcpbudget.gemini.problems import Reason
-from mcpbudget.report import risks
-from mcpbudget.report.arguments import ListedArgument, listed_arguments
-from mcpbudget.report.blocks import paragraphs
-from mcpbudget.report.style import Style, cells
+from mcpbudget.report.style import Style, cells, paragraphs
 from mcpbudget.report.summary import server_cells
-from mcpbudget.risk import risk_of
+from mcpbudget.tools.risk import Risk, risk_of
 
 Calls = Mapping[str, int] | None  # by sent name; None leaves the column out
 
 _OTHER_COLUMNS_WIDTH = 44
 _NARROWEST_NAME = 16
 _INDENT = "      "
+LEGEND = "A risk with ? is a guess from the tool's name and description."
 
 
 def by_server(
@@ -103,7 +103,7 @@ def _table(
         name_width += len("CALLS  ")
     rows = [["  TOOL", "RISK", *number_headings, last_heading]]
     for (tool, label), fate in zip(labelled.items(), fates, strict=True):
-        row = [f"  {style.cut(label, name_width)}", risks.mark(risk_of(tool)), _tokens_cell(tool)]
+        row = [f"  {style.cut(label, name_width)}", mark(risk_of(tool)), _tokens_cell(tool)]
         if calls is not None:
             row.append(f"{calls.get(tool.gemini_name, 0):,}")
         rows.append([*row, fate])
@@ -111,16 +111,25 @@ def _table(
 
 
 def _in_full(tool: ToolOutcome, label: str, calls: Calls, style: Style) -> str:
-    facts = [risks.mark(risk_of(tool)), f"{_tokens_cell(tool)} tokens"]
+    facts = [mark(risk_of(tool)), f"{_tokens_cell(tool)} tokens"]
     if calls is not None:
         facts.append(f"calls: {calls.get(tool.gemini_name, 0):,}")
     facts.append(_fate(tool) if tool.reason else f"sent as {tool.gemini_name}")
     lines = [style.wrap(f"{label}: {', '.join(facts)}", "  ", _INDENT)]
     if tool.offered and tool.offered.description.strip():
         lines.append(style.wrap(" ".join(tool.offered.description.split()), "    ", "    "))
-    for argument in listed_arguments(tool):
-        lines.append(style.wrap(_argument_line(argument), "    - ", _INDENT))
+    lines += [
+        style.wrap(_argument_line(argument), "    - ", _INDENT)
+        for argument in listed_arguments(tool)
+    ]
     return "\n".join(lines)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ListedArgument:
+    name: str
+    traits: str  # such as "string, required"; empty if there are none
+    description: str  # on one line
 
 
 def _argument_line(argument: ListedArgument) -> str:
@@ -148,3 +157,29 @@ def _reason_with_place(reason: Reason) -> str:
     if not reason.location:
         return reason.text
     return f"{reason.text} ({display_place(reason.location)})"
+
+
+def listed_arguments(tool: ToolOutcome) -> list[ListedArgument]:
+    definition = tool.offered.definition if tool.offered else None
+    schema = as_object(as_object(definition).get("inputSchema"))
+    required = set(strings(schema.get("required")))
+    arguments = []
+    for name, value in as_object(schema.get("properties")).items():
+        argument = as_object(value)
+        kind = argument.get("type")
+        traits = [kind] if isinstance(kind, str) else strings(kind)
+        if name in required:
+            traits.append("required")
+        description = ""
+        if isinstance(argument.get("description"), str):
+            description = " ".join(argument["description"].split())
+        arguments.append(
+            ListedArgument(name=name, traits=", ".join(traits), description=description)
+        )
+    return arguments
+
+
+def mark(risk: Risk) -> str:
+    if risk.source == "guess":
+        return f"{risk.level}?"
+    return risk.level

@@ -11,7 +11,6 @@ from mcpbudget.rules import (
     filters,
     ignored,
     names,
-    placeholders,
     policies,
     profiles,
     server_lists,
@@ -20,9 +19,16 @@ from mcpbudget.rules import (
     values,
     workflows,
 )
-from mcpbudget.rules.finding import SEVERITIES, Context, Finding, Result, Rule, Severity
-from mcpbudget.rules.ownership import other_owner
-from mcpbudget.rules.wording import Wording
+from mcpbudget.rules.finding import (
+    SEVERITIES,
+    Context,
+    Finding,
+    Result,
+    Rule,
+    Severity,
+    other_owner,
+)
+from mcpbudget.rules.secrets import Unexpander
 
 RULES = {
     rule.id: rule
@@ -56,7 +62,7 @@ RULES = {
         policies.HEADLESS_DROPS_TOOLS,
         agents.INVALID_AGENT,
         values.UNSET_VARIABLE,
-        placeholders.PLACEHOLDER_VALUE,
+        values.PLACEHOLDER_VALUE,
         values.LITERAL_SECRET,
         profiles.PROFILE_MISMATCH,
         profiles.SERVER_IN_PARENT_FOLDER,
@@ -87,7 +93,7 @@ def apply_rules(context: Context, severities: Mapping[str, str], *, strict: bool
     if not context.setup.starts:
         # Nothing else is worth reporting until Gemini CLI can start.
         rules = [startup.INVALID_SETTINGS, startup.UNTRUSTED_FOLDER, workflows.UNKNOWN_SETTINGS]
-    wording = Wording(context.prediction)
+    unexpander = Unexpander(context.prediction)
     findings = []
     for rule in rules:
         configured_severity = severities.get(rule.id)
@@ -98,7 +104,7 @@ def apply_rules(context: Context, severities: Mapping[str, str], *, strict: bool
             if _matters(finding, rule, context):
                 severity = configured_severity or finding.severity or rule.severity
                 completed = _complete(finding, rule, cast(Severity, severity), context)
-                findings.append(wording.without_secrets(completed))
+                findings.append(unexpander.without_secrets(completed))
     findings = catalogs.without_symptoms(findings, context.prediction)
     findings.sort(key=lambda finding: SEVERITIES.index(finding.severity))
     return Result(

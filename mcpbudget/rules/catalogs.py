@@ -7,8 +7,7 @@ from mcpbudget.core.source import Location
 from mcpbudget.core.words import ago, count, listing, quoted
 from mcpbudget.gemini.catalog import Failure
 from mcpbudget.gemini.outcome import Prediction
-from mcpbudget.rules.finding import SEVERITIES, Context, Finding, Rule
-from mcpbudget.rules.ownership import is_editable
+from mcpbudget.rules.finding import SEVERITIES, Context, Finding, Rule, is_editable
 
 OLD_AFTER_DAYS = 7
 _SECONDS_PER_DAY = 86400

@@ -11,12 +11,12 @@ from pathlib import Path, PureWindowsPath
 from typing import Any, Literal, NamedTuple
 
 from mcpbudget.core.files import Files
-from mcpbudget.core.schema import Pointer, dotted
 from mcpbudget.core.words import listing
 from mcpbudget.gemini.connection import Connection
 from mcpbudget.gemini.servers import Entry, Server
-from mcpbudget.jsonc.edit import Editor
 from mcpbudget.rules.finding import Autofix, Context, Finding, Rule
+from mcpbudget.syntax.edit import Editor
+from mcpbudget.syntax.schema import Pointer, dotted
 
 FLAGS_FOR_A_FOLDER = ("--directory", "--prefix", "--cwd", "-C")
 SCRIPT_SUFFIXES = (".js", ".mjs", ".cjs", ".ts", ".py", ".sh", ".rb", ".php", ".jar", ".dll")
@@ -33,7 +33,7 @@ _WINDOWS_SUFFIXES = (".exe", ".cmd", ".bat", ".com")
 _SHELL_SYNTAX = r"[|&;<>`*\\]|\$\(|^\s*\w+="
 
 
-def program_name(command: str) -> str:
+def _program_name(command: str) -> str:
     """`/usr/bin/python3.12` and `python.exe` both become `python`."""
     name = PureWindowsPath(command).name.lower()  # It splits at both kinds of slash.
     return name.removesuffix(".exe").rstrip("0123456789.")
@@ -41,12 +41,12 @@ def program_name(command: str) -> str:
 
 def is_shell(command: str) -> bool:
     """Whether the program expands `~` and variables in its arguments by itself."""
-    return program_name(command) in _SHELLS
+    return _program_name(command) in _SHELLS
 
 
-def script_index(command: str, args: Sequence[str]) -> int | None:
+def _script_index(command: str, args: Sequence[str]) -> int | None:
     """Which argument is the file that an interpreter runs, if one clearly is."""
-    if program_name(command) not in _INTERPRETERS:
+    if _program_name(command) not in _INTERPRETERS:
         return None
     for index, arg in enumerate(args):
         if arg in _FLAGS_FOR_CODE:
@@ -70,7 +70,7 @@ class CommandFault(NamedTuple):
     program_has_space: bool = False  # so the command cannot simply be split at its spaces
 
 
-def command_faults(server: Server, files: Files, env: Mapping[str, str]) -> list[CommandFault]:
+def _command_faults(server: Server, files: Files, env: Mapping[str, str]) -> list[CommandFault]:
     connection = server.connection
     assert connection
     has_list_of_args = isinstance(server.config.get("args") or [], list)
@@ -130,11 +130,11 @@ def _tildes(server: Server, connection: Connection) -> Iterator[CommandFault]:
         if re.match(TILDE, str(server.config.get(key))):
             yield CommandFault(server.name, "tilde", (key,), is_fatal=True)
 
-    script = script_index(connection.command, connection.args)
+    script = _script_index(connection.command, connection.args)
     # The reference filesystem server expands the folders that it is given.
     is_filesystem = "server-filesystem" in " ".join((connection.command, *connection.args))
     expands = is_filesystem or is_shell(connection.command)
-    is_container = program_name(connection.command) in _CONTAINER_PROGRAMS
+    is_container = _program_name(connection.command) in _CONTAINER_PROGRAMS
     for index, arg in enumerate(connection.args):
         is_script = index == script
         if not re.match(TILDE, arg) or (expands and not is_script):
@@ -162,10 +162,10 @@ def _extension_paths(
         kind = _wrong_path(command, cwd / command, extension, files)
         if kind:
             yield CommandFault(server.name, kind, ("command",), is_fatal=True)
-    if program_name(command) in _CONTAINER_PROGRAMS:
+    if _program_name(command) in _CONTAINER_PROGRAMS:
         return  # Its arguments are paths in a container.
 
-    script = script_index(command, connection.args)
+    script = _script_index(command, connection.args)
     for index, arg in enumerate(connection.args):
         if arg.startswith(FLAGS_FOR_A_FOLDER):
             return  # The program looks for the later paths in another folder.
@@ -202,10 +202,10 @@ def _may_have_command_fault(server: Server) -> bool:
 def _all_faults(context: Context) -> Iterator[CommandFault]:
     for server in context.setup.servers:
         if _may_have_command_fault(server):
-            yield from command_faults(server, context.files, context.setup.env)
+            yield from _command_faults(server, context.files, context.setup.env)
 
 
-def command_findings(context: Context) -> Iterator[Finding]:
+def _command_findings(context: Context) -> Iterator[Finding]:
     """One finding for each kind of fault that a server has. None of them quotes a value."""
     groups: dict[tuple[str, str], list[CommandFault]] = {}
     for fault in _all_faults(context):
@@ -350,7 +350,7 @@ def _extension_path(server: Server, kind: str, pointers: list[Pointer]) -> Findi
 BROKEN_COMMAND = Rule(
     id="broken-command",
     severity="error",
-    check=command_findings,
+    check=_command_findings,
     summary="A server's command, args or cwd cannot work as written",
     explanation=(
         "Gemini CLI starts a server without a shell, so the command is one program, not a URL or "

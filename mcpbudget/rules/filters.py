@@ -5,16 +5,14 @@ from fnmatch import fnmatchcase
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
-from mcpbudget.core.schema import Pointer
 from mcpbudget.core.source import Location
 from mcpbudget.core.words import count, listing, quoted
-from mcpbudget.gemini.filters import Filters
 from mcpbudget.gemini.outcome import ServerOutcome
-from mcpbudget.gemini.servers import Entry
-from mcpbudget.jsonc.edit import Editor
-from mcpbudget.rules.finding import Autofix, Context, Finding, Rule
+from mcpbudget.gemini.servers import Entry, Filters
+from mcpbudget.rules.finding import Autofix, Context, Finding, Rule, is_editable
 from mcpbudget.rules.foreign_keys import IN_SERVER
-from mcpbudget.rules.ownership import is_editable
+from mcpbudget.syntax.edit import Editor
+from mcpbudget.syntax.schema import Pointer
 
 if TYPE_CHECKING:
     from mcpbudget.core.tool_names import ToolNames

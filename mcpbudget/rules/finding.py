@@ -1,17 +1,21 @@
 """What a rule is given, and what it gives back."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from mcpbudget.core.files import Files
 from mcpbudget.core.source import Location
 from mcpbudget.gemini import keys
 from mcpbudget.gemini.outcome import Prediction, ServerOutcome
+from mcpbudget.gemini.places import Places
+from mcpbudget.gemini.servers import Server
 from mcpbudget.gemini.setup import Setup
-from mcpbudget.jsonc.edit import Editor
+from mcpbudget.syntax.edit import Editor
 
 Severity = Literal["error", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
+_OWN_ORIGINS = ("user", "project")
 
 
 class Autofix(NamedTuple):
@@ -149,3 +153,33 @@ class Result(NamedTuple):
         if self.strict and "warning" in severities:
             return False
         return "error" not in severities
+
+
+def is_editable(server: Server) -> bool:
+    """Whether the server has an entry in force to which the user can add a filter."""
+    if server.extension and server.extension.is_own:
+        return True
+    return server.entries[0].layer.origin in _OWN_ORIGINS
+
+
+def is_renamable(server: Server) -> bool:
+    """Whether every entry of this name is the user's. One that stays would start by itself."""
+    if server.extension and server.extension.is_own:
+        return True
+    entries = (*server.entries, *server.shadowed)
+    return all(entry.layer.origin in _OWN_ORIGINS for entry in entries)
+
+
+def other_owner(path: Path, places: Places) -> str | None:
+    """Who has to edit the file, unless that is the user."""
+    if path == places.project_settings:
+        return None
+    if path in (places.system_settings, places.system_defaults):
+        return "your administrator"
+    if path.is_relative_to(places.system_policies):
+        return "your administrator"
+    extensions = places.user_folder / "extensions"
+    is_in_an_extension = extensions in path.parent.parents
+    if is_in_an_extension and not places.folder.is_relative_to(extensions):
+        return "the extension's author"
+    return None

@@ -1,6 +1,6 @@
 """Keys that people write for other clients or older releases, and what Gemini CLI calls them."""
 
-from mcpbudget.core.schema import Pointer
+from mcpbudget.syntax.schema import Pointer
 
 # Keys in a server's entry, each with the key that Gemini CLI reads instead.
 IN_SERVER = {

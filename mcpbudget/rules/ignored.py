@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from mcpbudget.core.schema import Pointer, Violation, dotted, load_schema, violations
 from mcpbudget.core.values import as_object
 from mcpbudget.core.words import close_matches
 from mcpbudget.gemini.keys import EXCLUDED_SERVERS
-from mcpbudget.gemini.layers import Layer
 from mcpbudget.gemini.servers import Entry
-from mcpbudget.jsonc.edit import Editor
+from mcpbudget.gemini.settings import Layer
 from mcpbudget.rules import foreign_keys
 from mcpbudget.rules.finding import Autofix, Context, Finding, Rule
 from mcpbudget.rules.other_clients import foreign_findings
 from mcpbudget.rules.unread import unread_files
+from mcpbudget.syntax.edit import Editor
+from mcpbudget.syntax.schema import Pointer, Violation, dotted, load_schema, violations
 
 # Keys such as "_comment" and "//", which people use to put comments into JSON.
 _COMMENT_KEY = re.compile(r"(?i)[_$/#]|comments?$|notes?$")

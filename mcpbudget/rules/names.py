@@ -10,8 +10,7 @@ from mcpbudget.core.words import count, quoted
 from mcpbudget.gemini.names import MAX_LENGTH, full_name, sent_name
 from mcpbudget.gemini.outcome import Prediction, ServerOutcome, ToolOutcome
 from mcpbudget.gemini.servers import Server
-from mcpbudget.rules.finding import Autofix, Context, Finding, Rule
-from mcpbudget.rules.ownership import is_editable, is_renamable
+from mcpbudget.rules.finding import Autofix, Context, Finding, Rule, is_editable, is_renamable
 from mcpbudget.rules.renaming import rename_in_settings
 
 Collision = list[ToolOutcome]  # tools that are sent under the same name
@@ -110,10 +109,9 @@ def _other_places(server: Server, context: Context) -> str:
 
 def _truncated_name(context: Context) -> Iterator[Finding]:
     for server in _renamable_servers(context):
-        truncated = []
-        for tool in server.loaded:
-            if len(full_name(server.name, tool.name)) > MAX_LENGTH:
-                truncated.append(tool)
+        truncated = [
+            tool for tool in server.loaded if len(full_name(server.name, tool.name)) > MAX_LENGTH
+        ]
         if not truncated:
             continue
 
@@ -156,10 +154,7 @@ def _underscore_server_name(context: Context) -> Iterator[Finding]:
 
 def _renamable_servers(context: Context) -> list[ServerOutcome]:
     """The active servers that the user can rename, apart from those with a name-collision."""
-    colliding = set()
-    for collision in context.prediction.collisions:
-        for tool in collision:
-            colliding.add(tool.server)
+    colliding = {tool.server for collision in context.prediction.collisions for tool in collision}
     servers = [server for server in context.active if server.name not in colliding]
     return [server for server in servers if is_renamable(server.configured)]
 
@@ -167,10 +162,9 @@ def _renamable_servers(context: Context) -> list[ServerOutcome]:
 def _better_name(server: ServerOutcome, taken: _TakenNames) -> str | None:
     """A free name without underscores, under which none of the server's tools collides."""
     given_up = Counter(tool.gemini_name for tool in server.tools)
-    own_tools = []
-    for tool in server.tools:
-        if not tool.reason or tool.reason.code == "collision":
-            own_tools.append(tool.name)
+    own_tools = [
+        tool.name for tool in server.tools if not tool.reason or tool.reason.code == "collision"
+    ]
 
     for candidate in _candidate_names(server.name):
         if candidate.lower() in taken.servers:

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
-from mcpbudget.core.schema import Pointer, dotted, load_schema
 from mcpbudget.core.values import as_object, strings
 from mcpbudget.core.words import listing
-from mcpbudget.gemini.layers import Layer
-from mcpbudget.jsonc.edit import Editor, comments_in
+from mcpbudget.gemini.settings import Layer
 from mcpbudget.rules import foreign_keys
 from mcpbudget.rules.finding import Autofix, Finding
 from mcpbudget.rules.foreign_keys import MILLISECONDS_PER_UNIT, TRANSPORT_KEYS
+from mcpbudget.syntax.edit import Editor, comments_in
+from mcpbudget.syntax.schema import Pointer, dotted, load_schema
 
 _TYPES = {"local": "stdio", "remote": None, "streamablehttp": "http", "streamable": "http"}
 _LONGEST_TIMEOUT = 2**31 - 1  # A longer timer fires at once in Node.js.
@@ -34,7 +34,7 @@ class Translation(NamedTuple):
     values: dict[Pointer, Any] | None  # None if there is no single right answer
 
 
-def translations(entry: dict[str, Any]) -> Iterator[Translation]:
+def _translations(entry: dict[str, Any]) -> Iterator[Translation]:
     """`entry` is as it is written, so that no variable's value is copied into the file."""
     for translation in (*_command(entry), *_type(entry), *_timeout(entry), *_variables(entry)):
         if _overwrites(translation, entry):
@@ -145,7 +145,7 @@ class Misplaced(NamedTuple):
     entries: dict[str, Pointer]  # by the server's name
 
 
-def misplaced_servers(settings: dict[str, Any]) -> Iterator[Misplaced]:
+def _misplaced_servers(settings: dict[str, Any]) -> Iterator[Misplaced]:
     for key, value in settings.items():
         if key == "mcpServers":
             for name, entry in as_object(value).items():
@@ -158,7 +158,7 @@ def misplaced_servers(settings: dict[str, Any]) -> Iterator[Misplaced]:
             yield from _server_maps((key,), value)
 
 
-def is_lone_entry(settings: dict[str, Any]) -> bool:
+def _is_lone_entry(settings: dict[str, Any]) -> bool:
     """Whether the keys of a server's entry were pasted at the top level."""
     if "version" in settings:  # an extension's manifest, whose url may be its home page
         return False
@@ -203,10 +203,10 @@ def _inside_entry(pointer: Pointer, entry: dict[str, Any]) -> Iterator[Misplaced
 def foreign_findings(layer: Layer) -> list[Explained]:
     if _is_plain(layer):
         return []
-    return list(explained_in(layer))
+    return list(_explained_in(layer))
 
 
-def entry_schemas() -> dict[str, Any]:
+def _entry_schemas() -> dict[str, Any]:
     """The schema of each key that a server's entry may have."""
     servers = load_schema("gemini-settings")["properties"]["mcpServers"]
     return as_object(servers["additionalProperties"]["properties"])
@@ -214,7 +214,7 @@ def entry_schemas() -> dict[str, Any]:
 
 def _is_plain(layer: Layer) -> bool:
     """Whether the entries have Gemini CLI's form, and no command or URL is anywhere else."""
-    known = entry_schemas()
+    known = _entry_schemas()
     in_entries = 0
     for value in as_object(layer.get(("mcpServers",))).values():
         entry = as_object(value)
@@ -227,8 +227,8 @@ def _is_plain(layer: Layer) -> bool:
     return in_entries == sum(text.count(f'"{key}"') for key in TRANSPORT_KEYS)
 
 
-def explained_in(layer: Layer) -> Iterator[Explained]:
-    if is_lone_entry(layer.document.root.value):
+def _explained_in(layer: Layer) -> Iterator[Explained]:
+    if _is_lone_entry(layer.document.root.value):
         yield _lone_entry_finding(layer)
     yield from _misplaced_findings(layer)
     for name in as_object(layer.get(("mcpServers",))):
@@ -236,7 +236,7 @@ def explained_in(layer: Layer) -> Iterator[Explained]:
 
 
 def _lone_entry_finding(layer: Layer) -> Explained:
-    entry_keys = {*entry_schemas(), *foreign_keys.TRANSPORT_KEYS}
+    entry_keys = {*_entry_schemas(), *foreign_keys.TRANSPORT_KEYS}
     places: list[Pointer] = [(key,) for key in layer.document.root.value if key in entry_keys]
     finding = Finding(
         message="this server is not under mcpServers, so Gemini CLI ignores it",
@@ -247,7 +247,7 @@ def _lone_entry_finding(layer: Layer) -> Explained:
 
 
 def _misplaced_findings(layer: Layer) -> Iterator[Explained]:
-    for misplaced in misplaced_servers(layer.document.root.value):
+    for misplaced in _misplaced_servers(layer.document.root.value):
         names = listing(misplaced.entries)
         autofix = None
         fix = f"move {names} directly under mcpServers, at the top level of the file"
@@ -286,7 +286,7 @@ def _has_room(layer: Layer, misplaced: Misplaced) -> bool:
 def _further_changes(layer: Layer, misplaced: Misplaced) -> Iterator[str]:
     for name, pointer in misplaced.entries.items():
         entry = _written(layer, pointer)
-        for translation in translations(entry):
+        for translation in _translations(entry):
             yield f"{listing(translation.keys)} of {name}: {translation.advice}"
         for key, new_key in _renames(entry).items():
             yield f'{key} of {name}: write "{new_key}"'
@@ -326,7 +326,7 @@ def _move(editor: Editor, misplaced: Misplaced) -> None:
         pointer = ("mcpServers", name)
         for key, new_key in _renames(as_object(editor.value(pointer))).items():
             editor.move((*pointer, key), (*pointer, new_key))
-        for translation in translations(as_object(editor.value(pointer))):
+        for translation in _translations(as_object(editor.value(pointer))):
             _translate(editor, pointer, translation)
 
 
@@ -345,7 +345,7 @@ def _move_entry(editor: Editor, pointer: Pointer, name: str) -> None:
 def _translation_findings(layer: Layer, pointer: Pointer) -> Iterator[Explained]:
     """`pointer` is the place of a server's entry."""
     server = str(pointer[-1])
-    for translation in translations(_written(layer, pointer)):
+    for translation in _translations(_written(layer, pointer)):
         keys = listing(f'"{key}"' for key in translation.keys)
         message = f"Gemini CLI does not read {keys}"
         if translation.keys in (("command",), ("type",)):

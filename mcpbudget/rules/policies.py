@@ -7,11 +7,11 @@ from fnmatch import fnmatchcase
 from mcpbudget.core.source import Location, display_path
 from mcpbudget.core.words import listing, quoted
 from mcpbudget.gemini.builtins import ALIASES, CLASS_NAMES
-from mcpbudget.gemini.filters import Filters
 from mcpbudget.gemini.names import full_name, sent_name
 from mcpbudget.gemini.outcome import ServerOutcome, ToolOutcome
 from mcpbudget.gemini.policy import USER_TIER, Policy, PolicyRule, qualified
 from mcpbudget.gemini.problems import Problem
+from mcpbudget.gemini.servers import Filters
 from mcpbudget.rules.finding import Context, Finding, Rule
 
 ToolsBySpelling = dict[str, list[ToolOutcome]]
@@ -76,10 +76,11 @@ def _ineffective_policy(context: Context) -> Iterator[Finding]:
         if problem.effect == "policy-not-loaded" and not _is_due_to_distrust(problem, context):
             yield Finding(message=problem.message, fix=problem.fix, location=problem.location)
 
-    deny_rules = []
-    for rule in context.prediction.policy.rules:
-        if rule.decision == "deny" and rule.source == "policy":
-            deny_rules.append(rule)
+    deny_rules = [
+        rule
+        for rule in context.prediction.policy.rules
+        if rule.decision == "deny" and rule.source == "policy"
+    ]
     if not deny_rules:
         return
 
@@ -223,7 +224,7 @@ INEFFECTIVE_POLICY = Rule(
 )
 
 
-def unmatched_rules(context: Context, rules: list[PolicyRule]) -> Iterator[Finding]:
+def _unmatched_rules(context: Context, rules: list[PolicyRule]) -> Iterator[Finding]:
     """A rule with no likely meaning is left alone: it may be for another project's servers."""
     sent_names = {tool.gemini_name for tool in context.prediction.tools}
     stated = {(rule.tool, rule.decision) for rule in rules if rule.server is None}
@@ -328,7 +329,7 @@ def _finding(rule: PolicyRule, meant: list[str]) -> Finding:
     )
 
 
-def dropped_servers(context: Context) -> Iterator[Finding]:
+def _dropped_servers(context: Context) -> Iterator[Finding]:
     if not context.setup.launch.headless:
         return
     servers = []
@@ -361,12 +362,13 @@ def _lacks_only_confirmation(server: ServerOutcome, policy: Policy) -> bool:
 
 
 def _unmatched_policy_rule(context: Context) -> Iterator[Finding]:
-    rules = []
-    for rule in context.setup.policy_rules:
-        if rule.source == "policy" and rule.tool not in CLASS_NAMES:
-            rules.append(rule)
+    rules = [
+        rule
+        for rule in context.setup.policy_rules
+        if rule.source == "policy" and rule.tool not in CLASS_NAMES
+    ]
     if rules:
-        yield from unmatched_rules(context, rules)
+        yield from _unmatched_rules(context, rules)
 
 
 UNMATCHED_POLICY_RULE = Rule(
@@ -385,7 +387,7 @@ UNMATCHED_POLICY_RULE = Rule(
 HEADLESS_DROPS_TOOLS = Rule(
     id="headless-drops-tools",
     severity="warning",
-    check=dropped_servers,
+    check=_dropped_servers,
     summary="A headless run gets none of a server's tools",
     explanation=(
         "A headless run is sent only the tools that need no confirmation, and by default every "

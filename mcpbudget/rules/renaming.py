@@ -3,7 +3,6 @@
 import re
 from collections.abc import Container, Iterator, Mapping
 
-from mcpbudget.core.schema import Pointer
 from mcpbudget.core.source import Location, display_place, whole_file
 from mcpbudget.core.values import as_list, as_object
 from mcpbudget.gemini import keys
@@ -11,7 +10,8 @@ from mcpbudget.gemini.builtins import CLASS_NAMES
 from mcpbudget.gemini.names import KEPT_AT_EACH_END, sent_name
 from mcpbudget.gemini.outcome import Prediction
 from mcpbudget.gemini.setup import Setup
-from mcpbudget.jsonc.edit import Editor
+from mcpbudget.syntax.edit import Editor
+from mcpbudget.syntax.schema import Pointer
 
 _SERVER_LISTS = (("mcp", "allowed"), ("mcp", "excluded"))
 _TOOL_LISTS = (
@@ -97,9 +97,7 @@ def _hooks_on_tools(setup: Setup) -> list[Location]:
                 names = re.findall(r"[^|()^$]+", str(as_object(hook).get("matcher", "")))
                 if not names or not set(names) <= CLASS_NAMES.keys():
                     places.append(layer.document.locate(("hooks", event, index)))
-    for extension in setup.extensions:
-        if extension.hooks:
-            places.append(whole_file(extension.hooks))
+    places += [whole_file(extension.hooks) for extension in setup.extensions if extension.hooks]
     return places
 
 

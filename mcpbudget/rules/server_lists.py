@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from mcpbudget.core.words import close_matches, did_you_mean, listing, quoted
-from mcpbudget.gemini.layers import Layer, Settings
 from mcpbudget.gemini.servers import allowed_servers
+from mcpbudget.gemini.settings import Layer, Settings
 from mcpbudget.gemini.variables import as_typed
 from mcpbudget.rules.finding import Context, Finding, Rule
 
@@ -87,19 +87,19 @@ def _unknown_names_in_flag(context: Context) -> Iterator[Finding]:
 def _allow_list_approves(context: Context) -> Iterator[Finding]:
     # A server with `trust` runs without confirmation anyway.
     untrusted = {server.name for server in context.active if not server.configured.trusted}
-    approved = []
-    for rule in context.prediction.policy.rules:
-        if rule.source == "mcp.allowed" and rule.location and rule.server in untrusted:
-            approved.append(rule.server)
+    approved = [
+        rule.server
+        for rule in context.prediction.policy.rules
+        if rule.source == "mcp.allowed" and rule.location and rule.server in untrusted
+    ]
     if not approved:
         return
 
     fix = "to keep the confirmations, remove mcp.allowed"
     allowed = set(allowed_servers(context.setup.settings))
-    others = []
-    for server in context.setup.servers:
-        if server.off and server.name not in allowed:
-            others.append(server.name)
+    others = [
+        server.name for server in context.setup.servers if server.off and server.name not in allowed
+    ]
     if others:
         fix += f" and add {quoted(others)} to mcp.excluded"
     yield Finding(

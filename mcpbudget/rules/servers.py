@@ -3,16 +3,15 @@
 from collections.abc import Iterator
 from functools import partial
 
-from mcpbudget.core.schema import Pointer
 from mcpbudget.core.source import display_place
 from mcpbudget.core.values import as_object, strings
 from mcpbudget.core.words import close_matches, listing
-from mcpbudget.gemini.filters import Filters
-from mcpbudget.gemini.servers import Entry, Server
-from mcpbudget.jsonc.edit import Editor
+from mcpbudget.gemini.servers import Entry, Filters, Server
 from mcpbudget.rules import foreign_keys
 from mcpbudget.rules.finding import Autofix, Context, Finding, Rule
 from mcpbudget.rules.other_clients import foreign_findings
+from mcpbudget.syntax.edit import Editor
+from mcpbudget.syntax.schema import Pointer
 
 _TRANSPORT_KEYS = ("command", "url", "httpUrl")
 

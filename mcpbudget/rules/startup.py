@@ -5,8 +5,8 @@ from functools import partial
 
 from mcpbudget.core.source import whole_file
 from mcpbudget.gemini.problems import Problem
-from mcpbudget.jsonc.edit import Editor
 from mcpbudget.rules.finding import Autofix, Context, Finding, Rule
+from mcpbudget.syntax.edit import Editor
 
 
 def _invalid_settings(context: Context) -> Iterator[Finding]:

@@ -3,17 +3,17 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from mcpbudget import jsonc
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.files import Files, same_file
 from mcpbudget.core.source import Location, Source
 from mcpbudget.core.values import as_list, as_object
 from mcpbudget.gemini import keys
 from mcpbudget.gemini.extensions import Extension
-from mcpbudget.gemini.layers import read_object
 from mcpbudget.gemini.places import Places
+from mcpbudget.gemini.settings import read_object
 from mcpbudget.gemini.setup import Setup
 from mcpbudget.rules.finding import Context, Finding
+from mcpbudget.syntax import jsonc
 
 _MISNAMED_SETTINGS = (
     "mcp.json",

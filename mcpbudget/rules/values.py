@@ -1,18 +1,24 @@
-"""Rules for variables that have no value, and for credentials written into the settings."""
+"""Rules for variables that have no value, for placeholders, and for credentials in settings."""
 
 import re
+import sys
 from collections.abc import Collection, Iterator
+from functools import partial
+from itertools import pairwise
 
-from mcpbudget.core.schema import Pointer, dotted
 from mcpbudget.core.secrets import credentials_in, flag_secrets, names_a_credential
 from mcpbudget.core.values import as_list, as_object
 from mcpbudget.core.words import listing
 from mcpbudget.gemini.extensions import declared_names
 from mcpbudget.gemini.outcome import ServerOutcome
 from mcpbudget.gemini.servers import Entry
-from mcpbudget.gemini.variables import VARIABLE
-from mcpbudget.jsonc import Node
-from mcpbudget.rules.finding import Context, Finding, Rule
+from mcpbudget.gemini.setup import Setup
+from mcpbudget.gemini.variables import VARIABLE, Expanded
+from mcpbudget.rules.commands import FLAGS_FOR_A_FOLDER, is_shell
+from mcpbudget.rules.finding import Autofix, Context, Finding, Rule
+from mcpbudget.syntax.edit import Editor
+from mcpbudget.syntax.jsonc import Node
+from mcpbudget.syntax.schema import Pointer, dotted
 
 # This is stricter than Gemini CLI's syntax. A password may contain a dollar sign, and what
 # follows that sign must not be printed as the name of a variable.
@@ -30,6 +36,39 @@ _NOT_A_CREDENTIAL = re.compile(
     r"|(?-i:^[A-Z]+(?:_[A-Z]+)+$)"  # the name of a variable
 )
 _SHORTEST_CREDENTIAL = 6
+# In each form, the only group is the name of an environment variable.
+_FORMS = (
+    r"\$\{(?:env[:.]|localEnv:|process\.env\.)([A-Za-z_]\w*)\}",
+    r"(?<![$\w{])\{env:([A-Za-z_]\w*)\}",
+    r"@\{([A-Z_][A-Z0-9_]+)\}",
+    r"(?<!\$)\{\{ ?(?:env\.)?([A-Z_][A-Z0-9_]+) ?\}\}",
+    r"\$env:([A-Z_][A-Z0-9_]+)",
+)
+_WINDOWS_FORM = r"(?<![\w%])%([A-Z]+(?:_[A-Z0-9]+)+)%"
+_PROJECT_FOLDER = r"^\$\{workspace(?:Folder|Root)\}"
+# What the second expansion, of env and headers only, takes for a variable.
+_EXPANDED_AGAIN = r"(?<!\\)\$([A-Za-z_]\w*)"
+_THING = (
+    r"(?:key|token|secret|pass(?:word)?|pat|user(?:name)?|name|id|email|org(?:anization)?"
+    r"|project|domain|company|instance|host|url|path|dir(?:ectory)?|folder|database|account)"
+)
+_PLACEHOLDER = (
+    r"(?<![A-Za-z0-9])YOUR[_-][A-Z]"
+    rf"|(?i:(?<![a-z0-9])your(?:[-_ ][a-z0-9]+){{0,4}}?[-_ ]?{_THING}(?![a-z]))"
+    rf"|(?i:{_THING}[-_ ](?:goes[-_ ])?here(?![a-z]))"
+    r"|(?i:(?<![a-z0-9])path[/\\]to[/\\])"
+    r"|(?i:^(?:replace|fill)[-_ ]?(?:me|in|this)$|^replace[-_ ]with[-_ ]|^placeholder$)"
+    r"|(?i:^(?:[\w-]{1,12}[-_ ])?x{6,}$)"
+    r"|^(?:\w{1,12}[-_])?\.\.\.$"
+    # Neither a regex's named group nor a type such as List<Item> is one.
+    r"|(?<![\w?])<[A-Za-z][\w -]{0,60}\w>"
+)
+_KEYS_THAT_ARE_USED = ("command", "args", "cwd", "env", "url", "httpUrl", "headers", "oauth")
+# Every placeholder has one of these in it. Most checks are spared the pattern, which is slow.
+_SIGNS_OF_A_PLACEHOLDER = (
+    *("your", "here", "path/to", "path\\", "replace", "fill", "placeholder"),
+    *("xxx", "...", "<"),
+)
 
 
 def _unset_variable(context: Context) -> Iterator[Finding]:
@@ -47,11 +86,7 @@ def _variable_findings(context: Context, server: str, entry: Entry) -> Iterator[
     strings = _strings_left_with_signs(entry)
     if not strings:
         return
-    from mcpbudget.rules import variable_forms
-
-    foreign, foreign_places = variable_forms.foreign_variables(
-        context.setup, server, entry, strings
-    )
+    foreign, foreign_places = _foreign_variables(context.setup, server, entry, strings)
     if foreign:
         yield foreign
     for pointer in foreign_places:
@@ -67,7 +102,7 @@ def _variable_findings(context: Context, server: str, entry: Entry) -> Iterator[
         yield _unset_variables_finding(context, server, entry, missing)
     for _, pointer in unset:
         strings.pop(pointer, None)
-    yield from variable_forms.values_cut_short(context.setup, server, entry, strings)
+    yield from _values_cut_short(context.setup, server, entry, strings)
 
 
 def _strings_left_with_signs(entry: Entry) -> dict[Pointer, str]:
@@ -214,4 +249,136 @@ LITERAL_SECRET = Rule(
     ),
     before='"env": {"API_TOKEN": "the token itself"}',
     after='"env": {"API_TOKEN": "$API_TOKEN"}',
+)
+
+
+def _foreign_variables(
+    setup: Setup, server: str, entry: Entry, strings: dict[Pointer, str]
+) -> tuple[Finding | None, list[Pointer]]:
+    """The finding for variables that have a form in Gemini CLI too, and where they are."""
+    forms = _forms_for(setup, entry)
+    has_shell = is_shell(str(entry.values.get("command")))
+    replacements: dict[str, str] = {}
+    values = {}
+    for pointer, written in strings.items():
+        if has_shell and pointer[:1] == ("args",) and "${" not in written:
+            continue  # The shell may know the form.
+        value = written
+        for pattern, template in forms.items():
+            for match in re.finditer(pattern, value):
+                replacements[match[0]] = match.expand(template)
+            value = re.sub(pattern, template, value)
+        if value != written:
+            values[pointer] = value
+    if not values:
+        return None, []
+
+    values_in_file = {(*entry.pointer, *pointer): value for pointer, value in values.items()}
+    new_forms = listing(f'"{form}"' for form in dict.fromkeys(replacements.values()))
+    finding = Finding(
+        message=f"{server} uses {listing(replacements)}, which Gemini CLI does not fill in",
+        fix=f"write {new_forms}; Gemini CLI expands only $NAME and ${{NAME}}",
+        location=entry.locate(*next(iter(values))),
+        server=server,
+        autofix=Autofix(
+            summary=f"write {new_forms} in {server}",
+            edit=partial(Editor.set_values, values=values_in_file),
+        ),
+        stops_server="maybe",
+    )
+    return finding, list(values)
+
+
+def _forms_for(setup: Setup, entry: Entry) -> dict[str, str]:
+    """The patterns that apply to an entry, each with its replacement."""
+    forms = dict.fromkeys(_FORMS, r"${\1}")
+    forms[r"\$\{userHome\}"] = "${USERPROFILE}" if sys.platform == "win32" else "${HOME}"
+    # An isolated check may be of a file that is meant for Windows.
+    if sys.platform != "win32" and not setup.places.isolated:
+        forms[_WINDOWS_FORM] = r"${\1}"
+    if entry.layer.origin == "extension":
+        forms[_PROJECT_FOLDER] = "${workspacePath}"
+    elif _runs_in_the_project(entry):
+        forms[_PROJECT_FOLDER] = "."
+    return forms
+
+
+def _runs_in_the_project(entry: Entry) -> bool:
+    written = as_object(entry.written)
+    for flag, folder in pairwise([*as_list(written.get("args")), ""]):
+        if str(flag).startswith(FLAGS_FOR_A_FOLDER) and folder != "${workspaceFolder}":
+            return False
+    return written.get("cwd", ".") in (".", "${workspaceFolder}")
+
+
+def _values_cut_short(
+    setup: Setup, server: str, entry: Entry, strings: dict[Pointer, str]
+) -> Iterator[Finding]:
+    """What follows the dollar sign may be part of a password, so it is never quoted."""
+    for pointer, written in strings.items():
+        value = entry.layer.get((*entry.pointer, *pointer))
+        if pointer[:1] not in (("env",), ("headers",)) or not _loses_text(value, setup):
+            continue
+        message = f"a $ cuts {dotted(pointer)} of {server} short: it is read as an unset variable"
+        fix = r"if the $ belongs to the value, write \\$; otherwise set the variable"
+        if isinstance(value, Expanded) and not _loses_text(written, setup):
+            fix = r"write \$ for each $ in the value of the variable that it uses"
+        yield Finding(
+            message=message,
+            fix=fix,
+            location=entry.locate(*pointer),
+            server=server,
+            stops_server="maybe",
+        )
+
+
+def _loses_text(value: str, setup: Setup) -> bool:
+    return any(name not in setup.env for name in re.findall(_EXPANDED_AGAIN, value, re.ASCII))
+
+
+def _placeholder_findings(server: str, entry: Entry) -> Iterator[Finding]:
+    pointers = list(_placeholders_in(entry))
+    if not pointers:
+        return
+    places = listing(dotted(pointer) for pointer in pointers)
+    yield Finding(
+        message=f"{server} still has a placeholder in {places}",
+        fix="put in the real value; for a credential, write $NAME here and export it",
+        location=entry.locate(*pointers[0]),
+        server=server,
+        stops_server="maybe",
+    )
+
+
+def _placeholders_in(entry: Entry) -> Iterator[Pointer]:
+    node = entry.layer.document.find(entry.pointer)
+    if node is None:
+        return
+    for pointer, child in node.walk():
+        if not pointer or pointer[0] not in _KEYS_THAT_ARE_USED or not isinstance(child.value, str):
+            continue
+        is_markup = "</" in child.value
+        if not is_markup and re.search(_PLACEHOLDER, VARIABLE.sub("$", child.value)):
+            yield pointer
+
+
+def _placeholder_value(context: Context) -> Iterator[Finding]:
+    for server in context.active:
+        for entry in server.configured.entries:
+            text = str(entry.written).lower()
+            if any(sign in text for sign in _SIGNS_OF_A_PLACEHOLDER):
+                yield from _placeholder_findings(server.name, entry)
+
+
+PLACEHOLDER_VALUE = Rule(
+    id="placeholder-value",
+    severity="warning",
+    check=_placeholder_value,
+    summary="A placeholder from an example was never filled in",
+    explanation=(
+        "The server gets text such as YOUR_API_KEY, `<token>` or /path/to/folder as it is. It "
+        "may still list its tools, and then fail on every call."
+    ),
+    before='"env": {"DOCS_KEY": "YOUR_API_KEY"}',
+    after='"env": {"DOCS_KEY": "$DOCS_KEY"}',
 )

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-from mcpbudget.core.terms import terms
 from mcpbudget.gemini.outcome import ToolOutcome
 from mcpbudget.suggest import vocabulary, weights
 from mcpbudget.suggest.tool_terms import ToolTerms
+from mcpbudget.tools.terms import terms
 
 _GENERIC_TERMS = vocabulary.stems("mcp server tool api")
 
@@ -139,11 +139,11 @@ def areas_of(outcomes: Sequence[ToolOutcome]) -> list[Area]:
     for outcome in outcomes:
         tools_by_server.setdefault(outcome.server, []).append(ToolTerms(outcome))
 
-    areas = []
-    for server, tools in tools_by_server.items():
-        for product_tools in _split_by_product(tools):
-            areas.append(Area(server, product_tools))
-    return areas
+    return [
+        Area(server, product_tools)
+        for server, tools in tools_by_server.items()
+        for product_tools in _split_by_product(tools)
+    ]
 
 
 def _split_by_product(tools: list[ToolTerms]) -> list[list[ToolTerms]]:

@@ -2,18 +2,20 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, zip_longest
+from fnmatch import fnmatchcase
+from itertools import chain, permutations, zip_longest
 
-from mcpbudget.core.words import count
+from mcpbudget.core.errors import UserError
+from mcpbudget.core.words import count, did_you_mean, listing
 from mcpbudget.gemini.history import Usage
-from mcpbudget.gemini.outcome import ToolOutcome
-from mcpbudget.risk import risk_of
+from mcpbudget.gemini.outcome import Prediction, ServerOutcome, ToolOutcome
 from mcpbudget.rules.finding import Budget
-from mcpbudget.suggest.areas import areas_of
+from mcpbudget.suggest import vocabulary
+from mcpbudget.suggest.areas import Area, areas_of
 from mcpbudget.suggest.ranking import Ranked, rank
 from mcpbudget.suggest.safety import is_harmless, is_risky, objection, prohibition, rules_out_server
 from mcpbudget.suggest.task import Task
-from mcpbudget.suggest.twins import Twin, passed_over
+from mcpbudget.tools.risk import risk_of
 
 Ranker = Callable[[str, Sequence[ToolOutcome]], list[Ranked]]  # the tools for a task, best first
 _Candidates = dict[ToolOutcome, list[str]]  # each tool with its reasons, most wanted first
@@ -21,6 +23,10 @@ _Candidates = dict[ToolOutcome, list[str]]  # each tool with its reasons, most w
 # A draft leaves a twentieth of the budget free, so that a tool can be added later.
 _SHARE_LEFT_FREE = 0.05
 _SMALLEST_BUDGET_WITH_ROOM = 5
+_LEAST_SHARE_OF_SAME_TOOLS = 0.5
+_FEWEST_SAME_TOOLS = 2
+_MOST_NAMED = 20
+_SEE_TOOLS = "`mcpbudget tools` lists what there is to choose from"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +40,14 @@ class Sources:
     servers: Collection[str] = ()  # these count as plausible, whatever the task says
     used_servers: Collection[str] = ()  # decides between servers that do the same job
     ranker: Ranker | None = None  # in the place of word matching
+
+
+@dataclass(frozen=True)
+class Twin:
+    """The server that is taken instead."""
+
+    server: str
+    why: str
 
 
 @dataclass
@@ -63,9 +77,9 @@ class Draft:
 
 def draft(tools: Sequence[ToolOutcome], budget: Budget, sources: Sources) -> Draft:
     result = Draft()
-    rankings = []
-    for ranking in _rankings(tools, sources, result):
-        rankings.append(list(_admitted(ranking, sources, result)))
+    rankings = [
+        list(_admitted(ranking, sources, result)) for ranking in _rankings(tools, sources, result)
+    ]
     candidates = _in_turns(rankings)
     fillers = _fillers(rankings)
     if sources.usage:
@@ -93,8 +107,10 @@ def _rankings(tools: Sequence[ToolOutcome], sources: Sources, result: Draft) -> 
     tools_by_server: dict[str, list[Ranked]] = {}
     for tool in tools:
         tools_by_server.setdefault(tool.server, []).append(Ranked(tool, why=""))
-    for server_tools in tools_by_server.values():
-        rankings.append(sorted(server_tools, key=lambda ranked: ranked.tool.tokens))
+    rankings += [
+        sorted(server_tools, key=lambda ranked: ranked.tool.tokens)
+        for server_tools in tools_by_server.values()
+    ]
     return rankings
 
 
@@ -109,7 +125,7 @@ def _for_task(
     areas = areas_of(wanted)
     if sources.servers:
         return rank(task, areas, sources.servers)
-    twins = passed_over(task, areas, sources.used_servers)
+    twins = _passed_over(task, areas, sources.used_servers)
     ranking = rank(task, [area for area in areas if area not in twins])
     drafted_servers = {ranked.tool.server for ranked in ranking}
     for area, twin in twins.items():
@@ -199,3 +215,146 @@ def _within_budget(candidates: _Candidates, budget: Budget) -> dict[ToolOutcome,
         chosen[tool] = "; ".join(reasons)
         tokens += tool.tokens
     return chosen
+
+
+def _passed_over(task: Task, areas: list[Area], used_servers: Collection[str]) -> dict[Area, Twin]:
+    """The areas to leave out, each with its twin. The task counts before what chats used."""
+    named = {area for area in areas if area.share_named(task.said) == 1}
+    meant = {area for area in areas if area.share_named(task.meant) > 0}
+    twins = {}
+    for area, other in permutations(areas, 2):
+        if area in meant or area.server == other.server:
+            continue
+        if other in named and _have_same_tools(area, other):
+            twins[area] = Twin(other.server, "the task points to it")
+        is_preferred = other.server in used_servers and area.server not in used_servers
+        if not is_preferred or _does_more(task, area, other):
+            continue
+        if _have_same_tools(area, other) or _have_same_subject(area, other):
+            twins.setdefault(area, Twin(other.server, "your chats used it"))
+    return twins
+
+
+def _does_more(task: Task, area: Area, other: Area) -> bool:
+    """Whether the area has a tool for this task that the other lacks."""
+    if any(name <= task.said for name in area.tool_names - other.tool_names):
+        return True
+    meant = task.meant | vocabulary.READING_VERBS
+    has_tool = any(name <= meant for name in area.tool_names)
+    return has_tool and not any(name <= meant for name in other.tool_names)
+
+
+def _have_same_tools(area: Area, other: Area) -> bool:
+    same = area.tool_names & other.tool_names
+    smaller = min(len(area.tool_names), len(other.tool_names))
+    return len(same) >= max(_FEWEST_SAME_TOOLS, _LEAST_SHARE_OF_SAME_TOOLS * smaller)
+
+
+def _have_same_subject(area: Area, other: Area) -> bool:
+    """As two issue trackers have, whose tools are named differently."""
+    if len(area.tool_names & other.tool_names) < _FEWEST_SAME_TOOLS:
+        return False
+    main_subjects = [noun for noun, share in area.subjects.items() if share == 1]
+    return any(other.subjects.get(noun) == 1 for noun in main_subjects)
+
+
+def notes_on(draft: Draft, prediction: Prediction, sources: Sources) -> list[str]:
+    notes = []
+    if draft.risky:
+        notes.append(f"Risky tools let in: {_labels(draft.risky, len(draft.risky))}.")
+    notes += _on_tools_kept_out(draft)
+    for server, twin in draft.twins.items():
+        notes.append(f"Left out {server}, as {twin.server} does the same job and {twin.why}.")
+    if sources.read_only and not sources.guess:
+        notes += _on_unannotated_servers(draft, prediction)
+    if draft.over_budget:
+        names = listing(tool.name for tool in draft.over_budget)
+        notes.append(f"Left out to fit the budget: {names}.")
+    unknown = [server.name for server in prediction.having("unknown")]
+    if unknown:
+        notes.append(f"The tools of {listing(unknown)} are not known; add --probe.")
+    if sources.task:
+        notes += _on_missing_descriptions(prediction)
+    return notes
+
+
+def _labels(tools: list[ToolOutcome], most: int) -> str:
+    return listing([f"{tool.server}/{tool.name}" for tool in tools], most)
+
+
+def _on_tools_kept_out(draft: Draft) -> Iterator[str]:
+    tools_by_reason: dict[str, list[ToolOutcome]] = {}
+    for tool, reason in draft.kept_out.items():
+        tools_by_reason.setdefault(reason, []).append(tool)
+    for reason, tools in tools_by_reason.items():
+        yield f"Left out, as {reason}: {_labels(tools, 5)}."
+
+
+def _on_unannotated_servers(draft: Draft, prediction: Prediction) -> Iterator[str]:
+    wanted_servers = {tool.server for tool in draft.not_read_only}
+    names = [
+        server.name
+        for server in prediction.servers
+        if server.name in wanted_servers and not _uses_read_only_hint(server)
+    ]
+    if names:
+        yield (
+            f"Left out, as no tool says whether it is read-only: {listing(names, _MOST_NAMED)}. "
+            "Add --guess for those of their tools that seem to be."
+        )
+
+
+def _uses_read_only_hint(server: ServerOutcome) -> bool:
+    return any(tool.offered and "readOnlyHint" in tool.offered.annotations for tool in server.tools)
+
+
+def _on_missing_descriptions(prediction: Prediction) -> Iterator[str]:
+    names = []
+    for tool in prediction.loaded:
+        if tool.offered and tool.offered.definition:
+            continue
+        if tool.server not in names:
+            names.append(tool.server)
+    if names:
+        yield f"Only tool names are known for {listing(names)}; add --probe for a better ranking."
+
+
+def pool(
+    prediction: Prediction, servers: Sequence[str], without: Sequence[str]
+) -> list[ToolOutcome]:
+    """Only tools that load are in it, so a draft never undoes a filter."""
+    known_servers = [server.name for server in prediction.servers]
+    for name in servers:
+        if name not in known_servers:
+            fix = did_you_mean(name, known_servers, _SEE_TOOLS)
+            raise UserError(f'--server: there is no server "{name}"', fix)
+    for pattern in without:
+        _require_match(pattern, prediction)
+
+    tools = []
+    for tool in prediction.loaded:
+        if servers and tool.server not in servers:
+            continue
+        if not any(_matches(pattern, _names(tool)) for pattern in without):
+            tools.append(tool)
+    return tools
+
+
+def _require_match(pattern: str, prediction: Prediction) -> None:
+    """A typo would let in the very tool that was to stay out."""
+    names = []
+    for server in prediction.servers:
+        names.append(server.name)
+        for tool in server.tools:
+            names += _names(tool)
+    if not _matches(pattern, names):
+        fix = did_you_mean(pattern, names, _SEE_TOOLS)
+        raise UserError(f'--without: "{pattern}" matches no server and no known tool', fix)
+
+
+def _names(tool: ToolOutcome) -> list[str]:
+    return [tool.server, tool.name, f"{tool.server}/{tool.name}"]
+
+
+def _matches(pattern: str, names: list[str]) -> bool:
+    return any(name == pattern or fnmatchcase(name, pattern) for name in names)

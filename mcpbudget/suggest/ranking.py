@@ -3,18 +3,21 @@
 The fitted model knows some servers well. The less it knows of one, the more BM25 counts there.
 """
 
-from collections.abc import Collection
+import math
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from typing import TypeVar
 
+from mcpbudget.core.words import listing
 from mcpbudget.gemini.outcome import ToolOutcome
 from mcpbudget.suggest import vocabulary, weights
 from mcpbudget.suggest.areas import Area
-from mcpbudget.suggest.evidence import relative_scores
-from mcpbudget.suggest.reasons import reason
-from mcpbudget.suggest.safety import is_risky
+from mcpbudget.suggest.safety import is_risky, only_looks, requested_action
 from mcpbudget.suggest.signals import area_signals, tool_fits, tool_signals
-from mcpbudget.suggest.task import Task
+from mcpbudget.suggest.task import Idea, Task
 from mcpbudget.suggest.tool_terms import ToolTerms
+from mcpbudget.tools.terms import stem, words
 
 # These are chosen, not fitted; docs/benchmarks.md says on which tasks.
 _BM25_WEIGHT_OF_AREA = 0.3
@@ -34,6 +37,13 @@ _LEAST_SCORE_OF_RISKY_MATCH = 0.015
 
 _TOOLS_EXPECTED_PER_AREA = 2
 _CREATING_STEMS = vocabulary.stems("create add")
+_Document = TypeVar("_Document")
+
+_SATURATION = 1.5  # BM25's k1
+_LENGTH_DISCOUNT = 0.75  # BM25's b
+_MOST_WORDS_NAMED = 3
+# To ask to create an issue is no reason for a tool that creates branches.
+_VAGUE_ACTIONS = ("create", "edit", "stage", "close", "click or type")
 
 
 @dataclass(frozen=True)
@@ -50,7 +60,7 @@ def rank(task: Task, areas: list[Area], wanted_servers: Collection[str] = ()) ->
     tool_texts = {}
     for area in areas:
         tool_texts.update({tool: tool.counts for tool in area.tools})
-    bm25 = relative_scores(task.terms, tool_texts)
+    bm25 = _relative_scores(task.terms, tool_texts)
 
     scores = {}
     for area, area_score in _area_scores(task, areas, wanted_servers).items():
@@ -64,7 +74,7 @@ def rank(task: Task, areas: list[Area], wanted_servers: Collection[str] = ()) ->
             is_filler = min(1, area_score) * evidence < _least_score_of_match(tool)
             if novelty > area.familiarity and not _is_spoken_of(task, area, tool):
                 is_filler = True
-            scores[Ranked(tool.outcome, reason(task, area, tool), is_filler)] = score
+            scores[Ranked(tool.outcome, _reason(task, area, tool), is_filler)] = score
     return sorted(scores, key=lambda ranked: scores[ranked], reverse=True)
 
 
@@ -102,7 +112,7 @@ def _area_scores(task: Task, areas: list[Area], wanted: Collection[str]) -> dict
     if is_unlikely and not any(_plainly_matches(task, area) for area in areas):
         return {}
 
-    bm25 = relative_scores(task.terms, {area: area.counts for area in areas})
+    bm25 = _relative_scores(task.terms, {area: area.counts for area in areas})
     scores = {}
     for area, chance in chances.items():
         # At least one area is needed, even if similar ones split the evidence, as two issue
@@ -149,3 +159,76 @@ def _tool_chances(task: Task, area: Area) -> dict[ToolTerms, float]:
         for tool in chances:
             chances[tool] /= share_of_expected
     return chances
+
+
+def _relative_scores(
+    query: Iterable[str], documents: Mapping[_Document, Counter[str]]
+) -> dict[_Document, float]:
+    """The score of each document, given as its terms. The best has 1, unless none matches."""
+    scores = dict.fromkeys(documents, 0.0)
+    lengths = {document: counts.total() for document, counts in documents.items()}
+    average_length = max(1, sum(lengths.values())) / max(1, len(lengths))
+    for term in query:
+        holders = [document for document, counts in documents.items() if term in counts]
+        rarity = math.log(1 + (len(documents) - len(holders) + 0.5) / (len(holders) + 0.5))
+        for document in holders:
+            frequency = documents[document][term]
+            length = 1 - _LENGTH_DISCOUNT + _LENGTH_DISCOUNT * lengths[document] / average_length
+            scores[document] += rarity * frequency / (frequency + _SATURATION * length)
+    best = max(scores.values(), default=0) or 1
+    return {document: score / best for document, score in scores.items()}
+
+
+def _reason(task: Task, area: Area, tool: ToolTerms) -> str:
+    action = requested_action(task.text, tool.outcome)
+    if action in _VAGUE_ACTIONS:
+        action = None
+    ideas = [idea for idea in task.single_words if idea.term != stem(action or "")]
+    match = _match(ideas, area, tool)
+    if action and match:
+        return f"the task asks to {action}; {match}"
+    if action:
+        return f"the task asks to {action}"
+    if match:
+        return match
+    if only_looks(tool.outcome):
+        return f"looks things up on {area.server}, which the task may need"
+    return f"a possible step on {area.server}, which the task may need"
+
+
+def _match(ideas: list[Idea], area: Area, tool: ToolTerms) -> str:
+    """A verb such as "tell" is named only if the tool's name has it."""
+    name = area.distinctive_name(tool)
+    literal = [idea for idea in ideas if stem(idea.word) == idea.term]
+    in_name = [idea for idea in literal if idea.term in name]
+    if in_name:
+        return f"its name has {_quoted(in_name)}"
+    nouns = [idea for idea in ideas if idea.term not in vocabulary.actions()]
+    implied = _implied(nouns, name, tool)
+    if implied:
+        return implied
+    opening = tool.opening - area.names
+    in_opening = [idea for idea in nouns if idea in literal and idea.term in opening]
+    if in_opening:
+        return f"its description has {_quoted(in_opening)}"
+    return ""
+
+
+def _quoted(ideas: list[Idea]) -> str:
+    return listing(f'"{idea.word}"' for idea in ideas[:_MOST_WORDS_NAMED])
+
+
+def _implied(nouns: list[Idea], name: set[str], tool: ToolTerms) -> str:
+    """Such as `"pr" suggests pull request`, for the word that explains most of the name."""
+    best: set[str] = set()
+    said = ""
+    # A word with fewer meanings wins a tie.
+    for idea in sorted(nouns, key=lambda idea: len(idea.related)):
+        suggested = name.intersection([idea.term, *idea.related])
+        if len(suggested) > len(best) and suggested - vocabulary.actions():
+            best = suggested
+            said = idea.word
+    if not best:
+        return ""
+    spelled = [word for word in words(tool.outcome.name) if stem(word) in best]
+    return f'"{said}" suggests {" ".join(spelled)}'

@@ -1,13 +1,11 @@
 """The rules that keep a tool out of a draft, however well it matches the task's words."""
 
-from mcpbudget.core.terms import terms
 from mcpbudget.gemini.outcome import ToolOutcome
-from mcpbudget.risk import risk_of
-from mcpbudget.risk.actions import verbs_of_name
-from mcpbudget.risk.phrases import name_words
 from mcpbudget.suggest import vocabulary
 from mcpbudget.suggest.intent import intent_of, words
 from mcpbudget.suggest.intent.model import Intent, Mention
+from mcpbudget.tools.risk import name_words, risk_of, verbs_of_name
+from mcpbudget.tools.terms import terms
 
 _VERBS = {"execute": "run code", "operate": "click or type", "switch": "switch branches"}
 _STEPS_OF_AN_INQUIRY = {"operate", "upload", "switch", "close"}  # as in a browser

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from mcpbudget.core.terms import STOP_WORDS, stem, words
 from mcpbudget.suggest import vocabulary
 from mcpbudget.suggest.intent import intent_of
 from mcpbudget.suggest.japanese import english_in
 from mcpbudget.suggest.tool_terms import phrases
+from mcpbudget.tools.terms import STOP_WORDS, stem, words
 
 _RELATED_TERM_WEIGHT = 0.7  # the person's own word has 1
 
@@ -65,11 +65,12 @@ def _words_by_term(text: str) -> dict[str, str]:
     """Each term of the task, with the words of the text that it came from."""
     prose, examples_by_kind = vocabulary.extract_shapes(text)
     refused = _refused_words(text)
-    content_words = []
     # Lower case comes first, or a name such as GitHub would be split into two words.
-    for word in words(prose.lower()):
-        if word not in STOP_WORDS and stem(word) not in refused and not word.isdigit():
-            content_words.append(word)
+    content_words = [
+        word
+        for word in words(prose.lower())
+        if word not in STOP_WORDS and stem(word) not in refused and not word.isdigit()
+    ]
 
     words_by_term = {}
     for word in content_words:
@@ -77,8 +78,7 @@ def _words_by_term(text: str) -> dict[str, str]:
         words_by_term[stem(full_name)] = word
 
     stems = [stem(word) for word in content_words]
-    for term, phrase in zip(phrases(stems), phrases(content_words), strict=True):
-        words_by_term[term] = phrase
+    words_by_term.update(dict(zip(phrases(stems), phrases(content_words), strict=True)))
 
     originals_by_meaning = examples_by_kind | english_in(prose)
     for meaning, original in originals_by_meaning.items():

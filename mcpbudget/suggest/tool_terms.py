@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterable
 from itertools import pairwise
 
-from mcpbudget.core.terms import stem, terms
 from mcpbudget.core.values import as_object
 from mcpbudget.gemini.outcome import ToolOutcome
+from mcpbudget.tools.terms import stem, terms
 
 # How much a term counts, by where the tool has it.
 _STRENGTH_IN_NAME = 1

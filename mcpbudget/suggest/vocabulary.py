@@ -3,7 +3,7 @@
 import re
 from functools import cache
 
-from mcpbudget.core.terms import stem
+from mcpbudget.tools.terms import stem
 
 # Each line has what a person says, and after the colon what a tool says.
 _ACTIONS = """

@@ -1,9 +1,8 @@
 """The tools that the model is offered for each case."""
 
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 from mcpbudget.core.storage import digest
 from mcpbudget.gemini.catalog import declaration_of
@@ -11,27 +10,9 @@ from mcpbudget.gemini.outcome import ToolOutcome
 from mcpbudget.lint import lint
 from mcpbudget.lint.similarity import features_of
 from mcpbudget.lint.subject import LintedTool
-from mcpbudget.trial.cases import Case
+from mcpbudget.trial.cases import Case, MenuTool
 
 LOOK_ALIKES = 4
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class MenuTool:
-    label: str  # SERVER/TOOL
-    sent_name: str
-    declaration: dict[str, Any]
-    schema: dict[str, Any]  # as the server lists it
-    tokens: int
-    score: int  # from `lint`
-    features: set[str]
-
-    def similarity(self, other: "MenuTool") -> float:
-        """The cosine by which `lint` finds tools that read alike."""
-        shared = len(self.features & other.features)
-        if not shared:
-            return 0
-        return shared / math.sqrt(len(self.features) * len(other.features))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

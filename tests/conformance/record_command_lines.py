@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from scripted import on_terminal
 from workspace import HERE, PROJECT, USER, Case, laid_out, stub
 
-from mcpbudget.gemini.real.fake_api import FakeApi
+from mcpbudget.real.fake_api import FakeApi
 
 RECORDED = HERE / "command_lines_recorded.json"
 PIPED = " < /dev/null"

@@ -12,7 +12,7 @@ from cases import project
 from record_order import quiet
 from workspace import HERE, PROJECT, TRUST, Case, laid_out, stub
 
-from mcpbudget.gemini.real.fake_api import FakeApi
+from mcpbudget.real.fake_api import FakeApi
 
 RECORDED = HERE / "errors_recorded.json"
 ONE = {"repo": stub("log", trust=True)}

@@ -12,7 +12,7 @@ import threading
 import time
 from contextlib import suppress
 
-from mcpbudget.gemini.real.fake_api import FakeApi
+from mcpbudget.real.fake_api import FakeApi
 
 TIMEOUT_SECONDS = 180
 MODEL = ("--model", "gemini-2.5-flash")  # naming one saves the request that picks a model

@@ -2,12 +2,12 @@
 
 import re
 
-from mcpbudget.core.terms import terms
 from mcpbudget.suggest.intent import words
 from mcpbudget.suggest.intent.clauses import clauses_of
 from mcpbudget.suggest.intent.model import Intent, Mention, Mood
 from mcpbudget.suggest.intent.moods import mood_of
 from mcpbudget.suggest.intent.verb_forms import actions_by_verb, verb_of
+from mcpbudget.tools.terms import terms
 
 _LONGEST_TARGET = 5
 _DROPPED_TERMS = terms("table database collection index column schema")

@@ -3,9 +3,9 @@
 import re
 from functools import cache
 
-from mcpbudget.core.terms import KANJI, KATAKANA, terms
 from mcpbudget.suggest.intent.model import Intent, Mention, Mood
 from mcpbudget.suggest.japanese import english_in
+from mcpbudget.tools.terms import KANJI, KATAKANA, terms
 
 # Verbs are listed by the part that does not inflect.
 _ACTIONS = {

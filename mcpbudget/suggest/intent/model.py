@@ -24,8 +24,8 @@ class Intent:
     unwanted_things: list[frozenset[str]] = field(default_factory=list)  # "no screenshots"
 
     def having(self, mood: Mood, actions: set[str] | None = None) -> list[Mention]:
-        found = []
-        for mention in self.mentions:
-            if mention.mood == mood and (actions is None or mention.action in actions):
-                found.append(mention)
-        return found
+        return [
+            mention
+            for mention in self.mentions
+            if mention.mood == mood and (actions is None or mention.action in actions)
+        ]

@@ -2,8 +2,8 @@
 
 from functools import cache
 
-from mcpbudget.core.terms import stem
 from mcpbudget.suggest.intent import words
+from mcpbudget.tools.terms import stem
 
 
 def verb_of(word: str) -> str | None:

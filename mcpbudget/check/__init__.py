@@ -1,0 +1,1 @@
+"""Checking a project, its profiles, a workflow or a manifest; fixing; locking; watching."""

@@ -1,0 +1,273 @@
+"""`check --fix`: tries the fixes in memory, and keeps those that do only what they say."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from mcpbudget.check.soundness import UnsoundFixError, autofix_of, renames_in, require_sound
+from mcpbudget.config import CONFIG_NAME
+from mcpbudget.core.errors import UserError
+from mcpbudget.core.files import Files, source_of
+from mcpbudget.core.source import Source, display_path, encode
+from mcpbudget.core.storage import write_atomically
+from mcpbudget.gates import require_writable_profile, require_writable_settings
+from mcpbudget.probe.lock import render_lock
+from mcpbudget.profiles.current import active_switch, settings_store
+from mcpbudget.profiles.load import profile_paths
+from mcpbudget.profiles.store import ChangedMeanwhileError, Snapshot
+from mcpbudget.profiles.undo import own_settings
+from mcpbudget.project import Limits, Project
+from mcpbudget.rules.filters import UNBOUNDED_SERVER
+from mcpbudget.rules.finding import Autofix, Finding, Result
+from mcpbudget.rules.renaming import rename_in_settings
+from mcpbudget.syntax import jsonc
+from mcpbudget.syntax.edit import Editor
+from mcpbudget.syntax.jsonc import parse_text
+from mcpbudget.syntax.toml import TomlFile
+
+_LARGEST_BATCH = 1_000_000
+
+
+@dataclass
+class Fixes:
+    """The files before and after, and what was done to them."""
+
+    old: dict[Path, bytes] = field(default_factory=dict)
+    new: dict[Path, bytes] = field(default_factory=dict)
+    applied: list[Autofix] = field(default_factory=list)
+    skipped: dict[str, str] = field(default_factory=dict)  # each summary, with the reason
+
+
+def fix(project: Project, limits: Limits, *, unsafe: bool, is_named: bool) -> Fixes:
+    """Finds the fixes and writes them. The user's own file is fixed only if `is_named`."""
+    if not is_named:
+        project.require_writable_settings("to fix that file, name it as PATH")
+    fixes = find_fixes(project, limits, unsafe=unsafe)
+    if fixes.applied:
+        require_writable_settings(project)
+        for path in fixes.new.keys() - {project.places.project_settings}:
+            require_writable_profile(project, path)
+        _write(fixes, project)
+    return fixes
+
+
+def find_fixes(project: Project, limits: Limits, *, unsafe: bool) -> Fixes:
+    settings = project.places.project_settings
+    try:
+        data = project.files.read(settings)
+    except UserError:
+        return Fixes()  # the check reports it
+    if data is None:
+        return Fixes()
+    search = _Search(project, limits, data, unsafe=unsafe)
+    search.run()
+    return search.fixes
+
+
+class _Search:
+    """Tries many fixes at once, since each try judges the whole project.
+
+    A batch that is in doubt is halved, so a fix is refused only when it has been tried alone.
+    """
+
+    def __init__(self, project: Project, limits: Limits, data: bytes, *, unsafe: bool) -> None:
+        self.project = project
+        self.limits = limits
+        self.unsafe = unsafe
+        self.settings = project.places.project_settings
+        self.fixes = Fixes(old={self.settings: data}, new={self.settings: data})
+        self.edited = project.changed(self.fixes.new)
+        self.result = _judged(self.edited, limits)
+        self.refused: set[str] = set()  # the summaries of the fixes that have ever been skipped
+
+    def run(self) -> None:
+        most = _LARGEST_BATCH
+        while True:
+            batch = self._next_batch(most)
+            if not batch:
+                return
+            summary = autofix_of(batch[0]).summary
+            try:
+                self._apply(batch)
+            except (UserError, UnsoundFixError) as error:
+                if len(batch) > 1:
+                    most = len(batch) // 2
+                    continue
+                self.fixes.skipped[summary] = str(error)
+                self.refused.add(summary)
+            else:
+                most = min(most * 2, _LARGEST_BATCH)
+
+    def _next_batch(self, most: int) -> list[Finding]:
+        """The next findings to fix, for as long as they are of one rule and can go together."""
+        batch: list[Finding] = []
+        names: set[str] = set()  # of the servers that the batch renames, old and new
+        for finding in self._fixable():
+            autofix = autofix_of(finding)
+            goes_alone = autofix.safe or autofix.summary in self.refused
+            if goes_alone:
+                return batch or [finding]
+            if len(batch) == most or (batch and finding.rule != batch[0].rule):
+                break
+            renamed = {name.lower() for name in autofix.renames or ()}
+            if not renamed.isdisjoint(names):
+                break
+            names.update(renamed)
+            batch.append(finding)
+        return batch
+
+    def _fixable(self) -> Iterator[Finding]:
+        # Pinning comes last, so that it lists what the other fixes leave.
+        findings = sorted(
+            self.result.findings, key=lambda finding: finding.rule == UNBOUNDED_SERVER.id
+        )
+        for finding in findings:
+            autofix = finding.autofix
+            if autofix is None or autofix.summary in self.fixes.skipped:
+                continue
+            if self.unsafe or autofix.safe:
+                yield finding
+
+    def _apply(self, batch: list[Finding]) -> None:
+        fixes = self.fixes
+        old = fixes.new[self.settings]
+        editor = Editor(source_of(self.settings, old).text)
+        batch = _edit(editor, batch)
+        new = encode(editor.text)
+        edits = {self.settings: new}
+        new_names = renames_in(batch)
+        if new_names:
+            edits.update(_renamed_references(self.edited, new_names))
+        candidate = self.edited.changed(edits)
+        after = _judged(candidate, self.limits)
+        if not autofix_of(batch[0]).safe:
+            _require_outlasts_profile(self.project, batch, old, new)
+            require_sound(batch, self.result, after)
+        for path in edits.keys() - fixes.old.keys():
+            fixes.old[path] = self.project.files.read(path) or b""
+        fixes.new.update(edits)
+        fixes.applied += [autofix_of(finding) for finding in batch]
+        fixes.skipped.clear()  # these fixes may have cleared the way
+        self.edited = candidate
+        self.result = after
+
+
+def _edit(editor: Editor, batch: list[Finding]) -> list[Finding]:
+    """Makes the edits, and leaves out each finding whose edit an earlier one has forestalled."""
+    new_names = renames_in(batch)
+    if new_names:
+        rename_in_settings(editor, new_names)
+        return batch
+    edited = []
+    for finding in batch:
+        earlier_count = editor.edit_count
+        autofix_of(finding).edit(editor)
+        if editor.edit_count > earlier_count or finding is batch[0]:
+            edited.append(finding)
+    return edited
+
+
+def _write(fixes: Fixes, project: Project) -> None:
+    store = settings_store(project)
+    settings = store.settings
+    with store.locked():
+        for path, data in fixes.old.items():
+            if Files().read(path) != data:
+                raise ChangedMeanwhileError(path)
+        store.edit(Snapshot(fixes.old[settings], active_switch(project)), fixes.new[settings])
+    for path, data in fixes.new.items():
+        if path != settings:
+            write_atomically(path, data)
+
+
+def _judged(project: Project, limits: Limits) -> Result:
+    return project.judge(project.context(project.predict(), limits), limits)
+
+
+def _require_outlasts_profile(
+    project: Project, batch: list[Finding], old: bytes, new: bytes
+) -> None:
+    """`use --off` has to leave the user's own settings with these fixes, and no other change."""
+    switch = active_switch(project)
+    if switch is None:
+        return
+    refusal = UnsoundFixError("a profile is active; run `mcpbudget use --off` first")
+    path = project.places.project_settings
+    own_before = own_settings(path, Snapshot(old, switch))
+    own_after = own_settings(path, Snapshot(new, switch))
+    if renames_in(batch) or own_after.conflicts != own_before.conflicts:
+        raise refusal
+    if not own_before.data or not own_after.data:
+        raise refusal
+    wanted = Editor(source_of(path, own_before.data).text)
+    _edit(wanted, batch)
+    left = source_of(path, own_after.data).text
+    if wanted.value(()) != parse_text(left).root.value:
+        raise refusal
+
+
+def _renamed_references(project: Project, new_names: Mapping[str, str]) -> dict[Path, bytes]:
+    """The new contents of each file that names one of the servers."""
+    edits = {}
+    for path in profile_paths(project.files, _own_profile_folders(project)).values():
+        source = project.files.source(path)
+        if source is None:
+            continue
+        if path.suffix == ".json":
+            text = _in_json_profile(source, new_names)
+        else:
+            text = _in_toml_profile(source, new_names)
+        if text != source.text:
+            edits[path] = text.encode(source.encoding, "surrogateescape")
+    locked = [old for old in new_names if old in project.lock]
+    if locked:
+        entries = dict(project.lock)
+        for old in locked:
+            entries[new_names[old]] = entries.pop(old)
+        edits[project.lock_path] = render_lock(entries)
+    return edits
+
+
+def _own_profile_folders(project: Project) -> list[Path]:
+    """The profiles of a folder above go with that folder's settings, which keep the old name."""
+    folder = project.config.profile_folders[0]
+    config_path = project.config.path or project.root / CONFIG_NAME
+    if folder.is_relative_to(project.folder) or config_path.parent == project.folder:
+        return [folder]
+    return []
+
+
+def _in_json_profile(source: Source, new_names: Mapping[str, str]) -> str:
+    document = jsonc.parse(source, any_encoding=True)
+    if not isinstance(document.root.value, dict):
+        return source.text
+    editor = Editor(source.text)
+    rename_in_settings(editor, new_names)
+    return editor.text
+
+
+def _in_toml_profile(source: Source, new_names: Mapping[str, str]) -> str:
+    file = TomlFile(source)
+    # Dotted keys can name the server on several lines, and only the first has a known place.
+    while any(("servers", old) in file.places for old in new_names):
+        file = TomlFile(Source(source.path, _with_first_places_renamed(file, new_names)))
+    servers = file.values.get("servers")
+    if isinstance(servers, dict) and not servers.keys().isdisjoint(new_names):
+        message = f"{display_path(source.path)} names it in an inline table"
+        raise UserError(message, "rename it by hand")
+    return file.source.text
+
+
+def _with_first_places_renamed(file: TomlFile, new_names: Mapping[str, str]) -> str:
+    splices = []
+    for old, new in new_names.items():
+        place = file.places.get(("servers", old))
+        if place:
+            splices.append((place.start, place.end, new))
+    text = file.source.text
+    pieces = []
+    position = 0
+    for start, end, new in sorted(splices):
+        pieces += [text[position:start], new]
+        position = end
+    return "".join(pieces) + text[position:]

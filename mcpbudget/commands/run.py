@@ -1,0 +1,165 @@
+"""`run`: checks one launch, and starts Gemini CLI if the check passes."""
+
+import os
+import sys
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, BadParameter, Exit, Option
+
+from mcpbudget.check.project import check_settings
+from mcpbudget.commands.console import show
+from mcpbudget.commands.hook import serve_editor
+from mcpbudget.commands.options import (
+    LimitOptions,
+    ProbeFirst,
+    Scope,
+    complete_profile,
+    complete_tool,
+)
+from mcpbudget.commands.prober import Prober
+from mcpbudget.core.programs import hand_over
+from mcpbudget.gemini.launch import from_arguments, starts_chat, subcommand
+from mcpbudget.gemini.releases import find_gemini
+from mcpbudget.profiles.current import active, active_profile, active_switch, named_profile
+from mcpbudget.profiles.judging import check_plan, objections
+from mcpbudget.profiles.launch import adjusted, keep_choice_current, write_policy
+from mcpbudget.profiles.load import Profile, recorded_profile, tables_of
+from mcpbudget.profiles.plan import Plan, plan_launch, probed
+from mcpbudget.profiles.store import Switch
+from mcpbudget.project import Project, open_project, probe_everything
+from mcpbudget.report import text
+from mcpbudget.report.style import Style, paragraphs
+from mcpbudget.report.summary import worth_saying
+from mcpbudget.rules.finding import Finding, Result
+
+
+def run(
+    words: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="[NAME] [-- ARGS]",
+            help="A profile for this launch alone, and gemini's arguments.",
+            autocompletion=complete_profile,
+        ),
+    ] = None,
+    *,
+    added: Annotated[
+        list[str] | None,
+        Option(
+            "--with",
+            metavar="SERVER/TOOL",
+            help="Add a tool to the profile for this launch.",
+            autocompletion=complete_tool,
+        ),
+    ] = None,
+    removed: Annotated[
+        list[str] | None,
+        Option(
+            "--without",
+            metavar="SERVER/TOOL",
+            help="Leave a tool out of this launch.",
+            autocompletion=complete_tool,
+        ),
+    ] = None,
+    force: Annotated[bool, Option("--force", help="Start even if the check fails.")] = False,
+    probe: ProbeFirst = False,
+    limits: LimitOptions,
+    prober: Prober,
+    scope: Scope,
+) -> None:
+    """Check, then start gemini. No settings file changes.
+
+    Without a NAME, the profile is the one that `use` chose. --with and --without take what
+    `edit` takes: SERVER, SERVER/TOOL, or a TOOL that only one server has.
+
+    \b
+    Examples:
+      mcpbudget run
+      mcpbudget run review
+      mcpbudget run review --with github/merge_pull_request
+      mcpbudget run triage -- --approval-mode plan
+    """
+    name, args = _name_and_arguments(words or [])
+    if scope.isolated or scope.headless:
+        raise BadParameter("--isolated and --headless do not apply; gemini's arguments decide")
+    if name is None and not starts_chat(args):
+        hand_over([find_gemini(os.environ), *args])
+    args = [*scope.launch().arguments(), *args]
+    launch = from_arguments(args, os.environ, terminal=os.isatty(0) and os.isatty(1))
+    project = open_project(launch=launch)
+    found = None if name else active(project)
+    profile = named_profile(project, name) if name else None
+    notes: list[Finding] = []
+    if found:
+        profile, notes = active_profile(project, found)
+    gemini = find_gemini(project.env)
+    probe_everything(project, prober.when(probe))
+    if added or removed:
+        profile = profile or _everything(project)
+        profile = adjusted(project, profile, added or [], removed or [], prober.if_allowed)
+        found = None
+
+    plan = None
+    if profile:
+        plan = probed(project, partial(plan_launch, project, profile, gemini), prober.if_allowed)
+        plan.match.notes += notes
+        result = check_plan(project, plan, limits)
+    else:
+        result = check_settings(project, limits)
+    may_start = (result.ok or force) and not (plan and objections(plan, result, force=force))
+    switch = active_switch(project) if plan and plan.match.gaps else None
+    # On stderr, since stdout is Gemini CLI's.
+    style = Style.of(sys.stderr)
+    show(_report(result, plan, switch, style, may_start=may_start), to=sys.stderr)
+    if not may_start:
+        raise Exit(1)
+    if launch.acp:
+        serve_editor(project, gemini, args, None if found and not force else profile)
+    if plan is None:
+        hand_over([gemini, *args])
+    write_policy(project, plan)
+    if found:
+        keep_choice_current(project, found, plan)
+    hand_over([gemini, *plan.arguments, *args])
+
+
+def _everything(project: Project) -> Profile:
+    """What `--without` takes tools from when there is no profile."""
+    tools = dict.fromkeys(server.name for server in project.setup.active)
+    return recorded_profile(Path("all.toml"), {"servers": tables_of(tools)})
+
+
+def _name_and_arguments(words: list[str]) -> tuple[str | None, list[str]]:
+    """Typer drops the `--` that separates the profile's name from gemini's arguments."""
+    args = []
+    if "--" in sys.argv:
+        args = sys.argv[sys.argv.index("--") + 1 :]
+    names = words[: len(words) - len(args)]
+    if not names:
+        return None, args
+    if len(names) > 1:
+        raise BadParameter("give one profile, and put gemini's arguments after --")
+    if subcommand(args):
+        raise BadParameter(f"a profile holds for a chat, not for `gemini {subcommand(args)}`")
+    return names[0], args
+
+
+def _report(
+    result: Result, plan: Plan | None, switch: Switch | None, style: Style, *, may_start: bool
+) -> str:
+    """`switch` is given if a written profile may be what keeps tools from the plan."""
+    closing = []
+    if plan and plan.why_others_start and may_start:
+        closing.append(
+            f"The other servers start, with their tools hidden: {plan.why_others_start}."
+        )
+    if switch:
+        closing.append(
+            f"`run` can only narrow the active profile {switch.profile}; see `use --off`."
+        )
+    if not may_start:
+        closing.append("Gemini CLI was not started.")
+    lines = [text.verdict_line(result, style), *map(style.wrap, closing)]
+    return paragraphs(text.findings(worth_saying(result.findings), style), "\n".join(lines))

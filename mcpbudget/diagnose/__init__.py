@@ -1,0 +1,1 @@
+"""Finding the cause of an error: `explain`, `verify` and `bisect`."""

@@ -1,0 +1,239 @@
+"""Has the real Gemini CLI declare a chosen menu of tools, while a policy denies every call."""
+
+import re
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from mcpbudget.core.errors import Refusal, UserError
+from mcpbudget.core.processes import Child, Supervisor
+from mcpbudget.core.source import whole_file
+from mcpbudget.core.values import as_object
+from mcpbudget.gemini.launch import split_commas
+from mcpbudget.gemini.order import declaration_names
+from mcpbudget.gemini.outcome import Prediction
+from mcpbudget.gemini.policy import ADMIN_TIER
+from mcpbudget.gemini.policy_files import HIGHEST_PRIORITY
+from mcpbudget.gemini.releases import may_use_sandbox
+from mcpbudget.gemini.setup import Setup
+from mcpbudget.real import session, staging
+from mcpbudget.real.session import json_lines
+from mcpbudget.syntax.toml import toml_value
+
+_HOOKS_ENABLED = ("hooksConfig", "enabled")
+_INTERACTIVE_TOOL = "ask_user"  # no policy gets it into a headless request
+_QUIET_ENV = {
+    "GEMINI_CLI_NO_RELAUNCH": "true",
+    "GEMINI_TELEMETRY_ENABLED": "false",
+    "GEMINI_SANDBOX": "false",
+    "NO_BROWSER": "true",
+}
+_BY_HAND = "try smaller menus by hand, with `mcpbudget run --without SERVER/TOOL`"
+
+# The first rule keeps its tools declared, although it matches no call: arguments are JSON.
+_POLICY = """\
+[[rule]]
+toolName = [{names}]
+argsPattern = "^never$"
+decision = "ask_user"
+priority = {first}
+
+[[rule]]
+toolName = "*"
+decision = "deny"
+priority = {second}
+"""
+_FLAGS = ("--output-format=stream-json", "-p", "Reply with the word OK. Do not call a tool.")
+_POLL_SECONDS = 0.05
+_LAST_OUTPUT_SECONDS = 2
+
+_RETRY = re.compile(r"(?m)^Attempt \d+ failed(?: with status (\d{3}))?.*\n")
+_FINAL_ERROR = "Error when talking to Gemini API"
+_STATUS = re.compile(r"(?m)^  (?:status|code): (\d{3})\b")
+_INDEX = re.compile(r"function_?declarations\[(\d{1,9})\]", re.IGNORECASE)
+# Gemini CLI exits with the HTTP status, of which POSIX keeps the lowest byte.
+_EXITS_FOR_400 = (400, 400 % 256)
+_EXIT_WITHOUT_LOGIN = 41
+
+
+def require_control(setup: Setup) -> None:
+    """Refuses if something that a launch cannot override could let a tool or a hook run."""
+    for rule in setup.policy_rules:
+        if rule.tier == ADMIN_TIER and rule.decision != "deny":
+            message = "an admin policy could let a tool run, so nothing was sent"
+            raise Refusal(message, _BY_HAND, rule.location)
+    if may_use_sandbox(setup):
+        message = "Gemini CLI uses a sandbox here, in which bisect cannot keep tools from running"
+        raise Refusal(message, "set tools.sandbox to false and unset GEMINI_SANDBOX for this run")
+    system = setup.settings.layer("system")
+    if system and (system.clears(_HOOKS_ENABLED) or system.get(_HOOKS_ENABLED, False) is not False):
+        message = "the system settings keep hooks on, so nothing was sent"
+        raise Refusal(message, _BY_HAND, system.document.locate(_HOOKS_ENABLED))
+
+
+def headless_builtins(prediction: Prediction) -> list[str]:
+    """The built-in tools that go with every menu."""
+    return [name for name in prediction.builtins if name != _INTERACTIVE_TOOL]
+
+
+@dataclass(frozen=True)
+class RequestFailure:
+    """Why a request got no answer. The message may still hold secrets."""
+
+    status: int | None  # None if Gemini CLI gave none
+    message: str
+
+    @property
+    def index(self) -> int | None:
+        """The place of the declaration that the message names."""
+        match = _INDEX.search(self.message)
+        if not match:
+            return None
+        return int(match[1])
+
+
+@dataclass(frozen=True, kw_only=True)
+class MenuSender:
+    """Sends menus, which are sent names of MCP tools, from the scratch folder `root`."""
+
+    gemini: str
+    prediction: Prediction  # of the session that fails
+    root: Path
+    stage: staging.Stage
+    seconds: float
+
+    @classmethod
+    def staged(
+        cls, gemini: str, prediction: Prediction, root: Path, seconds: float
+    ) -> "MenuSender":
+        if split_commas([str(root)]) != (str(root),):
+            message = "Gemini CLI cannot load a policy from a temporary folder with a comma"
+            raise Refusal(message, "set TMPDIR to another folder", whole_file(root.parent))
+        stage = staging.stage(prediction.setup, root, keeps_login=True)
+        # Gemini CLI leaves a report of each failed request in the temporary folder.
+        temporary = root / "tmp"
+        temporary.mkdir()
+        stage.env.update(dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(temporary)))
+        stage.env.update(_QUIET_ENV)
+        return cls(gemini=gemini, prediction=prediction, root=root, stage=stage, seconds=seconds)
+
+    def send(self, menu: Sequence[str]) -> RequestFailure | None:
+        command = self._command(self.stage, menu)
+        return _error_of_request(command, self.stage.cwd, self.stage.env, self.seconds)
+
+    def rehearse(self, menu: Sequence[str]) -> list[str]:
+        """The names that Gemini CLI declares for this menu, to the fake API."""
+        stage = staging.stage(self.prediction.setup, self.root / "rehearsal")
+        declarations = session.first_request(
+            self._command(stage, menu),
+            stage.cwd,
+            stage.env,
+            headless=True,
+            seconds=self.seconds,
+            secrets=stage.secrets,
+        )
+        return [str(declaration.get("name")) for declaration in declarations]
+
+    def declared(self, menu: Sequence[str]) -> list[str]:
+        """The names that are declared for this menu, in the order of the request."""
+        setup = self.prediction.setup
+        headless = setup._replace(launch=setup.launch._replace(headless=True))
+        wanted = {*menu, *headless_builtins(self.prediction)}
+        names = declaration_names(replace(self.prediction, setup=headless))
+        return [name for name in names if name in wanted]
+
+    def _command(self, stage: staging.Stage, menu: Sequence[str]) -> list[str]:
+        """Our policy replaces the user's own, and is stronger than every setting."""
+        # The last name is that of no tool, and keeps the list from being empty.
+        names = [*headless_builtins(self.prediction), *menu, "mcpbudget-no-tool"]
+        text = _POLICY.format(
+            names=", ".join(toml_value(name) for name in names),
+            first=HIGHEST_PRIORITY,
+            second=HIGHEST_PRIORITY - 1,
+        )
+        policy = self.root / "menu.toml"
+        policy.write_bytes(text.encode())
+        mode = "default"
+        if self.prediction.setup.mode == "plan":  # it has built-in tools of its own
+            mode = "plan"
+        launch = stage.launch._replace(policies=(str(policy),), approval_mode=mode)
+        return [self.gemini, *launch.arguments()]
+
+
+def _error_of_request(
+    command: Sequence[str], cwd: Path, env: Mapping[str, str], seconds: float
+) -> RequestFailure | None:
+    """None as soon as the model begins to answer. Gemini CLI's retries are not waited for."""
+    has_answered = threading.Event()
+    errors: list[str] = []
+    with Supervisor() as supervisor:
+        try:
+            child = supervisor.start([*command, *_FLAGS], cwd, env)
+        except OSError as error:
+            fix = "run `gemini --version` to see why"
+            raise UserError(f"cannot start {command[0]}: {error.strerror}", fix) from error
+        child.close_input()
+        reader = threading.Thread(target=_read, args=(child, has_answered, errors), daemon=True)
+        reader.start()
+
+        deadline = time.monotonic() + seconds
+        while True:
+            supervisor.exit_if_signalled()
+            ending = child.ending(_POLL_SECONDS)
+            if ending:
+                child.ending(_LAST_OUTPUT_SECONDS)
+                reader.join(_LAST_OUTPUT_SECONDS)
+            # This comes first, since a later attempt may be answered by another model.
+            retry = _RETRY.search(child.stderr())
+            if retry:
+                return _retried_error(retry)
+            if has_answered.is_set():
+                return None
+            if ending:
+                return _final_error(child, ending, errors)
+            if time.monotonic() > deadline:
+                return RequestFailure(
+                    None, f"no answer within {seconds:g} s; --timeout allows more"
+                )
+
+
+def _read(child: Child, has_answered: threading.Event, errors: list[str]) -> None:
+    for event in json_lines(child):
+        if _is_from_model(event):
+            has_answered.set()
+        elif event.get("type") == "result" and "error" in event:
+            errors.append(str(as_object(event["error"]).get("message")))
+    child.close_output()
+
+
+def _is_from_model(event: dict[str, Any]) -> bool:
+    if event.get("type") == "result":
+        # So ends a run whose reply was empty, blocked or all thought. The API did accept it.
+        return event.get("status") == "error" and "error" not in event
+    return event.get("type") == "tool_use" or event.get("role") == "assistant"
+
+
+def _retried_error(retry: re.Match[str]) -> RequestFailure:
+    if retry[1]:
+        return RequestFailure(int(retry[1]), retry[0])
+    return RequestFailure(None, retry[0])
+
+
+def _final_error(child: Child, ending: str, errors: list[str]) -> RequestFailure:
+    output = child.stderr()
+    if child.process.returncode == _EXIT_WITHOUT_LOGIN and not errors:
+        return RequestFailure(None, "Gemini CLI could not log in; start gemini yourself to see why")
+    if not errors:
+        last_line = output.strip().rpartition("\n")[2]
+        return RequestFailure(None, f"Gemini CLI {ending} without an answer. {last_line}")
+    if child.process.returncode in _EXITS_FOR_400:
+        return RequestFailure(400, errors[0])
+    # Earlier lines may be about the request that picks a model.
+    _, _, report = output.partition(_FINAL_ERROR)
+    status = _STATUS.search(report)
+    if status:
+        return RequestFailure(int(status[1]), errors[0])
+    return RequestFailure(None, errors[0])

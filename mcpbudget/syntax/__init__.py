@@ -1,0 +1,1 @@
+"""JSON with comments, TOML and YAML, read with the place of every value, and edited in place."""
