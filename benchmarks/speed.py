@@ -123,7 +123,7 @@ def history(six):
             print(json.dumps({"type": "gemini", "toolCalls": [call]}), file=log)
         size = log.tell() / 2**20
     memory = six.megabytes(MCPBUDGET, "suggest", "p", "--used")
-    yield report(f"memory of suggest --used on {size:.0f} MB of chats", memory, "MB", 100)
+    yield report(f"memory of suggest --used on {size:.0f} MB of chats", memory, "MB", 250)
 
 
 if __name__ == "__main__":

@@ -1,3 +1,3 @@
-from mcpbudget.commands import main
+from mcpbudget.commands import run_mcpbudget
 
-main()
+run_mcpbudget()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from mcpbudget.check.paths import survey
+from mcpbudget.checks.paths import survey
 from mcpbudget.core.errors import UserError
 from mcpbudget.project import Limits, open_project
 from mcpbudget.report import json

@@ -73,9 +73,9 @@ def _status_of_main():
     try:
         if sys.argv[1:2] == ["gemini"]:
             del sys.argv[1]
-            commands.gemini()
+            commands.run_gemini()
         else:
-            commands.main()
+            commands.run_mcpbudget()
     except SystemExit as ending:
         return ending.code or 0
     except BaseException:

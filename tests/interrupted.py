@@ -66,7 +66,7 @@ def use(profile):
     sys.argv = ["mcpbudget", "use", profile]
     try:
         with redirect_stdout(StringIO()), redirect_stderr(StringIO()):
-            commands.main()
+            commands.run_mcpbudget()
     except SystemExit as ending:
         return ending.code
     return 0

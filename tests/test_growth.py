@@ -8,8 +8,8 @@ import random
 import pytest
 from support import SETTINGS
 
-from mcpbudget.check import fixing
-from mcpbudget.check.profiles import check_profile, summarize_profiles
+from mcpbudget.checks import fixing
+from mcpbudget.checks.profiles import check_profile, summarize_profiles
 from mcpbudget.profiles.current import named_profile
 from mcpbudget.profiles.store import Snapshot, Switch
 from mcpbudget.profiles.undo import own_settings

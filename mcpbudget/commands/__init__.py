@@ -12,12 +12,12 @@ from mcpbudget.core import streams
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
-def main() -> None:
+def run_mcpbudget() -> None:
     """`mcpbudget`."""
     _run(_dispatch)
 
 
-def gemini(program: str | None = None) -> None:
+def run_gemini(program: str | None = None) -> None:
     """`mcpbudget-gemini`. The shell hook names the `gemini` that the shell has found."""
     _run(lambda: _start_gemini(program))
 

@@ -1,12 +1,11 @@
 """`check`: what will load, what it costs and what is wrong."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, BadParameter, Exit, Option
 
-from mcpbudget.check.fixing import Fixes
-from mcpbudget.check.paths import is_about_settings, require_settings, survey
+from mcpbudget.checks.paths import is_about_settings, require_settings, survey
 from mcpbudget.commands.console import lines, show, style, tell
 from mcpbudget.commands.options import AsProfile, LimitOptions, ProbeFirst, Scope, WriteConsent
 from mcpbudget.commands.prober import Prober, offer_probe
@@ -15,6 +14,9 @@ from mcpbudget.project import Project, probe_everything
 from mcpbudget.report import quoting
 from mcpbudget.report.style import Style
 from mcpbudget.rules.finding import Result
+
+if TYPE_CHECKING:
+    from mcpbudget.checks.fixing import Fixes
 
 
 def check(
@@ -86,7 +88,7 @@ def check(
         result = survey(project, profile, limits, workflows=workflows)
     profile_results = []
     if all_profiles and is_about_settings(project):
-        from mcpbudget.check.profiles import check_all_profiles
+        from mcpbudget.checks.profiles import check_all_profiles
 
         profile_results = check_all_profiles(
             project, limits, result, probe_first, in_full=format == "json"
@@ -97,7 +99,7 @@ def check(
 
 
 def _preview_fixes(project: Project, limits: LimitOptions, *, unsafe: bool) -> None:
-    from mcpbudget.check import fixing
+    from mcpbudget.checks import fixing
 
     fixes = fixing.find_fixes(project, limits, unsafe=unsafe)
     show(*_diffs(fixes, style()), lines(_sentences(fixes, preview=True)))
@@ -105,7 +107,7 @@ def _preview_fixes(project: Project, limits: LimitOptions, *, unsafe: bool) -> N
 
 
 def _apply_fixes(project: Project, limits: LimitOptions, *, unsafe: bool, is_named: bool) -> None:
-    from mcpbudget.check import fixing
+    from mcpbudget.checks import fixing
 
     fixes = fixing.fix(project, limits, unsafe=unsafe, is_named=is_named)
     tell(*_sentences(fixes, preview=False), "")
@@ -136,7 +138,7 @@ def render(format: str, result: Result, profiles: list[Result], style: Style) ->
     return as_sarif(findings, places.project_settings)
 
 
-def _sentences(fixes: Fixes, *, preview: bool) -> list[str]:
+def _sentences(fixes: "Fixes", *, preview: bool) -> list[str]:
     verb = "Would fix" if preview else "Fixed"
     summaries = dict.fromkeys(autofix.summary for autofix in fixes.applied)
     lines = [f"{verb}: {summary}" for summary in summaries]
@@ -152,5 +154,5 @@ def _sentences(fixes: Fixes, *, preview: bool) -> list[str]:
     return lines or ["Nothing to fix."]
 
 
-def _diffs(fixes: Fixes, style: Style) -> list[str]:
+def _diffs(fixes: "Fixes", style: Style) -> list[str]:
     return [quoting.diff(path, fixes.old[path], data, style) for path, data in fixes.new.items()]

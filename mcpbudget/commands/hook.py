@@ -130,7 +130,7 @@ class _ReportedRefusal(Refusal):
 
 def _check_without_profile(project: Project, style: Style) -> None:
     try:
-        from mcpbudget.check.project import check_settings
+        from mcpbudget.checks.project import check_settings
 
         show(_briefly(check_settings(project, Limits()), style), to=sys.stderr)
     except Exception as error:  # even a bug of ours must not keep Gemini CLI from starting

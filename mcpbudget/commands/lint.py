@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, BadParameter, Exit, Option
 
-from mcpbudget.check.profiles import under_profile
+from mcpbudget.checks.profiles import under_profile
 from mcpbudget.commands.console import show, style, tell
 from mcpbudget.commands.options import AsProfile, ProbeFirst, Scope, Strict, complete_server
 from mcpbudget.commands.prober import Prober

@@ -8,8 +8,8 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Exit, Option
 
-from mcpbudget.check.locking import LockSection, LockUpdate, is_lock_damaged, update_lock
-from mcpbudget.check.project import check_settings
+from mcpbudget.checks.locking import LockSection, LockUpdate, is_lock_damaged, update_lock
+from mcpbudget.checks.project import check_settings
 from mcpbudget.commands.console import show, style, tell
 from mcpbudget.commands.options import Format, Scope, WriteConsent, complete_server
 from mcpbudget.commands.prober import Prober
@@ -21,7 +21,7 @@ from mcpbudget.gemini.catalog import Catalog, Failure, Knowledge
 from mcpbudget.gemini.servers import Server
 from mcpbudget.gemini.setup import Setup
 from mcpbudget.probe import dumps
-from mcpbudget.probe.listing import changed_instructions, changed_tools, tool_digests
+from mcpbudget.probe.changes import changed_instructions, changed_tools, tool_digests
 from mcpbudget.probe.lock import LOCK_NAME
 from mcpbudget.probe.target import Target
 from mcpbudget.project import Limits, Probe, Project
@@ -156,7 +156,7 @@ def _catalogue(
         probe(project, setup, servers)
     steps = None
     if workflows:
-        from mcpbudget.check.locking import probe_steps
+        from mcpbudget.checks.locking import probe_steps
 
         steps = probe_steps(project, probe)
     knowledge = {}

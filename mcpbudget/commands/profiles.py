@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Exit
 
-from mcpbudget.check.profiles import ProfileSummary, check_profile, summarize_profiles
+from mcpbudget.checks.profiles import ProfileSummary, check_profile, summarize_profiles
 from mcpbudget.commands.console import show, style
 from mcpbudget.commands.options import Format, LimitOptions, ProbeFirst, Scope, complete_profile
 from mcpbudget.commands.prober import Prober

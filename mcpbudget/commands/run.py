@@ -8,7 +8,7 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Exit, Option
 
-from mcpbudget.check.project import check_settings
+from mcpbudget.checks.project import check_settings
 from mcpbudget.commands.console import show
 from mcpbudget.commands.hook import serve_editor
 from mcpbudget.commands.options import (

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Option
 
-from mcpbudget.check.project import check_as
+from mcpbudget.checks.project import check_as
 from mcpbudget.commands.console import show, style
 from mcpbudget.commands.options import Format
 from mcpbudget.commands.profiles import NO_PROFILES

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from mcpbudget.check.project import check_as
+from mcpbudget.checks.project import check_as
 from mcpbudget.commands.console import show, style
 from mcpbudget.commands.options import (
     AsProfile,

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
-from mcpbudget.check import watching
+from mcpbudget.checks import watching
 from mcpbudget.commands.console import show, style, tell
 from mcpbudget.commands.options import AsProfile, Format, LimitOptions, Scope
 from mcpbudget.commands.prober import Prober

@@ -51,11 +51,11 @@ _WHOLE_VALUE = (
     r"""|(?:(?:Bearer|Basic|Token) )?([^\s"';&{\[][^\s"';&]{0,300}))"""
 )
 # NAME=value, "name": "value" and Name: Bearer value
-_NAMED_VALUE = re.compile(
+_NAMED_VALUE = (
     r"""(?<![\w-])([\w-]{1,100})["']?\s*(?:=|:(?!//))\s*["']?(?:(?:Bearer|Basic) )?([^\s"';&,]+)"""
 )
 # --name value
-_FLAG_VALUE = re.compile(r"(?<!\S)(--?[\w-]{1,100})\s+(?!-)(\S+)")
+_FLAG_VALUE = r"(?<!\S)(--?[\w-]{1,100})\s+(?!-)(\S+)"
 _LONG_WORD = r"[A-Za-z0-9_+=-]{20,}"
 
 
@@ -80,7 +80,9 @@ def credentials_in(text: str) -> Iterator[str]:
         if colon:
             yield password
     query_parameters = re.findall(r"[?&]([\w-]{1,100})=([^\s&#]+)", text)
-    for name, value in _NAMED_VALUE.findall(text) + _FLAG_VALUE.findall(text) + query_parameters:
+    for name, value in (
+        re.findall(_NAMED_VALUE, text) + re.findall(_FLAG_VALUE, text) + query_parameters
+    ):
         if names_a_credential(name):
             yield value
 
@@ -101,7 +103,7 @@ def possible_secret_spans(text: str) -> Iterator[Span]:
     yield from _password_spans(text, is_secret_name)
     for match in _KNOWN_TOKEN.finditer(text):
         yield match.span()
-    for match in [*_NAMED_VALUE.finditer(text), *_FLAG_VALUE.finditer(text)]:
+    for match in [*re.finditer(_NAMED_VALUE, text), *re.finditer(_FLAG_VALUE, text)]:
         if is_secret_name(match[1]):
             yield match.span(2)
     for pattern in (_URL_LOGIN.pattern, _LOOSE_URL_LOGIN, _QUERY_VALUE):

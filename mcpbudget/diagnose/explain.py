@@ -7,7 +7,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from mcpbudget.check.project import check_as
+from mcpbudget.checks.project import check_as
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.secrets import SHORTEST_IN_NAME, Redactor
 from mcpbudget.diagnose.failed_calls import CallCause, FailedCalls, read_failures

@@ -4,10 +4,10 @@ import hashlib
 import json
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, NamedTuple
 
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.files import Files, same_file
@@ -17,11 +17,7 @@ from mcpbudget.core.words import listing
 from mcpbudget.gemini.places import Places
 from mcpbudget.gemini.settings import read_object
 
-_LONG_LINE_BYTES = 2**20  # a line this long is streamed instead of being parsed whole
-_CHUNK_BYTES = 2**16
-_MAX_DEPTH = 1000
-# The keys that lead to a call: in one message, in a whole chat, and in an update of a chat.
-_PATHS_TO_CALLS = (["toolCalls"], ["messages", "toolCalls"], ["$set", "messages", "toolCalls"])
+_MOST_RECORD_BYTES = 128 * 2**20
 
 _UNIQUE_ID_LENGTH = 16  # longer ids hold a time stamp; shorter ones may recur in another chat
 _REMEMBERED_CALLS = 150_000
@@ -70,7 +66,7 @@ def read_usage(paths: list[Path]) -> Usage:
 
 def damage_warning(damaged: Sequence[Path]) -> str:
     names = listing((display_path(path) for path in dict.fromkeys(damaged)), 2)
-    return f"warning: some calls may be missing, since {names} is not all valid JSON."
+    return f"warning: some calls may be missing, since {names} has damaged or huge records."
 
 
 def distinct_calls(
@@ -110,32 +106,19 @@ def _fingerprint(name: str, call_id: str, chat: Path) -> int:
 
 def _calls_in_file(path: Path, damaged: list[Path]) -> Iterator[dict[str, Any]]:
     with suppress(OSError), path.open("rb") as file:
-        for calls in _records(file, is_one_object=path.suffix == ".json"):
+        # Older releases wrote a whole chat as one object.
+        read = file.read if path.suffix == ".json" else file.readline
+        for record in iter(lambda: read(_MOST_RECORD_BYTES), b""):
+            if b'"toolCalls"' not in record:
+                continue
             try:
-                yield from calls
-            except (ValueError, RecursionError, ArithmeticError):
+                yield from _calls_in(as_object(json.loads(record.decode("utf-8-sig", "replace"))))
+            except (ValueError, RecursionError):
                 damaged.append(path)
 
 
-def _records(file: BinaryIO, *, is_one_object: bool) -> Iterator[Iterator[dict[str, Any]]]:
-    """The calls of each line. Older releases wrote a whole chat as one object."""
-    if is_one_object:
-        yield _streamed_calls(_chunks(file, until_newline=False))
-        return
-    for line in iter(lambda: file.readline(_LONG_LINE_BYTES), b""):
-        if len(line) == _LONG_LINE_BYTES:
-            file.seek(-len(line), os.SEEK_CUR)
-            chunks = _chunks(file, until_newline=True)
-            yield _streamed_calls(chunks)
-            for _ in chunks:  # Skip what is left of a damaged line.
-                pass
-        elif b'"toolCalls"' in line:
-            yield _calls_in_line(line)
-
-
-def _calls_in_line(line: bytes) -> Iterator[dict[str, Any]]:
-    """A line holds one message, or a list of messages that may be under `$set`."""
-    record = as_object(json.loads(line))
+def _calls_in(record: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """A record holds one message, or a list of messages that may be under `$set`."""
     chat = as_object(record.get("$set", record))
     for message in (record, *as_list(chat.get("messages"))):
         if as_object(message).get("type") != "gemini":
@@ -143,42 +126,3 @@ def _calls_in_line(line: bytes) -> Iterator[dict[str, Any]]:
         for call in as_list(message.get("toolCalls")):
             if isinstance(call, dict):
                 yield call
-
-
-def _chunks(file: BinaryIO, *, until_newline: bool) -> Iterator[bytes]:
-    """The rest of the current line, or of the whole file, in pieces."""
-    read = file.readline if until_newline else file.read
-    while True:
-        chunk = read(_CHUNK_BYTES)
-        if not chunk:
-            return
-        yield chunk
-        if until_newline and chunk.endswith(b"\n"):
-            return
-
-
-def _streamed_calls(chunks: Iterable[bytes]) -> Iterator[dict[str, str]]:
-    """The id, name and status of each call in JSON of any size, up to the first damage in it."""
-    import ijson  # type: ignore[import-untyped, unused-ignore]
-
-    source = ijson.from_iter(chunks)
-    keys: list[str] = []  # the current key of each object that is still open
-    call: dict[str, str] = {}
-    try:
-        for event, value in ijson.basic_parse(source, multiple_values=True):
-            if event == "start_map":
-                keys.append("")
-                if len(keys) > _MAX_DEPTH:
-                    raise RecursionError
-            elif event == "map_key":
-                keys[-1] = value
-            elif event == "string" and keys[:-1] in _PATHS_TO_CALLS:
-                if keys[-1] in ("id", "name", "status"):
-                    call[keys[-1]] = value
-            elif event == "end_map":
-                keys.pop()
-                if keys in _PATHS_TO_CALLS:
-                    yield call
-                    call = {}
-    except ijson.JSONError as error:
-        raise ValueError from error

@@ -10,8 +10,9 @@ from typing import Any
 from mcpbudget.core.values import as_list, as_object
 from mcpbudget.gemini.catalog import Catalog, Failure
 from mcpbudget.gemini.javascript import string_length
+from mcpbudget.probe.changes import instructions_digest
 from mcpbudget.probe.channel import Channel, Message, Noise, rejection
-from mcpbudget.probe.listing import ProbeError, catalog_from, instructions_digest
+from mcpbudget.probe.listing import ProbeError, catalog_from
 from mcpbudget.probe.replies import (
     PROTOCOL_VERSIONS,
     REFRESH_RETRY_SECONDS,

@@ -10,7 +10,7 @@ from mcpbudget.core.storage import digest
 from mcpbudget.gemini.catalog import HINTS, Catalog, Tool
 from mcpbudget.gemini.servers import Server
 from mcpbudget.probe.cache import public_launch_settings
-from mcpbudget.probe.listing import changed_instructions, changed_tools, tool_digests
+from mcpbudget.probe.changes import changed_instructions, changed_tools, tool_digests
 from mcpbudget.syntax.toml import TomlFile, toml_key, toml_value
 
 LOCK_NAME = "mcpbudget.lock"

@@ -13,7 +13,6 @@ from mcpbudget.core.storage import digest, state_folder
 from mcpbudget.gemini.outcome import Prediction
 from mcpbudget.gemini.setup import Setup
 from mcpbudget.profiles.active import Active, Read, find_active, written_record
-from mcpbudget.profiles.load import profile_paths
 from mcpbudget.profiles.records import MAX_STATE_BYTES
 from mcpbudget.profiles.store import Snapshot, Store, Switch
 from mcpbudget.project import Probe, Project, open_project
@@ -35,6 +34,7 @@ def named_profile(project: Project, name: str) -> "Profile":
 
 
 def profile_names(project: Project) -> list[str]:
+    from mcpbudget.profiles.load import profile_paths
 
     return list(profile_paths(project.files, project.config.profile_folders))
 

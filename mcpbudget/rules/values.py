@@ -22,13 +22,13 @@ from mcpbudget.syntax.schema import Pointer, dotted
 
 # This is stricter than Gemini CLI's syntax. A password may contain a dollar sign, and what
 # follows that sign must not be printed as the name of a variable.
-_MEANT_AS_VARIABLE = re.compile(
+_MEANT_AS_VARIABLE = (
     r"\$\{[A-Za-z_][\w:.-]*\}"  # ${NAME}, or ${env:NAME} as other clients write it
     r"|(?<![A-Za-z0-9])\$[A-Z_][A-Z0-9_]*(?!\w)"  # $NAME at the start of a word
     r"|\$[A-Z]+(?:_[A-Z]+)+(?!\w)"  # $TWO_WORDS anywhere
     r"|^\$[a-z]+(?:_[a-z]+)+$"  # $two_words as the whole value
 )
-_NOT_A_CREDENTIAL = re.compile(
+_NOT_A_CREDENTIAL = (
     r"(?i)^@?[<\[{%]"  # a template such as <token>
     r"|^(?:[./~]|[a-z]:[\\/]|https?://|op://)|\.(?:json|pem)$"  # a path or a URL
     r"|your|here$|xxx|\.\.\.|\*\*\*|\s|redacted|placeholder|change.?me|replace"  # a placeholder
@@ -154,7 +154,7 @@ def _unset_variables_in(entry: Entry, strings: dict[Pointer, str]) -> Iterator[t
         expanded = str(entry.layer.get((*entry.pointer, *pointer)))
         if _is_under(pointer, "env") or _is_under(pointer, "headers"):
             expanded = expanded.replace("\\$", "")  # There, a backslash keeps a dollar sign.
-        for variable in _MEANT_AS_VARIABLE.findall(written):
+        for variable in re.findall(_MEANT_AS_VARIABLE, written):
             # A program such as mcp-remote fills in its arguments from the entry's own env.
             if _is_under(pointer, "args") and variable.strip("${}") in own_env:
                 continue
@@ -220,9 +220,9 @@ def _is_real_credential(value: str) -> bool:
     """False for a variable, a placeholder, a path and the like."""
     if len(value) < _SHORTEST_CREDENTIAL:
         return False
-    if VARIABLE.match(value) or _MEANT_AS_VARIABLE.search(value) or "${" in value:
+    if VARIABLE.match(value) or re.search(_MEANT_AS_VARIABLE, value) or "${" in value:
         return False
-    return not _NOT_A_CREDENTIAL.search(value)
+    return not re.search(_NOT_A_CREDENTIAL, value)
 
 
 UNSET_VARIABLE = Rule(

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from mcpbudget.check.profiles import under_profile
+from mcpbudget.checks.profiles import under_profile
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.programs import find_program
 from mcpbudget.core.storage import cache_folder, digest, write_atomically

@@ -225,7 +225,8 @@ def test_the_prompt_shows_no_switch_that_was_replaced(box):
 def test_the_prompt_loads_nothing_heavy(box, via):
     box.run("use", "read", "--via", via, status=0)
     program = (
-        "import sys; at_start = set(sys.modules); from mcpbudget.commands import main; main(); "
+        "import sys; at_start = set(sys.modules); "
+        "from mcpbudget.commands import run_mcpbudget; run_mcpbudget(); "
         "print(*sys.modules.keys() - at_start)"
     )
     command = [sys.executable, "-c", program, "status", "--prompt"]

@@ -11,7 +11,7 @@ from stub_server import describe
 from support import IS_ROOT, posix
 from workspace import laid_out
 
-from mcpbudget.check.project import check_settings
+from mcpbudget.checks.project import check_settings
 from mcpbudget.gemini.catalog import Catalog, tool_from
 from mcpbudget.gemini.launch import from_arguments
 from mcpbudget.project import Limits, open_project

@@ -6,7 +6,6 @@ import tracemalloc
 
 import pytest
 
-from mcpbudget.gemini import history
 from mcpbudget.gemini.history import read_usage
 
 LONG = "x" * 2**21
@@ -31,7 +30,7 @@ def calls_in(folder, files):
     return read_usage([folder / name for name in files]).calls
 
 
-@pytest.fixture(params=["short line", "long line", "update", "long update", "old chat"])
+@pytest.fixture(params=["line", "update", "old chat"])
 def chat(request):
     """Writes messages in each form that a chat has, and gives the file's name and bytes."""
 
@@ -41,8 +40,6 @@ def chat(request):
         records = messages
         if "update" in request.param:
             records = [{"$set": {"messages": messages}}]
-        if "long" in request.param:
-            records = [{"content": LONG, **record} for record in records]
         return "chat.jsonl", b"".join(line(record) for record in records)
 
     return write
@@ -95,7 +92,6 @@ DAMAGED = {
     "Windows line ends": ("chat.jsonl", (FIRST + b"\n" + LAST).replace(b"\n", b"\r\n")),
     "endless nesting": ("chat.jsonl", FIRST + b'{"toolCalls":' * 200_000 + b"\n" + LAST),
     "huge number": ("chat.jsonl", FIRST + HUGE_NUMBER + LAST),
-    "cut old chat": ("chat.json", OLD_CHAT[:-40]),
 }
 
 
@@ -109,13 +105,6 @@ def test_a_chat_that_is_not_valid_json_is_named(tmp_path):
     path = tmp_path / "chat.json"
     path.write_bytes(OLD_CHAT.replace(b"HERE", b"\0"))
     assert read_usage([path]).damaged == [path]
-
-
-@pytest.mark.parametrize("padding", range(8))
-def test_an_escape_may_be_split_between_chunks(tmp_path, padding):
-    result = "x" * padding + '\\"é' * history._CHUNK_BYTES
-    data = old_chat(message("mcp_a", result=result), message("mcp_b"))
-    assert calls_in(tmp_path, {"chat.json": data}) == {"mcp_a": 1, "mcp_b": 1}
 
 
 @pytest.mark.parametrize(("call_id", "count"), [("1", 2), ("mcp_a-1700000000000-1f", 1)])

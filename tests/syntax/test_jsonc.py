@@ -80,7 +80,7 @@ def test_other_encodings_are_read_but_are_an_error_in_settings(bom, encoding, ca
 def test_a_file_cut_at_any_byte_is_a_syntax_error(bom, encoding, cause):
     data = bom + TEXT.encode(encoding)
     for length in range(len(data)):
-        with pytest.raises(JsoncError):
+        with pytest.raises(UserError):
             parse(decoded(data[:length]), any_encoding=True)
 
 

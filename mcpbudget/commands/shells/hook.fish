@@ -2,7 +2,7 @@ function _mcpbudget_gemini
     set -l program (command -s gemini)
     if test -n "$program" -a -x @PYTHON@ -a -d @PACKAGE@
         # With -E and -P, Python imports nothing from the current folder.
-        @PYTHON@ -E -P -c 'import sys; from mcpbudget.commands import gemini; gemini(sys.argv.pop(1))' $program $argv
+        @PYTHON@ -E -P -c 'import sys; from mcpbudget.commands import run_gemini; run_gemini(sys.argv.pop(1))' $program $argv
     else
         test -z "$program"; or echo "mcpbudget cannot be run, so Gemini CLI starts without it." >&2
         command gemini $argv

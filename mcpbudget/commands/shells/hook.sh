@@ -2,7 +2,7 @@ _mcpbudget_gemini() {
   set -- "$(@FIND@ gemini)" "$@"
   if [ -n "$1" ] && [ -x @PYTHON@ ] && [ -d @PACKAGE@ ]; then
     # With -E and -P, Python imports nothing from the current folder.
-    @PYTHON@ -E -P -c 'import sys; from mcpbudget.commands import gemini; gemini(sys.argv.pop(1))' "$@"
+    @PYTHON@ -E -P -c 'import sys; from mcpbudget.commands import run_gemini; run_gemini(sys.argv.pop(1))' "$@"
   else
     [ -z "$1" ] || echo "mcpbudget cannot be run, so Gemini CLI starts without it." >&2
     shift

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from mcpbudget.check.project import check_as
+from mcpbudget.checks.project import check_as
 from mcpbudget.core.errors import NoConsentError, UserError
 from mcpbudget.core.files import DiskRecord
 from mcpbudget.project import Limits, Probe, Project

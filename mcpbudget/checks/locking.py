@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from mcpbudget.check.inline_settings import undecided_place
-from mcpbudget.check.steps import read_steps
-from mcpbudget.check.workflows import StepProject
+from mcpbudget.checks.inline_settings import undecided_place
+from mcpbudget.checks.steps import read_steps
+from mcpbudget.checks.workflows import StepProject
 from mcpbudget.core.errors import NewerFormatError, UserError
 from mcpbudget.core.files import source_of
 from mcpbudget.core.source import whole_file

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from mcpbudget.check.soundness import UnsoundFixError, autofix_of, renames_in, require_sound
+from mcpbudget.checks.soundness import UnsoundFixError, autofix_of, renames_in, require_sound
 from mcpbudget.config import CONFIG_NAME
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.files import Files, source_of

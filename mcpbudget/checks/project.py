@@ -64,7 +64,7 @@ def check_settings(
     if switch:
         context = _with_switch(project, context, switch, limits)
     if not context.budget.holds(context.prediction):
-        from mcpbudget.check.profiles import with_ways_to_fit
+        from mcpbudget.checks.profiles import with_ways_to_fit
 
         context = with_ways_to_fit(project, context)
     return project.judge(context, limits)

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 
-from mcpbudget.check.inline_settings import undecided_place, untyped_members
-from mcpbudget.check.steps import Step, read_steps
+from mcpbudget.checks.inline_settings import undecided_place, untyped_members
+from mcpbudget.checks.steps import Step, read_steps
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.files import MAX_FILE_BYTES, Files
 from mcpbudget.core.source import Location, Source, display_path, whole_file

@@ -3,7 +3,7 @@
 from functools import cached_property
 from pathlib import Path
 
-from mcpbudget.check.project import check_as
+from mcpbudget.checks.project import check_as
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.source import display_path, whole_file
 from mcpbudget.core.storage import cache_folder
@@ -41,7 +41,7 @@ def survey(
     if profile:
         require_settings(project, "--profile")
     if is_workflow(project.places.project_settings):
-        from mcpbudget.check.workflows import check_workflow
+        from mcpbudget.checks.workflows import check_workflow
 
         return check_workflow(project, limits, probe)
     if project.places.project_settings.name == keys.MANIFEST:
@@ -54,7 +54,7 @@ def survey(
     result = check_as(project, profile, limits, probe, for_commit=for_commit, given=given)
     if not paths or not workflows:
         return result
-    from mcpbudget.check.workflows import check_workflows
+    from mcpbudget.checks.workflows import check_workflows
 
     return result._replace(steps=check_workflows(project, paths, limits, probe))
 

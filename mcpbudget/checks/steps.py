@@ -13,7 +13,7 @@ from pathlib import Path
 
 import yaml
 
-from mcpbudget.check.inline_settings import InlineSettings, WorkflowText
+from mcpbudget.checks.inline_settings import InlineSettings, WorkflowText
 from mcpbudget.core.errors import LimitError, UserError
 from mcpbudget.core.files import Files
 from mcpbudget.core.source import Location, Source, whole_file
