@@ -328,7 +328,7 @@ class HasLimits(Protocol):
     def max_tokens(self) -> int | None: ...
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Limits:
     """What the flags ask for. They beat the profile, which beats the config."""
 

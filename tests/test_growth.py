@@ -10,11 +10,11 @@ from support import SETTINGS
 
 from mcpbudget.checks import fixing
 from mcpbudget.checks.profiles import check_profile, summarize_profiles
+from mcpbudget.gemini.setup import load
 from mcpbudget.profiles.current import named_profile
 from mcpbudget.profiles.store import Snapshot, Switch
 from mcpbudget.profiles.undo import own_settings
 from mcpbudget.project import Limits, open_project
-from mcpbudget.syntax.jsonc import _Parser
 
 TOOLS = ["read_file", "write_file", "list_files"]
 MISTAKES = [
@@ -122,15 +122,30 @@ def test_undoing_a_switch_after_an_edit_in_every_server(tmp_path):
     assert_linear(work, size=200)
 
 
-def test_each_version_of_a_long_file_is_parsed_once(box, project_with, monkeypatch):
-    project = project_with({"s": {"description": "long " * 1000}})
+def test_the_setup_is_loaded_once_for_each_set_of_files(box, project_with, monkeypatch):
+    project = project_with({"s": {}})
     box.profile("p", '[servers.s]\ninclude = ["read_file"]')
-    texts = []
-    document = _Parser.document
-    monkeypatch.setattr(_Parser, "document", lambda self: texts.append(self.text) or document(self))
+    loads = []
+    monkeypatch.setattr("mcpbudget.project.load", lambda *args: loads.append(1) or load(*args))
+    project = project.reopened()
     check_profile(project, named_profile(project, "p"), Limits())
-    long_texts = [text for text in texts if "long long" in text]
-    assert 0 < len(long_texts) == len(set(long_texts))
+    assert len(loads) == 2
+
+
+def test_profiles_cost_what_they_name(box, project_with):
+    def work(size):
+        project = project_with({f"s{number}": {} for number in range(size)})
+        for number in range(size):
+            box.profile(f"p{number}", f'[servers.s{number}]\ninclude = ["read_file"]')
+        for summary in summarize_profiles(project, Limits())[:3]:
+            whole = check_profile(project, summary.profile, Limits())
+            assert (summary.result.ok, summary.result.prediction.tokens) == (
+                whole.ok,
+                whole.prediction.tokens,
+            )
+        return calls(summarize_profiles, project, Limits())
+
+    assert_linear(work, size=10)
 
 
 def assert_batches_change_nothing(project, budget, monkeypatch):

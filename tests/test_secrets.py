@@ -17,10 +17,10 @@ from mcpbudget.core.arguments import masked_arguments
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.source import Source
 from mcpbudget.probe.lock import launch_hash
-from mcpbudget.project import open_project
+from mcpbudget.project import Limits, open_project
 from mcpbudget.report.quoting import excerpt
 from mcpbudget.report.style import Style
-from mcpbudget.rules.finding import Budget, Context, Finding, Rule
+from mcpbudget.rules.finding import Finding, Rule
 from mcpbudget.syntax.toml import TomlFile
 
 # A command line with PW in each password, and how it is shown.
@@ -120,7 +120,7 @@ def test_a_new_rule_cannot_print_a_variable(box, monkeypatch):
     monkeypatch.setitem(rules.RULES, "new", rule)
     box.servers({}, context={"fileName": ["$A", "dir/${B}"]})
     project = open_project(box.work, env={**box.env, "A": "two words", "B": "y"})
-    finding = rules.judge(Context(project.predict(), Budget(1)), {}).findings[0]
+    finding = project.judge(project.context(project.predict(), Limits()), Limits()).findings[0]
     assert {finding.message, finding.fix, *finding.details} == {"$A, dir/${B}"}
 
 

@@ -62,7 +62,7 @@ def _offered(names: list[str], incomplete: str) -> list[str]:
     return offered
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class WriteConsent:
     allow_write: Annotated[
         list[Path] | None,
@@ -99,7 +99,7 @@ AsProfile = Annotated[
 ]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class LimitOptions(Limits):
     budget: Annotated[
         int | None, Option(min=0, metavar="N", help="The most MCP tools. 40 unless configured.")
@@ -110,7 +110,7 @@ class LimitOptions(Limits):
     strict: Strict = False
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Scope:
     """Which files are read, and how Gemini CLI would be started."""
 

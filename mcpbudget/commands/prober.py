@@ -32,7 +32,7 @@ StepTimeout = Annotated[
 _SPINNER = cycle("|/-\\")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Prober:
     """The options of a probe. Calling it probes, so jobs take it as their `Probe`."""
 

@@ -20,7 +20,7 @@ _INSTRUCTIONS_FRAME = 135  # the characters that Gemini CLI puts around a server
 Status = Literal["loaded", "bounded", "unknown", "failed", "off"]
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
 class ToolOutcome:
     """Whether one tool is sent. Outcomes compare by identity, as a server may list a name twice."""
 
@@ -53,7 +53,7 @@ class ToolOutcome:
         return self.chars // CHARS_PER_TOKEN
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class ServerOutcome:
     """One server and all its known tools, whether they are sent or not."""
 
@@ -89,7 +89,7 @@ class ServerOutcome:
         return (catalog.instructions + len(self.name) + _INSTRUCTIONS_FRAME) // CHARS_PER_TOKEN
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Prediction:
     """What Gemini CLI sends for one setup."""
 

@@ -18,7 +18,7 @@ ADMIN_TIER = 5
 SAVED_APPROVAL_PRIORITY = 950  # of the rules that "Always allow" writes
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class PolicyRule:
     """One decision about one tool name or wildcard, and the conditions under which it holds."""
 

@@ -16,7 +16,7 @@ from mcpbudget.gemini.variables import part_of
 from mcpbudget.syntax.schema import Pointer
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Entry:
     """One file's definition of a server."""
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from mcpbudget.core.errors import UserError
+from mcpbudget.core.errors import LimitError, UserError
 from mcpbudget.core.files import Files
 from mcpbudget.gemini.places import Places
 
@@ -109,6 +109,8 @@ def read_dotenv(files: Files, path: Path) -> dict[str, str]:
     """The variables of one `.env` file. A missing or unreadable file has none."""
     try:
         data = files.read(path)
+    except LimitError:
+        raise  # Gemini CLI reads it, so without it the prediction could be wrong
     except UserError:
         return {}  # Gemini CLI ignores it too; `.env` is often a virtualenv's folder.
     if data is None:

@@ -100,7 +100,7 @@ def written_record(folder: str, env: Mapping[str, str], read: Read) -> "dict[str
     """The record of the switch that the folder's settings hold."""
     settings = os.path.join(folder, keys.FOLDER, keys.SETTINGS_FILE)
     # `check` reports settings, or a record, that cannot be read.
-    with suppress(Exception):
+    with suppress(Exception):  # UserError is slow to import
         data = read(settings) or b""
         legacy = os.path.join(folder, keys.FOLDER, LEGACY_RECORD)
         if b".mcpbudget" not in data and not os.path.exists(legacy):

@@ -37,7 +37,7 @@ def require_as_asked(match: Match, after: Prediction) -> None:
 
 def require_closed(match: Match, own_rules: tuple[PolicyRule, ...], after: Prediction) -> None:
     """In every mode, no other tool may be sent, and no kept one may need less approval."""
-    if match.mismatches or not after.setup.starts:
+    if match.mismatches or not after.setup.starts or after.setup.trust.state == "untrusted":
         return
     for leak in leaks(after, match.chosen)[:1]:
         subject = f"other tools of {leak.server}" if leak.server else "a server that is added later"

@@ -252,10 +252,12 @@ class Editor:
 
     def __init__(self, text: str) -> None:
         self._original = text
+        self._is_parsed = False  # a text that `repair` has not yet mended cannot be
         self.edit_count = 0  # an edit that finds nothing to do is not counted
 
     @cached_property
     def _root(self) -> Member:
+        self._is_parsed = True
         return _whole(self._original)
 
     @cached_property
@@ -264,7 +266,7 @@ class Editor:
 
     @property
     def text(self) -> str:
-        if not self.edit_count:
+        if not self._is_parsed:
             return self._original
         return self._root.text()
 

@@ -39,7 +39,7 @@ _MISTAKES_BY_PREFIX = (
 )
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Node:
     """A value and its offsets in the text. Its children are found by key or by list index."""
 
@@ -74,7 +74,7 @@ class Node:
             yield from child.walk((*pointer, key))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Document:
     """A parsed file: its text and the tree of its values."""
 

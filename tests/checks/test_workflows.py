@@ -351,9 +351,9 @@ def test_a_manifests_servers_need_consent(box):
     assert "nothing was started" in box.run("check", MANIFEST, "--probe", status=2).err
 
 
-def test_a_tab_may_stand_before_a_comment(box):
+def test_a_tab_that_the_library_rejects_is_named(box):
     box.write(WORKFLOW, workflow(servers(forge=listed("push"))).replace("push\n", "push\t# a\n", 1))
-    assert box.check(WORKFLOW, status=0).loaded == ["mcp_forge_push"]
+    assert "write a space" in box.check(WORKFLOW, status=2).err
 
 
 def test_settings_that_an_earlier_script_writes_are_unknown(box):

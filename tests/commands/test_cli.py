@@ -194,8 +194,29 @@ def test_quoted_lines_hide_secrets_even_in_broken_files(box, tail, format):
     assert SECRET[-6:] not in done.text
 
 
-def test_the_help_groups_every_command_by_job(box):
+def test_the_help_leads_with_six_commands_and_names_all(box):
     out = box.run("--help", env={"COLUMNS": "80"}, status=0).out
-    listing = out[out.index("See what is sent:") :]
-    assert re.findall(r"(?m)^  ([a-z-]+) ", listing) == COMMANDS
+    listing = out[out.index("Commands:") :]
+    assert re.findall(r"(?m)^  ([a-z-]+) ", listing) == COMMANDS[:6]
+    assert all(name in listing for name in COMMANDS)
     assert "..." not in listing
+
+
+@pytest.mark.parametrize(("command", "is_shown"), [("check", True), ("profiles", False)])
+def test_geminis_flags_have_their_own_heading_or_are_out_of_sight(box, command, is_shown):
+    options, _, flags = box.run(command, "--help").out.partition("How Gemini CLI is started:")
+    assert ("--policy" in options, "--policy" in flags) == (False, is_shown)
+    box.run(command, "--approval-mode", "plan", status=0)
+
+
+def test_rules_explains_a_finding_of_lint(box):
+    assert "0.8" in box.run("rules", "similar-tools", status=0).out
+
+
+def test_other_programs_json_in_a_profiles_folder_is_not_ours(box):
+    box.write("profiles/printer.json", {"name": "PLA", "model": "mk4"})
+    box.write("profiles/list.json", [1])
+    box.write("profiles/ours.json", {"mcpServers": {}})
+    listed = box.run("profiles", "--format", "json").json["profiles"]
+    assert [profile["name"] for profile in listed] == ["ours"]
+    assert "not a profile" in box.run("use", "printer", status=2).err

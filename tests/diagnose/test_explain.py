@@ -239,7 +239,7 @@ def test_history_shows_no_secret(box):
 
 def test_a_failure_in_a_very_long_line_is_counted(box):
     chat = write_chat(box, [failed("mcp_repo_log", "x" * 2**21)])
-    assert read_failures([chat]).total == 1
+    assert read_failures([chat], []).total == 1
 
 
 @pytest.mark.parametrize(

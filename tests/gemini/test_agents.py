@@ -19,7 +19,7 @@ DEFINITIONS = {
     "plain": (HEAD, None),
     "yaml-1.2": ("name: no\ndescription: on\nmax_turns: 3.0\n", None),
     "wildcards": (HEAD + "tools: ['*', mcp_*, mcp_docs_*, search_file_content]\n", None),
-    "tabs": (HEAD + "model:\tinherit\t\nmax_turns: 0x10\ndisplay_name: !!str 5\n", None),
+    "tags": (HEAD + "max_turns: 0x10\ndisplay_name: !!str 5\n", None),
     "date": (HEAD + "display_name: 2024-01-01\n", "text"),
     "camel-case": (HEAD + "mcpServers: {}\n", "mcp_servers"),
     "other-key": (HEAD + "color: blue\n", "remove it"),
@@ -53,6 +53,11 @@ def test_a_definition_is_accepted_or_has_its_fix(box, name):
     else:
         (found,) = fixes(box)
         assert fix in found
+
+
+def test_an_agent_with_a_tab_is_called_unknown_and_not_rejected(box):
+    define(box, HEAD + "model:\tinherit\n")
+    assert "cannot be checked" in box.run("check").out
 
 
 @posix

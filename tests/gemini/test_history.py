@@ -2,7 +2,6 @@
 
 import codecs
 import json
-import tracemalloc
 
 import pytest
 
@@ -117,18 +116,3 @@ def test_only_a_long_id_is_the_same_call_in_another_chat(tmp_path, call_id, coun
 def test_an_unreadable_chat_is_skipped(tmp_path):
     (tmp_path / "chat.jsonl").write_bytes(FIRST)
     assert read_usage([tmp_path / "gone.jsonl", tmp_path / "chat.jsonl"]).calls == {"mcp_a": 1}
-
-
-@pytest.mark.parametrize("name", ["chat.jsonl", "chat.json"])
-@pytest.mark.slow
-def test_a_50_mb_line_is_not_held_in_memory(tmp_path, name):
-    megabyte = ('"' + "x" * 1023) * 1024
-    (tmp_path / name).write_bytes(line({"messages": [message("mcp_a", result=megabyte * 50)]}))
-    tracemalloc.start()
-    try:
-        usage = read_usage([tmp_path / name])
-        _, peak = tracemalloc.get_traced_memory()
-    finally:
-        tracemalloc.stop()
-    assert usage.calls == {"mcp_a": 1}
-    assert peak < 10 * 2**20

@@ -100,7 +100,7 @@ def test_an_undecided_folder_needs_consent(box):
     )
     box.write(".env", "GEMINI_CLI_TRUST_WORKSPACE=true\n")
     error = box.run("check", "--probe", status=2).err
-    assert "--touch started" in error
+    assert "This would start" in error
     assert SECRET not in error
     assert not box.path("started").exists()
     box.run("check", "--probe", "--trust", status=0)
