@@ -4,7 +4,7 @@ RELEASED := 342e1b1
 GEMINI := @google/gemini-cli@0.72.0
 OFFLINE := PATH="$(CURDIR)/.tools/node_modules/.bin:$$PATH" "$(BIN)/python" tests/offline.py
 
-.PHONY: local-trial demo quick test lowest lint docs picture record record-closure bench refit fuzz
+.PHONY: local-trial demo quick test lowest lint docs picture record record-releases record-closure bench refit fuzz
 
 demo: .venv/installed
 	"$(BIN)/mcpbudget" check examples --isolated --all-profiles
@@ -35,6 +35,11 @@ picture: .venv/installed
 
 record: .venv/installed .tools/installed
 	$(OFFLINE) "$(BIN)/python" tests/conformance/record.py $(CASES)
+
+record-releases: .venv/installed
+	for release in 0.40.1 0.51.0 0.61.0; do npm install --silent --ignore-scripts --no-audit \
+		--no-fund --prefix .tools/releases/$$release @google/gemini-cli@$$release; done
+	$(OFFLINE) "$(BIN)/python" tests/conformance/record_releases.py
 
 record-closure: .venv/installed .tools/installed
 	$(OFFLINE) "$(BIN)/python" tests/conformance/record_closure.py

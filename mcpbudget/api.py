@@ -81,7 +81,7 @@ def check(
     No server is started and nothing is written.
     Raises `UserError` where the command would exit with status 2.
     """
-    project = open_project(Path(path), isolated=isolated)
+    project = open_project(Path(path), isolated=isolated, may_ask_gemini=False)
     limits = Limits(budget=budget, max_tokens=max_tokens, strict=strict)
     result = survey(project, profile, limits, workflows=workflows)
     report = json.report(result)

@@ -13,6 +13,7 @@ from mcpbudget.config import Config, project_root, read_config
 from mcpbudget.core.errors import Refusal, UserError
 from mcpbudget.core.files import MAX_FILE_BYTES, Files, same_file
 from mcpbudget.core.folders import folders_upwards
+from mcpbudget.core.programs import find_program
 from mcpbudget.core.source import whole_file
 from mcpbudget.core.storage import config_folder, home_folder
 from mcpbudget.gemini import keys
@@ -27,6 +28,7 @@ from mcpbudget.gemini.setup import Setup, load
 from mcpbudget.gemini.trust import folder_trust
 from mcpbudget.probe.cache import Cache
 from mcpbudget.probe.lock import LOCK_NAME, Locked, launch_hash, read_lock
+from mcpbudget.real.installed import Verdict, release_of, stored_verdict
 from mcpbudget.rules import RULES, apply_rules
 from mcpbudget.rules.finding import Budget, Context, Finding, Result, Subject
 
@@ -131,6 +133,11 @@ class Project:
     @cached_property
     def setup(self) -> Setup:
         return load(self.files, self.places, self.env, self.launch)
+
+    @property
+    def verdict(self) -> Verdict | None:
+        """Whether a profile holds on the installed release. None until that has been tried."""
+        return stored_verdict(self.launch.release, self.env)
 
     def judge(self, context: Context, limits: "Limits") -> Result:
         return apply_rules(context, self.config.severities, strict=limits.strict)
@@ -273,6 +280,8 @@ def open_project(
     isolated: bool = False,
     env: Mapping[str, str] | None = None,
     allows_write: Callable[[Path], bool] = lambda target: False,
+    gemini: str | None = None,
+    may_ask_gemini: bool = True,
 ) -> Project:
     """`path` is a folder, a settings file, a workflow, a manifest, or - for standard input."""
     env = dict(os.environ if env is None else env)
@@ -281,7 +290,12 @@ def open_project(
     if settings == STDIN:
         files = Files({STDIN: sys.stdin.buffer.read(MAX_FILE_BYTES + 1)})
     places = Places.of(folder, env, settings, isolated)
-    return Project(places, launch or Launch(), env, allows_write, files)
+    launch = launch or Launch()
+    if launch.release is None and not isolated:
+        gemini = gemini or find_program("gemini", env)
+        if gemini:
+            launch = launch._replace(release=release_of(gemini, env, may_ask=may_ask_gemini))
+    return Project(places, launch, env, allows_write, files)
 
 
 def _locate(path: Path | None) -> tuple[Path, Path | None]:

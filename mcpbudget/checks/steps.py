@@ -20,6 +20,7 @@ from mcpbudget.core.source import Location, Source, whole_file
 from mcpbudget.gemini import keys
 from mcpbudget.gemini.launch import Launch
 from mcpbudget.gemini.places import ACTION
+from mcpbudget.gemini.releases import RELEASE_PATTERN
 from mcpbudget.gemini.trust import TRUST_VARIABLE
 from mcpbudget.syntax.yaml import compose
 
@@ -109,6 +110,8 @@ def _read_step(source: Source, name: str, scopes: list[yaml.Node | None]) -> Ste
     model = None
     if "gemini_model" in inputs and "${{" not in _text(inputs["gemini_model"][1]):
         model = _text(inputs["gemini_model"][1])
+    version = _text(_child(inputs_node, "gemini_cli_version")).strip().removeprefix("v")
+    release = version if re.fullmatch(RELEASE_PATTERN, version) else None
     # An earlier step can set the variable too.
     may_be_trusted = TRUST_VARIABLE in source.text
     if TRUST_VARIABLE in variables:
@@ -116,7 +119,7 @@ def _read_step(source: Source, name: str, scopes: list[yaml.Node | None]) -> Ste
     return Step(
         name=name,
         location=_key_location(source, _members(scopes[-1])["uses"][0]),
-        launch=Launch(headless=True, approval_mode="yolo", model=model),
+        launch=Launch(headless=True, approval_mode="yolo", model=model, release=release),
         settings=_settings(source, inputs, env, variables),
         variables=variables,
         extensions=extensions,

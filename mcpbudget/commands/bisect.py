@@ -16,7 +16,7 @@ from mcpbudget.core.words import about, count
 from mcpbudget.diagnose.bisect import Bisected, Menu, Rejection, expected_menus
 from mcpbudget.gemini import keys
 from mcpbudget.gemini.outcome import Prediction
-from mcpbudget.gemini.releases import find_gemini
+from mcpbudget.real.installed import find_gemini
 from mcpbudget.report import json
 from mcpbudget.report.style import Style, paragraphs, wrapped
 

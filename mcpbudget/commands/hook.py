@@ -17,7 +17,7 @@ from mcpbudget.core.programs import hand_over
 from mcpbudget.core.secrets import hide_tokens
 from mcpbudget.core.source import display_place
 from mcpbudget.gemini.launch import from_arguments
-from mcpbudget.gemini.releases import find_gemini
+from mcpbudget.gemini.releases import UNKNOWN
 from mcpbudget.profiles.closure import DENY_ALL
 from mcpbudget.profiles.current import active, active_profile, last_applied
 from mcpbudget.profiles.judging import STALE_RULES, check_plan, objections
@@ -25,6 +25,7 @@ from mcpbudget.profiles.launch import keep_choice_current, plan_what_is_left, wr
 from mcpbudget.profiles.load import Profile
 from mcpbudget.profiles.plan import NO_SERVER, Plan
 from mcpbudget.project import Limits, Project, open_project
+from mcpbudget.real.installed import find_gemini
 from mcpbudget.report import text
 from mcpbudget.report.style import Style
 from mcpbudget.report.summary import amount
@@ -40,7 +41,7 @@ def start(gemini: str | None, args: Sequence[str]) -> NoReturn:
     launch = from_arguments(args, os.environ, terminal=os.isatty(0) and os.isatty(1))
     if not _has_folder():
         hand_over([gemini, *args])
-    project = open_project(launch=launch)
+    project = open_project(launch=launch, gemini=gemini)
     if launch.acp:
         serve_editor(project, gemini, args)
 
@@ -61,6 +62,18 @@ def start(gemini: str | None, args: Sequence[str]) -> NoReturn:
         hand_over([gemini, *args])
     # Without a policy, Gemini CLI is expected to stop with a message of its own.
     hand_over([gemini, *(plan.arguments or [no_servers]), *args])
+
+
+def try_release(project: Project, gemini: str | None) -> None:
+    """Before a profile is first applied on a release that is not recorded."""
+    if gemini and project.verdict is None:
+        from mcpbudget.profiles.release_proof import prove
+
+        prove(project, gemini, tell)
+
+
+def others_start(plan: Plan) -> str:
+    return f"The other servers start, with their tools hidden: {plan.why_others_start}."
 
 
 def serve_editor(
@@ -109,7 +122,8 @@ def _checked_plan(project: Project, gemini: str, profile: "Profile | None" = Non
         _check_without_profile(project, style)
         return None
 
-    plan = plan_what_is_left(project, profile, gemini)
+    try_release(project, gemini)
+    plan = plan_what_is_left(project, profile)
     if plan.policy is None and not project.launch.allowed_servers:
         return plan
     plan.match.notes += notes
@@ -119,6 +133,14 @@ def _checked_plan(project: Project, gemini: str, profile: "Profile | None" = Non
         show(text.findings(refusals, style), to=sys.stderr)
         raise _ReportedRefusal("", "")
     show(_briefly(result, style), to=sys.stderr)
+    verdict = project.verdict
+    if (
+        plan.why_others_start
+        and verdict
+        and not verdict.holds
+        and project.launch.release != UNKNOWN
+    ):
+        tell(others_start(plan))
     if found:
         keep_choice_current(project, found, plan)
     return plan

@@ -47,7 +47,7 @@ def complete_pattern(incomplete: str) -> list[str]:
 
 def _servers() -> list[ServerOutcome]:
     try:
-        return open_project().predict().servers
+        return open_project(may_ask_gemini=False).predict().servers
     except (UserError, OSError):
         return []
 
@@ -81,7 +81,11 @@ class WriteConsent:
 
 def complete_profile(incomplete: str) -> list[str]:
     with suppress(UserError, OSError):
-        return [name for name in profile_names(open_project()) if name.startswith(incomplete)]
+        return [
+            name
+            for name in profile_names(open_project(may_ask_gemini=False))
+            if name.startswith(incomplete)
+        ]
     return []
 
 
@@ -139,7 +143,7 @@ class Scope:
         return open_project(path, self.launch(), isolated=self.isolated, allows_write=consent)
 
     def project_with_model(self, model: str | None) -> Project:
-        return self.project().changed(launch=self.launch()._replace(model=model))
+        return open_project(None, self.launch()._replace(model=model), isolated=self.isolated)
 
     def launch(self) -> Launch:
         return Launch(

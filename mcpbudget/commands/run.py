@@ -10,7 +10,7 @@ from typer import Argument, BadParameter, Exit, Option
 
 from mcpbudget.checks.project import check_settings
 from mcpbudget.commands.console import show
-from mcpbudget.commands.hook import serve_editor
+from mcpbudget.commands.hook import others_start, serve_editor, try_release
 from mcpbudget.commands.options import (
     LimitOptions,
     ProbeFirst,
@@ -21,7 +21,6 @@ from mcpbudget.commands.options import (
 from mcpbudget.commands.prober import Prober
 from mcpbudget.core.programs import hand_over
 from mcpbudget.gemini.launch import from_arguments, starts_chat, subcommand
-from mcpbudget.gemini.releases import find_gemini
 from mcpbudget.profiles.current import active, active_profile, active_switch, named_profile
 from mcpbudget.profiles.judging import check_plan, objections
 from mcpbudget.profiles.launch import adjusted, keep_choice_current, write_policy
@@ -29,6 +28,7 @@ from mcpbudget.profiles.load import Profile, recorded_profile, tables_of
 from mcpbudget.profiles.plan import Plan, plan_launch, probed
 from mcpbudget.profiles.store import Switch
 from mcpbudget.project import Project, open_project, probe_everything
+from mcpbudget.real.installed import find_gemini
 from mcpbudget.report import text
 from mcpbudget.report.style import Style, paragraphs
 from mcpbudget.report.summary import worth_saying
@@ -103,7 +103,8 @@ def run(
 
     plan = None
     if profile:
-        plan = probed(project, partial(plan_launch, project, profile, gemini), prober.if_allowed)
+        try_release(project, gemini)
+        plan = probed(project, partial(plan_launch, project, profile), prober.if_allowed)
         plan.match.notes += notes
         result = check_plan(project, plan, limits)
     else:
@@ -152,9 +153,7 @@ def _report(
     """`switch` is given if a written profile may be what keeps tools from the plan."""
     closing = []
     if plan and plan.why_others_start and may_start:
-        closing.append(
-            f"The other servers start, with their tools hidden: {plan.why_others_start}."
-        )
+        closing.append(others_start(plan))
     if switch:
         closing.append(
             f"`run` can only narrow the active profile {switch.profile}; see `use --off`."

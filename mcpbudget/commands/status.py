@@ -87,6 +87,7 @@ def _as_json(status: ProfileStatus, env: Mapping[str, str]) -> str:
         "via": status.active.via if status.active else None,
         "folder": status.active.folder if status.active else None,
         "hook": has_hook(env),
+        "release": result.prediction.setup.launch.release,
         "budget": result.budget.tools,
         "totals": json.totals(result.prediction),
         "tools": tools,

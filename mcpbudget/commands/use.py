@@ -9,6 +9,7 @@ from typing import Annotated
 from typer import Argument, BadParameter, Exit, Option
 
 from mcpbudget.commands.console import can_ask, confirm, show, style, tell
+from mcpbudget.commands.hook import try_release
 from mcpbudget.commands.options import (
     Format,
     LimitOptions,
@@ -20,6 +21,7 @@ from mcpbudget.commands.options import (
 from mcpbudget.commands.prober import Prober
 from mcpbudget.commands.shell_init import has_hook, missing_hook
 from mcpbudget.commands.status import status
+from mcpbudget.core.programs import find_program
 from mcpbudget.core.source import display_path
 from mcpbudget.core.words import listing
 from mcpbudget.profiles.current import Via, named_profile
@@ -82,6 +84,7 @@ def use(
     project = scope.project(writes=writes)
     if name:
         named_profile(project, name)  # a wrong name must not wait for a probe
+        try_release(project, find_program("gemini", project.env))
     probe_everything(project, prober.when(probe))
     chooser = Chooser(
         project=project.reopened(),  # to be read once no other command is at work
@@ -127,6 +130,7 @@ def _as_json(outcome: UseOutcome, *, dry_run: bool) -> str:
         "ok": not outcome.objections,
         "profile": outcome.profile,
         "via": outcome.via,
+        "release": outcome.after.setup.launch.release,
         "written": outcome.is_needed and not dry_run and not outcome.objections,
         "before": json.totals(outcome.before),
         "after": json.totals(outcome.after),

@@ -8,11 +8,11 @@ from typer import BadParameter, Exit
 from mcpbudget.commands.console import show, style, tell
 from mcpbudget.commands.options import Format, Scope
 from mcpbudget.commands.prober import Prober, StepTimeout, TrustFlag
-from mcpbudget.core.words import count
+from mcpbudget.core.words import count, listing
 from mcpbudget.diagnose.verify import Verified
-from mcpbudget.gemini import MODELLED_RELEASE
-from mcpbudget.gemini.releases import find_gemini
+from mcpbudget.gemini.releases import RECORDED
 from mcpbudget.project import open_project
+from mcpbudget.real.installed import find_gemini
 from mcpbudget.report import json
 from mcpbudget.report.style import Style, paragraphs, wrapped
 
@@ -85,6 +85,6 @@ def _verdict(verified: Verified) -> str:
     if not verified.differences:
         return f"{verdict}."
     verdict += f"; {count(len(verified.differences), 'difference')}."
-    if verified.version != MODELLED_RELEASE:
-        verdict += f" mcpbudget models Gemini CLI {MODELLED_RELEASE}."
+    if verified.version not in RECORDED:
+        verdict += f" mcpbudget is recorded on {listing(RECORDED)}."
     return verdict

@@ -10,15 +10,17 @@ from typing import Any
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.secrets import may_be_masked_as
 from mcpbudget.core.values import as_object
-from mcpbudget.gemini import OLDEST_VERIFIABLE
 from mcpbudget.gemini.catalog import ADDED_ARGUMENT, Catalog, Tool, tool_from
 from mcpbudget.gemini.javascript import stringified_length
 from mcpbudget.gemini.names import sent_name
 from mcpbudget.gemini.outcome import Prediction, ServerOutcome
+from mcpbudget.gemini.releases import UPGRADE, is_before
 from mcpbudget.gemini.setup import Setup
 from mcpbudget.probe.target import Target
 from mcpbudget.project import Probe, Project
 from mcpbudget.real import session, staging
+
+_OLDEST_VERIFIABLE = "0.38.2"
 
 Declarations = list[dict[str, Any]]
 
@@ -79,14 +81,9 @@ def verify(project: Project, setup: Setup, gemini: str, probe: Probe, seconds: f
 
 
 def _require_verifiable(version: str) -> None:
-    if _major_and_minor(version) < _major_and_minor(OLDEST_VERIFIABLE):
-        message = f"Gemini CLI {version} is too old; verify needs {OLDEST_VERIFIABLE} or newer"
-        raise UserError(message, "upgrade it with `npm install -g @google/gemini-cli`")
-
-
-def _major_and_minor(version: str) -> tuple[int, int]:
-    major, minor, *_ = version.split(".")
-    return int(major), int(minor)
+    if is_before(version, _OLDEST_VERIFIABLE):
+        message = f"Gemini CLI {version} is too old; verify needs {_OLDEST_VERIFIABLE} or newer"
+        raise UserError(message, UPGRADE)
 
 
 def _unreached(prediction: Prediction) -> dict[str, str]:

@@ -1,4 +1,3 @@
 """All knowledge of Gemini CLI. `setup.load` reads its files; `predict.predict` is pure."""
 
 MODELLED_RELEASE = "0.72.0"
-OLDEST_VERIFIABLE = "0.38.2"

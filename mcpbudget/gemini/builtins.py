@@ -2,6 +2,7 @@
 
 import re
 
+from mcpbudget.gemini.releases import has
 from mcpbudget.gemini.settings import Settings
 
 TRACKER_TOOLS = {
@@ -32,6 +33,7 @@ CLASS_NAMES = {
     "read_mcp_resource": "ReadMcpResourceTool",
     "replace": "EditTool",
     "run_shell_command": "ShellTool",
+    "save_memory": "MemoryTool",
     "update_topic": "UpdateTopicTool",
     "web_fetch": "WebFetchTool",
     "write_file": "WriteFileTool",
@@ -41,9 +43,11 @@ CLASS_NAMES = {
 ALIASES = {"search_file_content": "grep_search", "grep_search": "search_file_content"}
 
 
-def registered_builtins(settings: Settings, model: str) -> list[str]:
+def registered_builtins(settings: Settings, model: str, release: str | None) -> list[str]:
     """The built-in tools that exist in this session, before policies and modes hide some."""
     switched_off = _switched_off(settings, model)
+    if has(release, "no save_memory") or settings.flag("experimental", "memoryV2", default=True):
+        switched_off.add("save_memory")
     names = [name for name in CLASS_NAMES if name not in switched_off]
     if not isinstance(settings.get("tools", "core"), list):
         return names

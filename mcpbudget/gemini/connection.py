@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from mcpbudget.core.values import as_object
 from mcpbudget.gemini.javascript import to_string
+from mcpbudget.gemini.releases import has
 from mcpbudget.gemini.settings import Settings
 
 CLIENT_NAME = "gemini-cli-mcp-client"
@@ -110,9 +111,10 @@ def _redaction_list(settings: Settings, key: str) -> set[str]:
     return {name.upper() for name in names}
 
 
-def settable(variables: Mapping[str, Any]) -> dict[str, Any]:
+def settable(variables: Mapping[str, Any], release: str | None) -> dict[str, Any]:
     """Those of the variables that an entry or an extension may set for a server."""
-    return {name: value for name, value in variables.items() if name.upper() not in NOT_SETTABLE}
+    dropped = NOT_SETTABLE if has(release, "dropped env") else []
+    return {name: value for name, value in variables.items() if name.upper() not in dropped}
 
 
 def passed_values(values: Mapping[str, Any], inherited: Mapping[str, str]) -> dict[str, str]:

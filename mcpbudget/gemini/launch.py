@@ -5,6 +5,8 @@ from collections import deque
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from mcpbudget.gemini.releases import has
+
 APPROVAL_MODES = ("default", "auto_edit", "yolo", "plan")
 
 _SUBCOMMANDS = "mcp extensions extension skills skill hooks hook gemma models".split()
@@ -59,7 +61,13 @@ class Launch(NamedTuple):
     ignore_env: bool = False
     sandbox: bool = False
     worktree: bool = False
+    release: str | None = None  # None if no Gemini CLI is installed, or none is looked for
     has_editor_servers: bool = False  # an editor brings servers, which replace those of one name
+
+    @property
+    def joins_lists(self) -> bool:
+        """Whether mcp.allowed and mcp.excluded count in every layer, or only in the strongest."""
+        return has(self.release, "joined lists") and not self.acp
 
     def arguments(self) -> list[str]:
         """The flags that give this launch, apart from how the session is opened."""

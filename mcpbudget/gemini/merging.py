@@ -184,9 +184,10 @@ def _blocked_by_lists(
         allowed = list(launch.allowed_servers)
         not_allowed = Reason("mcp.allowed", "not in --allowed-mcp-server-names")
     else:
-        allowed = allowed_servers(settings)
+        allowed = allowed_servers(settings, launch)
         not_allowed = Reason("mcp.allowed", "not in mcp.allowed", settings.where("mcp", "allowed"))
-        for name, place in settings.union("mcp", "excluded").items():
+        read = settings.union if launch.joins_lists else settings.items
+        for name, place in read("mcp", "excluded").items():
             blocked[name] = Reason("mcp.excluded", "mcp.excluded", place)
     for server in servers:
         if allowed and server.name not in allowed:

@@ -6,10 +6,12 @@ of RE2 counts it, which no Python binding reports. So patterns are measured here
 
 import re
 from dataclasses import dataclass, field
+from itertools import accumulate
 
 _LONGEST = 2048
 _LARGEST_PROGRAM = 2000
 _MOST_REPEATS = 1000
+_NESTED_REPETITION = "repeats a group that holds *, +, ? or {, as even (?:a)+ does"
 
 _NAMED_CLASSES = (
     "alnum|alpha|ascii|blank|cntrl|digit|graph|lower|print|punct|space|upper|word|xdigit"
@@ -69,10 +71,22 @@ def why_rejected(pattern: str, written: str) -> str | None:
     except _InvalidPatternError:
         return "is not valid RE2, which has no lookahead, lookbehind or backreferences"
     if _repeats_a_repetition(written):
-        return "repeats a group that holds *, +, ? or {, as even (?:a)+ does"
+        return _NESTED_REPETITION
     if size > _LARGEST_PROGRAM:
         return "has repetition counts that are too large"
     return None
+
+
+def why_not_javascript(pattern: str) -> str | None:
+    """The same for the releases before RE2. Only the groups and repetitions are checked."""
+    if len(pattern) > _LONGEST:
+        return f"is longer than {_LONGEST:,} characters"
+    outline = re.sub(r"(?s)\\.|\[(?:\\.|[^\]\\])*\]", "x", pattern)
+    outline = re.sub(r"\(\?(?:[:=!]|<[=!]|<\w+>)", "(", outline)
+    depths = list(accumulate((character == "(") - (character == ")") for character in outline))
+    if re.search(r"(?:^|[(|])[*+?]|[*+?][*+]|[\[\\]", outline) or depths[-1] or min(depths) < 0:
+        return "is not a valid JavaScript pattern"
+    return _NESTED_REPETITION if _repeats_a_repetition(pattern) else None
 
 
 def _repeats_a_repetition(pattern: str) -> bool:

@@ -21,6 +21,7 @@ from mcpbudget.gemini.policy import (
     strength_of,
 )
 from mcpbudget.gemini.problems import Problem, fatal
+from mcpbudget.gemini.releases import has
 from mcpbudget.gemini.settings import Settings
 from mcpbudget.gemini.variables import as_typed
 from mcpbudget.syntax.toml import TomlFile
@@ -69,7 +70,7 @@ def read_policies(
     problems: list[Problem],
 ) -> list[PolicyRule]:
     """The rules of every policy file that Gemini CLI loads. Faults are added to `problems`."""
-    reader = _Reader(files, places, problems)
+    reader = _Reader(files, places, problems, launch.release)
     rules = _admin_rules(reader, settings, launch)
     rules += reader.read_paths(paths_in_force(settings, launch), USER_TIER)
     for extension in extensions:
@@ -109,7 +110,10 @@ def _how_to_load(folder: str, settings: Settings, launch: Launch) -> str:
 class _Reader:
     """Turns policy files into rules, and reports the files that Gemini CLI does not load."""
 
-    def __init__(self, files: Files, places: Places, problems: list[Problem]) -> None:
+    def __init__(
+        self, files: Files, places: Places, problems: list[Problem], release: str | None = None
+    ) -> None:
+        self.release = release
         self.files = files
         self.places = places
         self.problems = problems
@@ -198,7 +202,7 @@ class _Reader:
     def _read_table(self, file: TomlFile, index: int, tier: int) -> Iterator[PolicyRule]:
         """A rule for each tool that one `[[rule]]` table names."""
         table = file.values["rule"][index]
-        fault = _fault_in_arguments(table)
+        fault = _fault_in_arguments(table, self.release)
         if fault:
             key, cause = fault
             fix = f"correct {key} so that the rule takes effect, or remove the rule"
@@ -241,7 +245,7 @@ class _Reader:
         self.problems.append(Problem("policy-not-loaded", message, fix, place))
 
 
-def _fault_in_arguments(table: dict[str, Any]) -> tuple[str, str] | None:
+def _fault_in_arguments(table: dict[str, Any], release: str | None) -> tuple[str, str] | None:
     """The key for which Gemini CLI drops a rule, and why. Only the first key present counts."""
     if table.get("commandPrefix") == []:
         return "commandPrefix", "is an empty list"
@@ -256,9 +260,10 @@ def _fault_in_arguments(table: dict[str, Any]) -> tuple[str, str] | None:
     else:
         return None
 
-    from mcpbudget.gemini.patterns import why_rejected
+    from mcpbudget.gemini.patterns import why_not_javascript, why_rejected
 
-    cause = why_rejected(pattern, table.get("commandRegex", pattern))
+    written = table.get("commandRegex", pattern)
+    cause = why_rejected(pattern, written) if has(release, "RE2") else why_not_javascript(written)
     if cause is None:
         return None
     return key, cause

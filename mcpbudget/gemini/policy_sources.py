@@ -10,6 +10,7 @@ from mcpbudget.core.source import Location
 from mcpbudget.gemini.builtins import RESOURCE_TOOLS, TRACKER_TOOLS
 from mcpbudget.gemini.launch import Launch
 from mcpbudget.gemini.policy import DEFAULT_TIER, Decision, PolicyRule, qualified, strength_of
+from mcpbudget.gemini.releases import has
 from mcpbudget.gemini.servers import Server
 from mcpbudget.gemini.settings import Settings
 from mcpbudget.gemini.variables import part_of
@@ -29,7 +30,14 @@ _READING_TOOLS = (
     *RESOURCE_TOOLS,
     *TRACKER_TOOLS,
 )
-_WRITING_TOOLS = ("replace", "run_shell_command", "write_file", "activate_skill", "web_fetch")
+_WRITING_TOOLS = (
+    "replace",
+    "run_shell_command",
+    "write_file",
+    "activate_skill",
+    "web_fetch",
+    "save_memory",
+)
 _ASKED_FOR_IN_PLAN = ("ask_user", "web_fetch", "activate_skill")
 
 # The strength of the rules that each setting turns into. All are in the user tier.
@@ -141,7 +149,7 @@ def _server_approvals(
     for name, place in allowed.items():
         yield _server_approval("mcp.allowed", name, place)
 
-    if settings.flag("mcp", "autoAllowInHeadless"):
+    if settings.flag("mcp", "autoAllowInHeadless") and has(launch.release, "autoAllowInHeadless"):
         for server in servers:
             entry = server.entries[0]
             if entry.layer.origin != "extension" and entry.pointer[0] == "mcpServers":

@@ -39,7 +39,7 @@ def predict(setup: Setup, knowledge: Mapping[str, Knowledge]) -> Prediction:
     if not setup.starts:
         return Prediction(setup=setup, policy=policy, servers=[], builtins=[], collisions=[])
 
-    registered = registered_builtins(setup.settings, setup.model)
+    registered = registered_builtins(setup.settings, setup.model, setup.launch.release)
     hidden = _hidden_names(setup, policy, registered)
     session = _Session(setup, policy, hidden, knowledge)
     servers = [

@@ -1,74 +1,36 @@
-"""The installed `gemini` command."""
+"""How the releases of Gemini CLI differ, as far as that decides which tools are sent."""
 
-import json
-import os
-from collections.abc import Mapping
-from pathlib import Path
+import re
+from typing import Literal
 
-from mcpbudget.core.errors import UserError
-from mcpbudget.core.programs import find_program
-from mcpbudget.core.values import as_object
-from mcpbudget.gemini.settings import as_flag
-from mcpbudget.gemini.setup import Setup
+from mcpbudget.gemini import MODELLED_RELEASE
 
-_PACKAGE = "@google/gemini-cli"
-_VERSION_SECONDS = 15
+Behaviour = Literal[
+    "everything else", "autoAllowInHeadless", "no save_memory", "joined lists", "dropped env", "RE2"
+]
 
+# The first release that has each.
+SINCE: dict[Behaviour, str] = {
+    "everything else": "0.40.0",
+    "autoAllowInHeadless": "0.44.0",
+    "no save_memory": "0.44.0",  # before, experimental.memoryV2 = false brings that tool back
+    "joined lists": "0.45.0",  # before, a stronger file's mcp.allowed or mcp.excluded replaces
+    "dropped env": "0.60.0",  # such as PYTHONPATH, in a server's entry
+    "RE2": "0.70.0",  # before, a policy's patterns are JavaScript's
+}
+# Their recordings agree, and a profile is known to hold on them.
+RECORDED = ("0.40.1", "0.51.0", "0.61.0", MODELLED_RELEASE)
 
-def find_gemini(env: Mapping[str, str]) -> str:
-    path = find_program("gemini", env)
-    if path is None:
-        fix = "install it with `npm install -g @google/gemini-cli`, or add its folder to PATH"
-        raise UserError("there is no gemini command on PATH", fix)
-    return path
-
-
-def installed_release(gemini: str) -> str | None:
-    """The release that the command's npm package states. None for a wrapper, such as a shim."""
-    package = installed_package(gemini) if gemini else None
-    if package is None:
-        return None
-    _, release = package
-    return release
+RELEASE_PATTERN = r"\d{1,6}\.\d{1,6}\.\d{1,6}[\w.+-]{0,60}"
+UNKNOWN = "unknown"  # of a `gemini` that does not say
+UPGRADE = "run `npm install -g @google/gemini-cli@latest`"
 
 
-def installed_package(gemini: str) -> tuple[Path, str] | None:
-    """The folder and the release of the npm package that the command belongs to."""
-    program = Path(os.path.realpath(gemini))
-    # On Windows, npm puts a batch file beside node_modules instead of a link into it.
-    for folder in (program.parent.parent, program.parent / "node_modules" / _PACKAGE):
-        try:
-            package = as_object(json.loads((folder / "package.json").read_bytes()))
-        except (OSError, ValueError):
-            continue
-        if package.get("name") == _PACKAGE:
-            return folder, str(package.get("version"))
-    return None
+def has(release: str | None, behaviour: Behaviour) -> bool:
+    """A release that is not known is taken for the latest."""
+    return not is_before(release, SINCE[behaviour])
 
 
-def reported_release(gemini: str) -> str | None:
-    """What `gemini --version` prints, which takes a second or two."""
-    import subprocess
-
-    try:
-        done = subprocess.run(
-            [gemini, "--version"],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_VERSION_SECONDS,
-            check=True,
-        )
-    except (OSError, subprocess.SubprocessError):
-        return None
-    return done.stdout.decode("utf-8", "replace").strip()
-
-
-def may_use_sandbox(setup: Setup) -> bool:
-    """Whether anything asks for a sandbox, even if something else overrules it."""
-    variable = setup.env.get("GEMINI_SANDBOX", "").strip().lower()
-    if setup.launch.sandbox or variable not in ("", "0", "false"):
-        return True
-    setting = setup.settings.get("tools", "sandbox")
-    if isinstance(setting, dict):
-        return setting.get("enabled") is not False
-    return as_flag(setting)
+def is_before(release: str | None, other: str | None) -> bool:
+    first, second = (re.findall(r"\d+", version or "")[:2] for version in (release, other))
+    return bool(first) and list(map(int, first)) < list(map(int, second))

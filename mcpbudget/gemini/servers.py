@@ -10,6 +10,7 @@ from mcpbudget.core.values import as_list, strings
 from mcpbudget.gemini.connection import Connection
 from mcpbudget.gemini.extensions import Extension
 from mcpbudget.gemini.javascript import truthy
+from mcpbudget.gemini.launch import Launch
 from mcpbudget.gemini.problems import Reason
 from mcpbudget.gemini.settings import Layer, Settings, as_flag
 from mcpbudget.gemini.variables import part_of
@@ -100,8 +101,10 @@ def comparable_name(name: str) -> str:
     return name.strip().lower()
 
 
-def allowed_servers(settings: Settings) -> list[str]:
+def allowed_servers(settings: Settings, launch: Launch) -> list[str]:
     """The names that are in every layer's `mcp.allowed`. An empty result allows every server."""
+    if not launch.joins_lists:
+        return list(settings.items("mcp", "allowed"))
     name_lists: list[list[str]] = []
     for layer in settings.layers:
         value = layer.get(("mcp", "allowed"))

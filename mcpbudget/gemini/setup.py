@@ -16,7 +16,7 @@ from mcpbudget.gemini.policy_files import read_policies
 from mcpbudget.gemini.policy_sources import default_rules, settings_rules
 from mcpbudget.gemini.problems import Problem, Reason, fatal
 from mcpbudget.gemini.servers import Agent, Server
-from mcpbudget.gemini.settings import Layer, Settings, crashes, read_settings
+from mcpbudget.gemini.settings import Layer, Settings, as_flag, crashes, read_settings
 from mcpbudget.gemini.trust import Trust, folder_trust, headless_refusal, session_trust
 from mcpbudget.gemini.variables import from_dotenv
 
@@ -72,6 +72,17 @@ class Setup(NamedTuple):
     def discovers_tools(self) -> bool:
         """Whether Gemini CLI runs `tools.discoveryCommand` for more tools. We never run it."""
         return bool(self.settings.get("tools", "discoveryCommand"))
+
+    @property
+    def may_use_sandbox(self) -> bool:
+        """Whether anything asks for a sandbox, even if something else overrules it."""
+        variable = self.env.get("GEMINI_SANDBOX", "").strip().lower()
+        if self.launch.sandbox or variable not in ("", "0", "false"):
+            return True
+        setting = self.settings.get("tools", "sandbox")
+        if isinstance(setting, dict):
+            return setting.get("enabled") is not False
+        return as_flag(setting)
 
     def require_start(self) -> None:
         """Refuses to go on if Gemini CLI would not start."""

@@ -52,9 +52,9 @@ class Target:
         assert connection
         extension_env: dict[str, str] = {}
         if server.extension:
-            extension_env.update(settable(server.extension.server_env))
+            extension_env.update(settable(server.extension.server_env, setup.launch.release))
         inherited = inherited_environment({**setup.env, **extension_env}, setup.settings)
-        declared_env = passed_values(settable(connection.env), inherited)
+        declared_env = passed_values(settable(connection.env, setup.launch.release), inherited)
         headers = passed_values(connection.headers, inherited)
 
         secrets = [*declared_env.values(), *headers.values(), *extension_env.values()]

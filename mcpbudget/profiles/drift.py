@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from mcpbudget.core.source import whole_file
 from mcpbudget.core.words import listing
+from mcpbudget.gemini import keys
 from mcpbudget.gemini.outcome import Prediction, ServerOutcome
 from mcpbudget.gemini.policy import PolicyRule
 from mcpbudget.gemini.setup import Setup
@@ -91,6 +92,7 @@ def policy_drift(switch: Switch, prediction: Prediction) -> Iterator[Finding]:
         yield Finding(message=message, fix=fix, rule=DRIFT, severity="note")
     if not any(rule.tool == "mcp_*" for rule in ours):
         return  # the first release only listed tools to deny
+    yield from _brought_back(switch, prediction.setup, fix)
     for change in changed_decisions(own_rules(prediction), prediction, switch.tools):
         server = prediction.by_name.get(change.server)
         if server is None or server.status == "off":
@@ -119,6 +121,18 @@ def policy_drift(switch: Switch, prediction: Prediction) -> Iterator[Finding]:
             rule=DRIFT,
             severity="error",
         )
+
+
+def _brought_back(switch: Switch, setup: Setup, fix: str) -> Iterator[Finding]:
+    """In an editor, and before 0.45, the list that the profile wrote replaces the user's."""
+    in_force = setup.settings.items(*keys.EXCLUDED_SERVERS)
+    for name, place in setup.settings.union(*keys.EXCLUDED_SERVERS).items():
+        if name in switch.tools and name not in in_force:
+            message = (
+                f"in an editor, profile {switch.profile} brings back {name}, which you exclude"
+            )
+            remedy = f"take {name} out of the profile or make it optional, and {fix}"
+            yield Finding(message, remedy, place, rule=DRIFT, severity="error")
 
 
 def _lacks_our_policy(setup: Setup) -> bool:

@@ -22,7 +22,6 @@ from mcpbudget.core.signals import catching
 from mcpbudget.core.values import as_object
 from mcpbudget.gemini.launch import split_commas
 from mcpbudget.gemini.policy_files import files_in_force, paths_in_force
-from mcpbudget.gemini.releases import may_use_sandbox
 from mcpbudget.profiles.closure import DENY_ALL
 from mcpbudget.profiles.launch import make_launch_folder
 from mcpbudget.profiles.plan import launch_folder, trusted_setup, written_policies
@@ -36,7 +35,7 @@ _INTERNAL_ERROR = -32603  # in JSON-RPC
 
 def relay(gemini: str, args: Sequence[str], project: Project, policy_for: PolicyFor) -> int:
     """Runs Gemini CLI to its end, and gives its exit status."""
-    in_sandbox = may_use_sandbox(project.setup)
+    in_sandbox = project.setup.may_use_sandbox
     parent = None
     if in_sandbox:
         parent = launch_folder(project, in_sandbox=True)

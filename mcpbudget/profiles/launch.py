@@ -38,19 +38,18 @@ def plan_active(
     found: Active,
     probe: Probe | None = None,
     *,
-    gemini: str | None = None,
     refresh: bool = False,
 ) -> Plan:
     """What a launch makes of the active profile."""
     profile, notes = active_profile(project, found)
-    plan = probed(project, partial(plan_launch, project, profile, gemini), probe, refresh=refresh)
+    plan = probed(project, partial(plan_launch, project, profile), probe, refresh=refresh)
     plan.match.notes += notes
     return plan
 
 
-def plan_what_is_left(project: Project, profile: Profile, gemini: str) -> Plan:
+def plan_what_is_left(project: Project, profile: Profile) -> Plan:
     """For the hook. It asks the servers that seem to lack something, and waits only briefly."""
-    plan = plan_launch(project, profile, gemini)
+    plan = plan_launch(project, profile)
     setup = plan.prediction.setup
     doubted = {gap.server for gap in plan.match.gaps}
     doubted.update(server.name for server in plan.uncatalogued)
@@ -71,7 +70,7 @@ def plan_what_is_left(project: Project, profile: Profile, gemini: str) -> Plan:
             answer = answer._replace(fix="run `mcpbudget probe`, which waits longer")
         with suppress(OSError):
             project.learn(server, answer, is_lasting=not is_slow)
-    return plan_launch(project, profile, gemini)
+    return plan_launch(project, profile)
 
 
 def adjusted(

@@ -15,6 +15,7 @@ from mcpbudget.gemini.predict import predict
 from mcpbudget.gemini.problems import Reason
 from mcpbudget.gemini.servers import Filters, Server
 from mcpbudget.gemini.setup import Setup
+from mcpbudget.gemini.variables import Expanded
 from mcpbudget.profiles.closure import Chosen
 from mcpbudget.syntax.edit import Editor, Raw
 from mcpbudget.syntax.jsonc import Document
@@ -43,7 +44,14 @@ def narrow(editor: Editor, base: Prediction, chosen: Chosen) -> list[str]:
             editor.set_value((keys.SERVERS, name, keys.INCLUDE_TOOLS), tools)
             filtered.append(name)
     # Servers that are off already are named too, so that they stay off when their switch changes.
-    _exclude_servers(editor, [name for name in base.by_name if name not in chosen])
+    others = [name for name in base.by_name if name not in chosen]
+    if others:
+        # In an editor, and before 0.45, the project's list replaces the user's.
+        excluded = base.setup.settings.union(*keys.EXCLUDED_SERVERS)
+        others += [
+            name for name in excluded if not isinstance(name, Expanded) and name not in chosen
+        ]
+    _exclude_servers(editor, list(dict.fromkeys(others)))
     return filtered
 
 

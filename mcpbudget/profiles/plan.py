@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from mcpbudget.core.programs import find_program
 from mcpbudget.core.source import decode, encode, whole_file
 from mcpbudget.core.storage import config_folder, digest, state_folder
 from mcpbudget.gemini import MODELLED_RELEASE, keys
@@ -13,7 +12,7 @@ from mcpbudget.gemini.launch import Launch, split_commas
 from mcpbudget.gemini.outcome import Prediction, ServerOutcome
 from mcpbudget.gemini.policy import ADMIN_TIER
 from mcpbudget.gemini.policy_files import paths_in_force
-from mcpbudget.gemini.releases import installed_release, may_use_sandbox, reported_release
+from mcpbudget.gemini.releases import UPGRADE, is_before
 from mcpbudget.gemini.servers import Server
 from mcpbudget.gemini.setup import Setup
 from mcpbudget.profiles import guards, narrowing
@@ -118,7 +117,7 @@ def plan_switch(project: Project, profile: Profile) -> Plan:
     narrowing.add_policy(editor, base.setup, paths)
     text = editor.text
     overlay = {outside: policy, inside: policy, project.places.project_settings: encode(text)}
-    after = _checked(match, base, project.changed(overlay).predict())
+    after = _checked(project, match, base, project.changed(overlay).predict())
 
     guards.require_nothing_loosened(match, before, after)
     approvals = []
@@ -130,11 +129,8 @@ def plan_switch(project: Project, profile: Profile) -> Plan:
     return Plan(match=match, prediction=after, text=text, policy=policy, approvals=tuple(approvals))
 
 
-def plan_launch(project: Project, profile: Profile, gemini: str | None = None) -> Plan:
-    """Turns the profile into flags and a policy for one launch, which can only take tools away.
-
-    `gemini` is given for a launch that really happens, which may ask it for its release.
-    """
+def plan_launch(project: Project, profile: Profile) -> Plan:
+    """Turns the profile into flags and a policy for one launch, which can only take tools away."""
     # This policy replaces a written one.
     written = written_policies(project)
     if written:
@@ -150,7 +146,7 @@ def plan_launch(project: Project, profile: Profile, gemini: str | None = None) -
     if setup.trust.state == "undecided":
         guards.require_own_policies(match, setup, trusted_setup(project))
 
-    in_sandbox = may_use_sandbox(setup)
+    in_sandbox = setup.may_use_sandbox
     has_rejected_rule = any(problem.is_rejected_rule for problem in setup.problems)
     is_exact = not (in_sandbox or has_rejected_rule or setup.launch.has_editor_servers)
     note = f"Profile {profile.name}."
@@ -177,14 +173,14 @@ def plan_launch(project: Project, profile: Profile, gemini: str | None = None) -
     obstacle = None
     # An admin's rule can let through a server that appears only after the start.
     if has_others or any(rule.tier == ADMIN_TIER for rule in setup.policy_rules):
-        obstacle = why_servers_must_start(project, setup, gemini, names)
+        obstacle = why_servers_must_start(project, setup, names)
         if obstacle is None:
             flags = flags._replace(allowed_servers=names)
     launch = project.launch._replace(
         policies=flags.policies,
         allowed_servers=flags.allowed_servers or project.launch.allowed_servers,
     )
-    after = _checked(match, before, project.changed({path: policy}, launch).predict())
+    after = _checked(project, match, before, project.changed({path: policy}, launch).predict())
     return Plan(
         match=match,
         # The user gave none of these flags, so no finding should be about them.
@@ -216,10 +212,13 @@ def launch_folder(project: Project, *, in_sandbox: bool) -> Path:
 
 
 def why_servers_must_start(
-    project: Project, setup: Setup, gemini: str | None = None, names: tuple[str, ...] = ()
+    project: Project, setup: Setup, names: tuple[str, ...] = ()
 ) -> str | None:
     """The flag that stops servers also approves all others, unless our policy is in force."""
-    if may_use_sandbox(setup):
+    verdict = project.verdict
+    if verdict and not verdict.holds:
+        return f"a profile could not be tried on this Gemini CLI, as {verdict.reason}"
+    if setup.may_use_sandbox:
         return "stopping them is not safe in a sandbox"
     if any(problem.is_rejected_rule for problem in setup.problems):
         return "stopping them would outrank a rule of yours that is not loaded"
@@ -229,16 +228,21 @@ def why_servers_must_start(
         return "you have named the servers to start yourself"
     if split_commas(names) != names:
         return "the name of a kept server cannot be passed to Gemini CLI"
-    release = installed_release(gemini or find_program("gemini", project.env) or "")
-    if release is None:
-        release = reported_release(gemini) if gemini else MODELLED_RELEASE
-    if release != MODELLED_RELEASE:
-        return f"stopping them is known to be safe only with Gemini CLI {MODELLED_RELEASE}"
     return None
 
 
-def _checked(match: Match, before: Prediction, after: Prediction) -> Prediction:
+def _checked(project: Project, match: Match, before: Prediction, after: Prediction) -> Prediction:
     """Objects to what differs from the match, and gives the prediction to report."""
+    verdict = project.verdict
+    if verdict and verdict.holds is False:
+        release = project.launch.release
+        fix = UPGRADE
+        if not is_before(release, MODELLED_RELEASE):
+            fix = (
+                f"upgrade mcpbudget, or run `npm install -g @google/gemini-cli@{MODELLED_RELEASE}`"
+            )
+        message = f"no profile can hold on Gemini CLI {release}: {verdict.reason}"
+        match.add_mismatch(message, fix, None)
     own_rules = before.setup.policy_rules
     profile = match.profile
     prediction = with_own_causes(after, own_rules, match.chosen, profile.name, profile.locate)

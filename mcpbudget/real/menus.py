@@ -17,7 +17,6 @@ from mcpbudget.gemini.order import declaration_names
 from mcpbudget.gemini.outcome import Prediction
 from mcpbudget.gemini.policy import ADMIN_TIER
 from mcpbudget.gemini.policy_files import HIGHEST_PRIORITY
-from mcpbudget.gemini.releases import may_use_sandbox
 from mcpbudget.gemini.setup import Setup
 from mcpbudget.real import session, staging
 from mcpbudget.real.session import json_lines
@@ -65,7 +64,7 @@ def require_control(setup: Setup) -> None:
         if rule.tier == ADMIN_TIER and rule.decision != "deny":
             message = "an admin policy could let a tool run, so nothing was sent"
             raise Refusal(message, _BY_HAND, rule.location)
-    if may_use_sandbox(setup):
+    if setup.may_use_sandbox:
         message = "Gemini CLI uses a sandbox here, in which bisect cannot keep tools from running"
         raise Refusal(message, "set tools.sandbox to false and unset GEMINI_SANDBOX for this run")
     system = setup.settings.layer("system")

@@ -109,6 +109,14 @@ def stage(setup: Setup, root: Path, *, keeps_login: bool = False) -> Stage:
     return staged
 
 
+def quiet_settings() -> dict[str, Any]:
+    """For a home of our own making."""
+    settings: dict[str, Any] = {}
+    for pointer, value in _QUIET_SETTINGS.items():
+        _set(settings, pointer, value)
+    return settings
+
+
 def _keep_login(setup: Setup, staged: Stage, settings: dict[str, Any], user_folder: Path) -> None:
     """Puts back the user's way of logging in, and links to the files that hold the login."""
     auth: dict[str, Any] = {}

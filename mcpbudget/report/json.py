@@ -43,6 +43,7 @@ def report(result: Result, profiles: Sequence[Result] = ()) -> dict[str, Any]:
         "schema_version": SCHEMA_VERSION,
         "ok": result.ok and all(profile.ok for profile in profiles),
         "gemini_cli": MODELLED_RELEASE,
+        "release": prediction.setup.launch.release,
         "profile": result.profile,
         "budget": {"tools": result.budget.tools, "tokens": result.budget.tokens},
         "totals": {**totals(prediction), "exact": result.exact},

@@ -35,6 +35,7 @@ RULES = {
     for rule in (
         startup.INVALID_SETTINGS,
         startup.UNTRUSTED_FOLDER,
+        startup.OTHER_RELEASE,
         budget.OVER_BUDGET,
         budget.OVER_TOKEN_BUDGET,
         budget.OVER_API_LIMIT,

@@ -9,6 +9,7 @@ from mcpbudget.core.source import Location
 from mcpbudget.gemini import keys
 from mcpbudget.gemini.outcome import Prediction, ServerOutcome
 from mcpbudget.gemini.places import Places
+from mcpbudget.gemini.releases import has
 from mcpbudget.gemini.servers import Server
 from mcpbudget.gemini.setup import Setup
 from mcpbudget.syntax.edit import Editor
@@ -140,8 +141,9 @@ class Result(NamedTuple):
 
     @property
     def exact(self) -> bool:
-        if any(part.prediction.setup.discovers_tools for part in self.parts):
-            return False
+        for setup in (part.prediction.setup for part in self.parts):
+            if setup.discovers_tools or not has(setup.launch.release, "everything else"):
+                return False
         return self.prediction.exact and self.prediction.setup.starts and not self.partial
 
     @property

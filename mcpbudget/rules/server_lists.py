@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from mcpbudget.core.words import close_matches, did_you_mean, listing, quoted
+from mcpbudget.gemini.launch import Launch
 from mcpbudget.gemini.servers import allowed_servers
 from mcpbudget.gemini.settings import Layer, Settings
 from mcpbudget.gemini.variables import as_typed
@@ -15,20 +16,20 @@ _APPROVES = " (a server that is named here also runs its tools without asking)"
 
 def _ineffective_server_list(context: Context) -> Iterator[Finding]:
     settings = context.setup.settings
-    yield from _empty_allow_list(settings)
+    yield from _empty_allow_list(settings, context.setup.launch)
     for layer in settings.layers:
         for key in ("allowed", "excluded"):
             yield from _unknown_names_in_list(context, layer, key)
     yield from _unknown_names_in_flag(context)
 
 
-def _empty_allow_list(settings: Settings) -> Iterator[Finding]:
+def _empty_allow_list(settings: Settings, launch: Launch) -> Iterator[Finding]:
     allow_lists = []
     for layer in settings.layers:
         value = layer.get(_ALLOWED)
         if isinstance(value, list):
             allow_lists.append(value)
-    if not allow_lists or allowed_servers(settings):
+    if not allow_lists or allowed_servers(settings, launch):
         return
 
     if [] in allow_lists:
@@ -96,7 +97,7 @@ def _allow_list_approves(context: Context) -> Iterator[Finding]:
         return
 
     fix = "to keep the confirmations, remove mcp.allowed"
-    allowed = set(allowed_servers(context.setup.settings))
+    allowed = set(allowed_servers(context.setup.settings, context.setup.launch))
     others = [
         server.name for server in context.setup.servers if server.off and server.name not in allowed
     ]

@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from functools import partial
 
 from mcpbudget.core.source import whole_file
+from mcpbudget.gemini import MODELLED_RELEASE
 from mcpbudget.gemini.problems import Problem
+from mcpbudget.gemini.releases import SINCE, UPGRADE, has, is_before
 from mcpbudget.rules.finding import Autofix, Context, Finding, Rule
 from mcpbudget.syntax.edit import Editor
 
@@ -67,6 +69,21 @@ def _discovered_tools(context: Context) -> Iterator[Finding]:
         )
 
 
+def _other_release(context: Context) -> Iterator[Finding]:
+    release = context.setup.launch.release
+    if not has(release, "everything else"):
+        fix = "raise the step's gemini_cli_version" if context.subject.kind == "step" else UPGRADE
+        oldest = SINCE["everything else"]
+        yield Finding(
+            f"the counts cannot be exact: Gemini CLI {release} is older than {oldest}", fix
+        )
+    elif is_before(MODELLED_RELEASE, release):
+        message = (
+            f"Gemini CLI {release} is counted as {MODELLED_RELEASE}, the latest that is modelled"
+        )
+        yield Finding(message, "`mcpbudget verify` shows any difference", severity="note")
+
+
 INVALID_SETTINGS = Rule(
     id="invalid-settings",
     severity="error",
@@ -102,5 +119,17 @@ DISCOVERED_TOOLS = Rule(
         "Gemini CLI runs this command as it starts, and sends the tools that it prints beside "
         "those of your servers. mcpbudget never runs it, so the totals leave those tools out and "
         "are not exact."
+    ),
+)
+
+
+OTHER_RELEASE = Rule(
+    id="other-release",
+    severity="warning",
+    check=_other_release,
+    summary="The installed Gemini CLI is older or newer than those that are modelled",
+    explanation=(
+        "Before 0.40, tools are named and hidden by other rules, and a profile is refused. For a "
+        "newer release this is a note."
     ),
 )

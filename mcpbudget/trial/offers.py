@@ -14,9 +14,9 @@ from mcpbudget.core.storage import cache_folder, digest, write_atomically
 from mcpbudget.core.words import did_you_mean, listing
 from mcpbudget.gemini.catalog import ADDED_ARGUMENT
 from mcpbudget.gemini.outcome import Prediction
-from mcpbudget.gemini.releases import installed_package
 from mcpbudget.profiles.current import own_setup
 from mcpbudget.project import Probe, Project
+from mcpbudget.real.installed import installed_package
 from mcpbudget.trial.cases import Case, MenuTool
 from mcpbudget.trial.menus import Menu, fixed_menu, menu_tools, sized_menus
 

@@ -678,8 +678,11 @@ def rows():
 
 
 def test_every_rule_has_its_advice_followed():
-    # Its advice is the hook, which test_run.py follows.
-    assert {advice.rule for advice in ADVICE.values()} == RULES.keys() - {"outranked-approval"}
+    # These two are mended by the hook and by an upgrade.
+    assert {advice.rule for advice in ADVICE.values()} == RULES.keys() - {
+        "outranked-approval",
+        "other-release",
+    }
 
 
 @pytest.mark.parametrize("advice", list(rows()))

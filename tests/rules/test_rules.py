@@ -224,6 +224,7 @@ def lay_out(box, files):
 def test_every_rule_has_a_case():
     tested_separately = {
         "old-catalog",
+        "other-release",
         "outranked-approval",
         "server-in-parent-folder",
         "profile-drift",
