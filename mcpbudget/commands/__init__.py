@@ -45,7 +45,13 @@ def _start_gemini(program: str | None) -> None:
     if program is None or starts_us(program):
         program = find_program("gemini", os.environ)
     if program and not starts_chat(args):
-        hand_over([program, *args])
+        try:
+            hand_over([program, *args])
+        except Exception:
+            from mcpbudget.commands.console import reporting_errors
+
+            with reporting_errors():
+                raise
 
     from mcpbudget.commands.console import reporting_errors
     from mcpbudget.commands.hook import start

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
-from mcpbudget.core.errors import UserError
+from mcpbudget.core.errors import UserError, cause_and_fix
 from mcpbudget.core.signals import unwinding
 from mcpbudget.core.source import whole_file
 from mcpbudget.report import text
@@ -58,10 +58,11 @@ def reporting_errors() -> Iterator[None]:
         sys.exit(1)  # the reader has left, as `head` does; Typer ends the same way
     except OSError as error:
         place = None
-        if isinstance(error.filename, str):
-            place = whole_file(Path(error.filename))
+        name = error.filename2 or error.filename  # of a staged file and its target, the latter
+        if isinstance(name, str):
+            place = whole_file(Path(name))
         fix = "check that the place exists, its permissions, and the free space"
-        complain(UserError(error.strerror or str(error), fix, place))
+        complain(UserError(*cause_and_fix(error, fix), place))
         sys.exit(UserError.exit_status)
     except KeyboardInterrupt:
         sys.exit(130)

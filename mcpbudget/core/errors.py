@@ -1,5 +1,7 @@
 """Errors that are the user's to fix. The CLI prints them without a traceback."""
 
+import sys
+
 from mcpbudget.core.source import Location
 
 
@@ -32,5 +34,18 @@ class NewerFormatError(UserError):
         super().__init__(f"{what} has a newer format", "upgrade mcpbudget", location)
 
 
+class CommandLineError(UserError):
+    """The arguments cannot reach the program as they are."""
+
+
 class NoConsentError(UserError):
     """The user has not agreed to start the servers."""
+
+
+def cause_and_fix(error: OSError, usual_fix: str) -> tuple[str, str]:
+    if sys.platform == "win32" and isinstance(error, PermissionError):
+        from mcpbudget.core.windows import is_open_elsewhere
+
+        if is_open_elsewhere(str(error.filename2 or error.filename)):
+            return "it is open in another program", "close it there, and try again"
+    return error.strerror or str(error), usual_fix

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from mcpbudget.core.errors import LimitError, UserError
+from mcpbudget.core.errors import LimitError, UserError, cause_and_fix
 from mcpbudget.core.source import Source, whole_file
 
 MAX_FILE_BYTES = 4 * 2**20
@@ -120,9 +120,8 @@ def _read_regular_file(path: Path, size: int) -> bytes | None:
     except FileNotFoundError:
         return None
     except OSError as error:
-        raise UserError(
-            f"the file cannot be read: {error.strerror}", "check its permissions", whole_file(path)
-        ) from error
+        cause, fix = cause_and_fix(error, "check its permissions")
+        raise UserError(f"the file cannot be read: {cause}", fix, whole_file(path)) from error
 
 
 def source_of(path: Path, data: bytes) -> Source:

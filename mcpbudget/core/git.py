@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
-from mcpbudget.core.programs import find_program
+from mcpbudget.core.programs import find_program, spawnable
 
 _SECONDS = 30
 _SYMLINK_MODE = b"120000 "
@@ -55,7 +55,7 @@ def _git(root: Path, env: Mapping[str, str], *args: str) -> bytes:
         raise NoAnswerError
     try:
         done = subprocess.run(
-            [program, "-c", "core.fsmonitor=", *args],
+            spawnable([program, "-c", "core.fsmonitor=", *args], env),
             cwd=root,
             env={**env, "GIT_NO_LAZY_FETCH": "1"},
             stdin=subprocess.DEVNULL,

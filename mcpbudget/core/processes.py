@@ -3,7 +3,6 @@
 import math
 import os
 import re
-import shutil
 import signal
 import subprocess
 import sys
@@ -16,7 +15,11 @@ from types import FrameType
 
 import psutil
 
+from mcpbudget.core.programs import spawnable
 from mcpbudget.core.signals import catching
+
+if sys.platform == "win32":
+    from mcpbudget.core import windows
 
 _CHUNK_BYTES = 2**16
 _STDERR_BYTES_KEPT = 16_384
@@ -40,12 +43,12 @@ class Child:
         env: Mapping[str, str],
         stderr_limit: float = math.inf,
     ) -> None:
-        program, *args = command
+        flags = 0
         if sys.platform == "win32":
-            # Windows finds `npx.cmd` only by its full name.
-            program = shutil.which(program, path=env.get("PATH")) or program
+            env = {name.upper(): value for name, value in env.items()}  # `Path` replaces `PATH`
+            flags = windows.CREATE_SUSPENDED  # so that it starts nothing before it is in the job
         self.process = subprocess.Popen(
-            [program, *args],
+            spawnable(command, env, cwd),
             cwd=cwd,
             env=env,
             bufsize=0,
@@ -53,7 +56,11 @@ class Child:
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             start_new_session=True,
+            creationflags=flags,
         )
+        if sys.platform == "win32":
+            self._job = windows.Job(self.process.pid)
+            psutil.Process(self.process.pid).resume()
         self._writing = threading.Lock()
         self.is_stderr_full = False
         self._stderr = b""
@@ -112,6 +119,12 @@ class Child:
         if sys.platform != "win32":
             with suppress(OSError):
                 os.killpg(self.process.pid, number)
+
+    def kill_group(self) -> None:
+        if sys.platform == "win32":
+            self._job.close()
+        else:
+            self.signal_group(signal.SIGKILL)
 
     def _read_stderr(self) -> None:
         assert self.process.stderr
@@ -174,7 +187,7 @@ class Supervisor:
                 survivors |= _family_of(child)
         _ask_to_end(children)
         for child in children:
-            child.signal_group(getattr(signal, "SIGKILL", signal.SIGTERM))
+            child.kill_group()
         for _ in range(_KILL_ROUNDS):  # a process may fork while it is being killed
             survivors |= self._leftovers()
             if not survivors:

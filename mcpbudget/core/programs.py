@@ -19,12 +19,17 @@ def find_program(name: str, env: Mapping[str, str]) -> str | None:
         if not os.path.isabs(folder):
             continue
         # Only Python 3.12 and later try these endings on a name that has a folder.
-        endings = env.get("PATHEXT", "").split(os.pathsep) if os.name == "nt" else [""]
-        for ending in endings:
+        for ending in program_endings(env):
             path = shutil.which(os.path.join(folder, name + ending))
             if path and not starts_us(path):
                 return path
     return None
+
+
+def program_endings(env: Mapping[str, str]) -> list[str]:
+    if sys.platform == "win32":
+        return (env.get("PATHEXT") or ".COM;.EXE;.BAT;.CMD").lower().split(";")
+    return [""]
 
 
 def starts_us(path: str) -> bool:
@@ -37,6 +42,17 @@ def starts_us(path: str) -> bool:
     return False
 
 
+def spawnable(
+    command: Sequence[str], env: Mapping[str, str] = os.environ, cwd: str | os.PathLike[str] = "."
+) -> list[str] | str:
+    """What to give `subprocess`, so that the program is found and gets these very arguments."""
+    if sys.platform == "win32":
+        from mcpbudget.core.batch_files import command_line
+
+        return command_line(command, env, os.fspath(cwd))
+    return list(command)
+
+
 def hand_over(command: Sequence[str]) -> NoReturn:
     """The program gets our descriptors and signals, and its exit status is the one that counts."""
     streams.drop_unwritable()
@@ -45,7 +61,7 @@ def hand_over(command: Sequence[str]) -> NoReturn:
 
         # Windows cannot replace a process. Keys such as Ctrl-C reach the child by themselves.
         with catching(lambda *_: None):
-            sys.exit(subprocess.call(command, close_fds=False))
+            sys.exit(subprocess.call(spawnable(command), close_fds=False))
 
     # Python ignores these signals, and sets this variable where there is no locale.
     for number in numbers_of("SIGPIPE", "SIGXFSZ"):

@@ -11,7 +11,7 @@ from textual.content import Content
 from textual.screen import ModalScreen, Screen
 from textual.widgets import Button, Static
 
-from mcpbudget.core.errors import UserError
+from mcpbudget.core.errors import UserError, cause_and_fix
 from mcpbudget.core.source import display_path
 from mcpbudget.picker.picking import Picking
 from mcpbudget.picker.ticks import PickerInput
@@ -88,7 +88,7 @@ class Picker(App[None]):
             self._explain(error.message, error.fix)
             return
         except OSError as error:
-            self._explain(error.strerror or str(error), "check its permissions and the free space")
+            self._explain(*cause_and_fix(error, "check its permissions and the free space"))
             return
         if not self.picker_input.offers_switch or not self.edited.result.ok:
             self.exit()

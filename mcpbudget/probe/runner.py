@@ -10,6 +10,7 @@ from contextlib import ExitStack, closing
 from importlib import import_module
 
 from mcpbudget.core.arguments import masked_arguments
+from mcpbudget.core.errors import CommandLineError
 from mcpbudget.core.processes import Child, Supervisor
 from mcpbudget.gemini.catalog import Catalog, Failure
 from mcpbudget.probe.conversation import REFRESH_SECONDS, Conversation
@@ -108,7 +109,7 @@ class _Probe:
                 self.child = supervisor.start(
                     command, connection.cwd, self.target.env, STDERR_BYTES_BUFFERED
                 )
-            except (OSError, ValueError) as error:
+            except (OSError, ValueError, CommandLineError) as error:
                 self._deliver(_not_started(self.target, error))
                 self._finish()
                 return
@@ -144,7 +145,7 @@ class _Probe:
         self._news.set()
 
 
-def _not_started(target: Target, error: OSError | ValueError) -> Failure:
+def _not_started(target: Target, error: Exception) -> Failure:
     if not os.path.isdir(target.connection.cwd):
         return Failure("lost", "could not start: its cwd does not exist", "correct cwd")
     command = masked_arguments([target.connection.command])[0]
@@ -159,6 +160,8 @@ def _not_started(target: Target, error: OSError | ValueError) -> Failure:
         if " " in command:
             return Failure("lost", cause, "put the arguments in args")
         return Failure("lost", cause, "install it, or give its full path")
+    if isinstance(error, CommandLineError):
+        return Failure("lost", f"could not start: {error.message}", error.fix)
     if isinstance(error, OSError) and error.strerror:
         return Failure("lost", f"could not start: {error.strerror}: {command}", "check the command")
     cause = "could not start: its env or args hold a character that is not allowed"

@@ -9,6 +9,7 @@ import json
 import queue
 import shutil
 import subprocess
+import sys
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -17,6 +18,7 @@ from tempfile import mkdtemp
 from typing import IO, Any
 
 from mcpbudget.core.errors import UserError
+from mcpbudget.core.programs import spawnable
 from mcpbudget.core.secrets import hide_tokens
 from mcpbudget.core.signals import catching
 from mcpbudget.core.values import as_object
@@ -79,7 +81,7 @@ class _Relay:
     def __init__(self, command: list[str], prepare: Callable[[dict[str, Any]], None]) -> None:
         self._prepare = prepare
         self._process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, close_fds=False
+            spawnable(command), stdin=subprocess.PIPE, stdout=subprocess.PIPE, close_fds=False
         )
         self._openings: queue.Queue[bytes | None] = queue.Queue()
         self._awaited: object = None  # the id of the request that is opening a chat
@@ -91,7 +93,7 @@ class _Relay:
         threading.Thread(target=self._from_editor, daemon=True).start()
         replies = threading.Thread(target=self._from_gemini, daemon=True)
         replies.start()
-        with catching(lambda number, _: self._process.send_signal(number)):
+        with catching(self._pass_signal):
             for line in iter(self._openings.get, None):
                 self._open_chat(line)
             with suppress(OSError):
@@ -99,6 +101,10 @@ class _Relay:
             replies.join()
             status = self._process.wait()
         return status if status >= 0 else 128 - status
+
+    def _pass_signal(self, number: int, _: object) -> None:
+        if sys.platform != "win32":  # there, keys such as Ctrl-C reach the child by themselves
+            self._process.send_signal(number)
 
     @property
     def _gemini(self) -> IO[bytes]:

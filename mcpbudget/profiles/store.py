@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from mcpbudget.core.errors import UserError
+from mcpbudget.core.errors import UserError, cause_and_fix
 from mcpbudget.core.files import Files
 from mcpbudget.core.source import encode, whole_file
 from mcpbudget.core.storage import PRIVATE, digest, stage, write_atomically
@@ -141,8 +141,8 @@ class Store:
             message = "another mcpbudget is still writing these settings"
             raise UserError(message, "wait for it to end", whole_file(self.settings)) from error
         except OSError as error:
-            message = f"the settings are unchanged, since writing failed: {error.strerror}"
-            fix = "make room on the disk, or make the folder writable"
+            cause, fix = cause_and_fix(error, "make room on the disk, or make the folder writable")
+            message = f"the settings are unchanged, since writing failed: {cause}"
             raise UserError(message, fix, whole_file(self.settings)) from error
 
     def commit(self, old: Snapshot, new: Snapshot, policy: bytes | None = None) -> None:
