@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 from mcpbudget.core.values import as_object
 from mcpbudget.gemini.javascript import to_string
 from mcpbudget.gemini.settings import Settings
+from mcpbudget.gemini.variables import variable_in
 
 CLIENT_NAME = "gemini-cli-mcp-client"
 
@@ -122,7 +123,7 @@ def passed_values(values: Mapping[str, Any], inherited: Mapping[str, str]) -> di
 
 def expand_again(text: str, env: Mapping[str, str]) -> str:
     if sys.platform == "win32":
-        text = re.sub(r"%(\w+)%", lambda match: env.get(match[1], ""), text)
+        text = re.sub(r"%(\w+)%", lambda match: variable_in(env, match[1]) or "", text)
     earlier_texts = set()
     for _ in range(_MOST_STEPS):
         reference = re.search(_REFERENCE, text)
@@ -142,7 +143,7 @@ def _value_of(expression: str, env: Mapping[str, str], earlier_texts: set[str]) 
     found = re.search(":?[-+]", expression)
     if found:
         name, operator, alternative = expression.partition(found[0])
-    value = env.get(name, "")
+    value = variable_in(env, name)
     if operator.endswith("+"):
         return alternative if value else ""
     if not value or value in earlier_texts:

@@ -1,6 +1,7 @@
 """`$VAR` in settings, and the one `.env` file that Gemini CLI loads."""
 
 import re
+import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -35,6 +36,15 @@ class Expanded(str):
 
     typed: str
     variables: dict[str, str]  # those that were filled in
+
+
+def variable_key(name: str) -> str:
+    """Windows ignores the case of a name, and Python keeps it in capitals there."""
+    return name.upper() if sys.platform == "win32" else name
+
+
+def variable_in(env: Mapping[str, str], name: str) -> str | None:
+    return env.get(name, env.get(variable_key(name)))
 
 
 def as_typed(text: str) -> str:
@@ -88,7 +98,7 @@ def _expand_text(text: str, env: Mapping[str, str], braced: Mapping[str, str]) -
     def substitute(match: re.Match[str]) -> str:
         plain_name, braced_name, default = match.groups()
         name = plain_name or braced_name
-        value = env.get(name)
+        value = variable_in(env, name)
         if braced_name in braced and default is None:
             value = braced[braced_name]
         if value:
@@ -144,15 +154,19 @@ def from_dotenv(
     for folder in folders:
         gemini_dotenv = folder / ".gemini" / ".env"
         if files.exists(gemini_dotenv):
-            return read_dotenv(files, gemini_dotenv)
+            return _exported(files, gemini_dotenv)
         if ignore_local and folder != places.home:
             continue
         plain_dotenv = folder / ".env"
         if files.exists(plain_dotenv):
-            variables = read_dotenv(files, plain_dotenv)
+            variables = _exported(files, plain_dotenv)
             if ".gemini" in str(plain_dotenv):  # Gemini CLI tells the two kinds apart by this.
                 return variables
             for name in (*_NOT_FROM_PLAIN_DOTENV, *excluded):
-                variables.pop(name, None)
+                variables.pop(variable_key(name), None)
             return variables
     return {}
+
+
+def _exported(files: Files, path: Path) -> dict[str, str]:
+    return {variable_key(name): value for name, value in read_dotenv(files, path).items()}

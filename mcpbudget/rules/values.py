@@ -13,7 +13,7 @@ from mcpbudget.gemini.extensions import declared_names
 from mcpbudget.gemini.outcome import ServerOutcome
 from mcpbudget.gemini.servers import Entry
 from mcpbudget.gemini.setup import Setup
-from mcpbudget.gemini.variables import VARIABLE, Expanded
+from mcpbudget.gemini.variables import VARIABLE, Expanded, variable_key
 from mcpbudget.rules.commands import FLAGS_FOR_A_FOLDER, is_shell
 from mcpbudget.rules.finding import Autofix, Context, Finding, Rule
 from mcpbudget.syntax.edit import Editor
@@ -333,7 +333,8 @@ def _values_cut_short(
 
 
 def _loses_text(value: str, setup: Setup) -> bool:
-    return any(name not in setup.env for name in re.findall(_EXPANDED_AGAIN, value, re.ASCII))
+    names = re.findall(_EXPANDED_AGAIN, value, re.ASCII)
+    return any(variable_key(name) not in setup.env for name in names)
 
 
 def _placeholder_findings(server: str, entry: Entry) -> Iterator[Finding]:
