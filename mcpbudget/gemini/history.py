@@ -33,22 +33,23 @@ class Usage(NamedTuple):
 def chat_files(places: Places) -> list[Path]:
     """The files in which Gemini CLI keeps this project's chats."""
     paths = []
-    for slug in _project_slugs(places):
-        chats_folder = places.user_folder / "tmp" / slug / "chats"
-        paths += [
-            path
-            for path in chats_folder.rglob("*.json*")
-            if path.suffix in (".json", ".jsonl") and path.is_file()
-        ]
+    # The second is used in the sandbox of macOS.
+    for store in (places.user_folder, places.home / ".cache" / ".gemini"):
+        for slug in _project_slugs(places, store):
+            paths += [
+                path
+                for path in (store / "tmp" / slug / "chats").rglob("*.json*")
+                if path.suffix in (".json", ".jsonl") and path.is_file()
+            ]
     return sorted(paths)
 
 
-def _project_slugs(places: Places) -> set[str]:
+def _project_slugs(places: Places, store: Path) -> set[str]:
     """The names that the project's folder of chats may have."""
     # Older releases named the folder by a hash of the project's path.
     slugs = {hashlib.sha256(os.fsencode(places.folder)).hexdigest()}
     try:
-        document = read_object(Files(), places.user_folder / "projects.json")
+        document = read_object(Files(), store / "projects.json")
     except UserError:
         return slugs
     if document is None:

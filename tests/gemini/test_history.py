@@ -5,7 +5,8 @@ import json
 
 import pytest
 
-from mcpbudget.gemini.history import read_usage
+from mcpbudget.gemini.history import chat_files, read_usage
+from mcpbudget.gemini.places import Places
 
 LONG = "x" * 2**21
 
@@ -116,3 +117,10 @@ def test_only_a_long_id_is_the_same_call_in_another_chat(tmp_path, call_id, coun
 def test_an_unreadable_chat_is_skipped(tmp_path):
     (tmp_path / "chat.jsonl").write_bytes(FIRST)
     assert read_usage([tmp_path / "gone.jsonl", tmp_path / "chat.jsonl"]).calls == {"mcp_a": 1}
+
+
+@pytest.mark.parametrize("store", [".gemini", ".cache/.gemini"])
+def test_chats_are_found_in_the_sandboxs_folder_too(box, store):
+    box.write(f"~/{store}/projects.json", {"projects": {str(box.work): "work"}})
+    path = box.write(f"~/{store}/tmp/work/chats/chat.jsonl", "")
+    assert chat_files(Places.of(box.work, box.env)) == [path]
