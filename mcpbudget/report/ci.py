@@ -127,8 +127,8 @@ def as_sarif(findings: Iterable[Finding], settings: Path) -> str:
 def _rule(rule: Rule) -> dict[str, Any]:
     return {
         "id": rule.id,
-        "shortDescription": {"text": rule.summary},
-        "fullDescription": {"text": rule.explanation},
+        "shortDescription": {"text": _escape_braces(rule.summary)},
+        "fullDescription": {"text": _escape_braces(rule.explanation)},
         "help": {"text": _help(rule)},
         "defaultConfiguration": {"level": rule.severity},
     }

@@ -61,6 +61,9 @@ def test_sarif_points_at_rules_and_places(box):
     (run,) = log["runs"]
     assert (log["version"], len(run["results"])) == ("2.1.0", 2)
     assert all(rule["help"]["text"] for rule in run["tool"]["driver"]["rules"])
+    texts = re.findall(r'"text": (".*")', json.dumps(log, indent=0))
+    assert any("{{NAME}}" in text for text in texts)
+    assert not any(re.search("[{}]", re.sub("{{|}}", "", text)) for text in texts)
     end = 5 + len(json.dumps(HOSTILE))
     for result in run["results"]:
         assert run["tool"]["driver"]["rules"][result["ruleIndex"]]["id"] == result["ruleId"]
