@@ -21,6 +21,8 @@ runs:
         PROJECT: ${{ inputs.path }}
         STRICT: ${{ inputs.strict }}
       run: |
+        # The job keeps its own Python, so only this step is told where libpython is.
+        export LD_LIBRARY_PATH="${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
         "$PYTHON" -I -m venv "$RUNNER_TEMP/mcpbudget"
         bin="$RUNNER_TEMP/mcpbudget/bin"
         [ -d "$bin" ] || bin="$RUNNER_TEMP/mcpbudget/Scripts"
