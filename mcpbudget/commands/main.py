@@ -2,16 +2,18 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import is_dataclass
 from importlib import import_module
 from inspect import Parameter, Signature, signature
-from itertools import chain
+from itertools import chain, takewhile
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperCommand, TyperGroup
 
 from mcpbudget.core import __version__
+from mcpbudget.core.errors import UserError
 from mcpbudget.gemini import MODELLED_RELEASE
 
 EVERY_DAY = ("check", "suggest", "use", "edit", "status", "watch")
@@ -28,6 +30,11 @@ _WITHOUT_GEMINI_FLAGS = ("edit", "suggest", "init", "profiles", "lint")
 
 
 class _Overview(TyperGroup):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        if "--install-completion" in takewhile(lambda arg: arg not in COMMANDS, args):
+            _refuse_in_powershell()
+        return super().parse_args(ctx, args)
+
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         with formatter.section("Commands"):
             formatter.write_dl(
@@ -50,6 +57,18 @@ class _Command(TyperCommand):
             if records:
                 with formatter.section(heading):
                     formatter.write_dl(records)
+
+
+def _refuse_in_powershell() -> None:
+    """There, Typer's installer sets the execution policy to Unrestricted."""
+    from shellingham import ShellDetectionFailure, detect_shell
+
+    with suppress(ShellDetectionFailure):
+        if detect_shell()[0] in ("powershell", "pwsh"):
+            raise UserError(
+                "nothing was installed, since that would change PowerShell's execution policy",
+                "add to $PROFILE: `mcpbudget --show-completion | Out-String | Invoke-Expression`",
+            )
 
 
 def run_app() -> None:

@@ -3,14 +3,19 @@
 import re
 import shlex
 import sys
-import sysconfig
 from collections.abc import Mapping
 from pathlib import Path, PurePath
 from typing import Annotated, Literal, NamedTuple
+from urllib.parse import quote
 
 from typer import Argument
 
+from mcpbudget.core.storage import home_folder
+
 ShellName = Literal["bash", "zsh", "fish", "powershell"]
+
+_LAUNCHER = "mcpbudget-gemini"
+_LOGIN_FILES = (".bash_profile", ".bash_login", ".profile")  # bash reads the first that exists
 
 
 def shell_init(
@@ -54,20 +59,31 @@ def script(name: ShellName) -> str:
     """The hook names this very Python, so that it can keep it from reading PYTHONPATH."""
     folder = Path(__file__).with_name("shells")
     text = (folder / SHELLS[name].script).read_text(encoding="utf-8")
-    launcher = Path(sysconfig.get_path("scripts"), "mcpbudget-gemini")
-    values = {
-        "PYTHON": sys.executable,
-        "PACKAGE": str(folder.parents[1]),
-        "LAUNCHER": str(launcher),
-    }
+    values = {"PYTHON": sys.executable, "PACKAGE": str(folder.parents[1])}
+    if name == "powershell":
+        values["LAUNCHER"] = _launcher()
     words = {key: _quoted(value, name) for key, value in values.items()}
     words |= {"SHELL": name, "FIND": "whence -p" if name == "zsh" else "type -P"}
     return re.sub("@([A-Z]+)@", lambda key: words[key[1]], text)
 
 
+def _launcher() -> str:
+    """Only the installer's record tells where it is, after `pip install --user` for one."""
+    from importlib.metadata import distributions
+
+    for distribution in distributions(name="mcpbudget"):
+        for file in distribution.files or []:
+            path = Path(str(file.locate()))
+            if path.name.removesuffix(".exe") == _LAUNCHER and path.is_file():
+                return str(path.resolve())
+    return _LAUNCHER
+
+
 def _quoted(text: str, shell: ShellName) -> str:
     if shell == "powershell":
-        return "'" + re.sub("['‘’‚‛]", r"\g<0>\g<0>", text) + "'"
+        # In ASCII, since PowerShell reads our output in the console's code page.
+        escaped = quote(text, safe="/\\: ", errors="surrogateescape")
+        return f"([uri]::UnescapeDataString('{escaped}'))"
     if shell == "fish":
         return "'" + re.sub(r"['\\]", r"\\\g<0>", text) + "'"
     return shlex.quote(text)
@@ -91,8 +107,10 @@ def missing_hook(env: Mapping[str, str]) -> list[str]:
 
 def _likely_shell(env: Mapping[str, str]) -> Shell:
     name = PurePath(env.get("SHELL", "")).stem
-    if name in SHELLS:
-        return SHELLS[name]
     if name == "pwsh" or (not name and "PSMODULEPATH" in env):
-        return SHELLS["powershell"]
-    return SHELLS["bash"]
+        name = "powershell"
+    shell = SHELLS.get(name, SHELLS["bash"])
+    if shell is SHELLS["bash"] and sys.platform == "darwin":  # its terminals open login shells
+        present = (file for file in _LOGIN_FILES if (home_folder(env) / file).exists())
+        return shell._replace(startup_file=f"~/{next(present, _LOGIN_FILES[0])}")
+    return shell
