@@ -4,7 +4,7 @@ RELEASED := 342e1b1
 GEMINI := @google/gemini-cli@0.72.0
 OFFLINE := PATH="$(CURDIR)/.tools/node_modules/.bin:$$PATH" "$(BIN)/python" tests/offline.py
 
-.PHONY: local-trial demo quick test lowest lint docs picture record record-closure bench refit fuzz
+.PHONY: local-trial demo quick test windows newest lowest lint docs picture record record-closure bench refit fuzz
 
 demo: .venv/installed
 	"$(BIN)/mcpbudget" check examples --isolated --all-profiles
@@ -14,6 +14,17 @@ quick: .venv/installed-dev
 
 test: .venv/installed-dev .tools/installed
 	$(OFFLINE) "$(BIN)/pytest" -n auto $(ARGS)
+
+windows: .venv/installed-dev .tools/installed
+	.ci/windows -n 2 -m "launch or not slow and not thorough" $(ARGS)
+
+newest: .venv/installed-dev
+	[ -d .venv/python ] || ! command -v micromamba > /dev/null || \
+		micromamba create --quiet --yes --prefix "$(CURDIR)/.venv/python" --channel conda-forge python
+	"$(BIN)/uv" venv --quiet --clear .venv/newest \
+		$$([ -d .venv/python ] && echo --python .venv/python/bin/python || echo --managed-python --python 3)
+	"$(BIN)/uv" pip install --quiet --python .venv/newest --editable '.[all]' pytest pytest-xdist mcp
+	$(OFFLINE) .venv/newest/bin/pytest -n auto -m "not slow and not thorough" $(ARGS)
 
 lowest: .venv/installed-dev
 	"$(BIN)/uv" venv --quiet --clear --python "$(BIN)/python" .venv/lowest
@@ -25,6 +36,7 @@ lint: .venv/installed-dev
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/mypy" --strict mcpbudget
+	"$(BIN)/mypy" --strict --platform win32 --cache-dir .mypy_cache/win32 mcpbudget
 	"$(BIN)/lint-imports" --no-cache
 
 docs: .venv/installed

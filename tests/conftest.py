@@ -46,7 +46,7 @@ def box():
 @pytest.fixture
 def gemini(box):
     """Puts the real Gemini CLI on the sandbox's PATH."""
-    folder = ROOT / ".tools" / "node_modules" / ".bin"
+    folder = os.environ.get("GEMINI_FOLDER", ROOT / ".tools" / "node_modules" / ".bin")
     if not (shutil.which("node") and shutil.which("gemini", path=folder)):
         reason = "needs Node.js and Gemini CLI; `make test` installs the latter"
         if os.environ.get("CI"):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -11,6 +12,7 @@ from pathlib import Path
 import psutil
 import pytest
 from forked import command_line, run_in_fork, run_in_new_python
+from workspace import system_variables
 
 ROOT = Path(__file__).resolve().parent.parent
 STUB = ROOT / "tests" / "conformance" / "stub_server.py"
@@ -33,7 +35,16 @@ QUIET = {
 
 IS_ROOT = hasattr(os, "geteuid") and os.geteuid() == 0
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals, modes or terminals")
+windows = pytest.mark.skipif(os.name != "nt", reason="is about Windows")
 as_root = pytest.mark.skipif(not IS_ROOT, reason="only root's system settings are read")
+
+
+def needed(program):
+    """Its path. CI must have it, and elsewhere the test is skipped without it."""
+    path = shutil.which(program)
+    if not path:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {program}")
+    return path
 
 
 def stub(*args, **settings):
@@ -115,15 +126,13 @@ class Sandbox:
         self.work.mkdir()
         self.started = []
         self.env = {
-            "PATH": os.environ["PATH"],
+            **system_variables(),
             "HOME": str(self.home),
             "USERPROFILE": str(self.home),
             "LANG": "C.UTF-8",
             "PYTHONUTF8": "1",
             "GEMINI_CLI_SYSTEM_SETTINGS_PATH": str(root / "system" / "settings.json"),
         }
-        if "SYSTEMROOT" in os.environ:
-            self.env["SYSTEMROOT"] = os.environ["SYSTEMROOT"]
         self.trust("TRUST_FOLDER")
 
     def trust(self, level):
@@ -143,6 +152,17 @@ class Sandbox:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
         return path
+
+    def program(self, name, source):
+        """A command that runs this Python. On Windows it is a batch file, as npm's are."""
+        if os.name == "nt":
+            script = self.write(f"{name}.py", source)
+            self.write(f"{name}.cmd", f'@"{sys.executable}" -I -S "{script}" %*\r\n')
+        else:
+            self.write(name, f"#!{sys.executable} -IS\n{source}").chmod(0o755)
+
+    def put_on_path(self, *folders):
+        self.env["PATH"] = os.pathsep.join([*map(str, folders), self.env["PATH"]])
 
     def read(self, name=SETTINGS):
         return self.path(name).read_bytes().decode()
@@ -186,8 +206,7 @@ class Sandbox:
         return process
 
     def in_terminal(self, *args, answer="", env=None):
-        import pty
-
+        pty = pytest.importorskip("pty", reason="needs a POSIX terminal")
         screen, terminal = pty.openpty()
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
         process = self.spawn(command_line(args), env={**self.env, **(env or {})}, **streams)

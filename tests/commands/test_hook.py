@@ -12,14 +12,14 @@ from pathlib import Path
 
 import pytest
 from forked import command_line
-from support import MCPBUDGET, QUIET, REPO, SETTINGS, TRACKER, USER, as_text, posix, stub
+from support import MCPBUDGET, QUIET, REPO, SETTINGS, TRACKER, USER, as_text, needed, posix, stub
 
-from mcpbudget.commands.shell_init import SHELLS
+from mcpbudget.commands.shell_init import SHELLS, missing_hook
 from mcpbudget.real.session import first_request
 
-pytestmark = posix
+pytestmark = pytest.mark.launch
 
-FAKE = f"""#!{sys.executable} -IS
+FAKE = """
 import json, sys
 print(json.dumps(sys.argv[1:]))
 sys.exit(7)
@@ -29,21 +29,18 @@ HOOK = ("gemini",)
 
 @pytest.fixture
 def box(box):
-    box.write("../fake/gemini", FAKE).chmod(0o755)
+    box.program("../fake/gemini", FAKE)
     box.write("../bin/mcpbudget", f'#!/bin/sh\nexec {shlex.join(MCPBUDGET)} "$@"\n').chmod(0o755)
-    box.env["PATH"] = f"{box.root}/bin:{box.root}/fake:{box.env['PATH']}"
+    box.put_on_path(box.root / "bin", box.root / "fake")
     box.servers({"repo": stub(*REPO), "tracker": stub(*TRACKER)}, USER, **QUIET)
     box.profile("read", '[servers.repo]\ninclude = ["read_file"]')
     box.write("src/main.py", "")
     return box
 
 
-@pytest.fixture(params=["bash", "zsh", "fish"])
+@pytest.fixture(params=[pytest.param(name, marks=posix) for name in ("bash", "zsh", "fish")])
 def shell(request):
-    if not shutil.which(request.param):
-        if os.environ.get("CI"):
-            pytest.fail(f"needs {request.param}")
-        pytest.skip(f"needs {request.param}")
+    needed(request.param)
     return request.param
 
 
@@ -109,6 +106,7 @@ def test_an_alias_for_another_program_is_kept_and_named(box, shell):
     assert "there is no hook" in err
 
 
+@posix
 @pytest.mark.parametrize("shell", ["bash", "zsh"], indirect=True)
 @pytest.mark.parametrize("lead", ["A=1 B=2", "A=1 command", "A=1 env"])
 def test_an_alias_counts_as_hooked_only_if_it_reaches_the_function(box, shell, lead):
@@ -166,7 +164,10 @@ BOTH = '[servers.repo]\ninclude = ["read_file"]\n[servers.tracker]\ninclude = ["
         (stub("other"), "`mcpbudget edit both --drop tracker/get_issue`"),
         (stub(*TRACKER, excludeTools=["get_issue"]), "cannot load: excludeTools"),
         ({"command": "not-installed"}, "command not found"),
-        ({"command": "sleep", "args": ["600"]}, "which waits longer"),
+        (
+            {"command": sys.executable, "args": ["-c", "import time; time.sleep(600)"]},
+            "which waits longer",
+        ),
     ],
 )
 def test_a_stale_profile_starts_with_what_is_left_and_one_line(box, tracker, said):
@@ -241,17 +242,18 @@ def test_a_broken_config_costs_a_line(box):
     assert (kept_by(done), "mcpbudget.toml:1:1" in done.err) == ({"mcp_repo_read_file"}, True)
 
 
-EDITORS_GEMINI = f"""#!{sys.executable} -IS
+EDITORS_GEMINI = """
 import glob, json, signal, sys
-signal.signal(signal.SIGHUP, lambda *_: sys.exit(7))
+signal.signal(getattr(signal, "SIGHUP", signal.SIGTERM), lambda *_: sys.exit(7))
 for line in sys.stdin:
     policies = "".join(open(path).read() for path in glob.glob(sys.argv[1][9:] + "/*"))
     print(json.dumps(dict(id=json.loads(line)["id"], result=policies)), flush=True)
+sys.exit(8)
 """
 
 
 def test_each_chat_of_an_editor_has_its_own_policy_and_signals_pass(box):
-    box.write("../fake/gemini", EDITORS_GEMINI)
+    box.program("../fake/gemini", EDITORS_GEMINI)
     box.servers({"repo": stub(*REPO, trust=True)}, USER)
     box.run("use", "read", "--via", "launch", status=0)
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
@@ -266,8 +268,12 @@ def test_each_chat_of_an_editor_has_its_own_policy_and_signals_pass(box):
     assert ["default", "autoEdit", "yolo"] in approves(box.work, [])
     assert approves(box.work, [{"name": "repo"}]) == [["yolo"]]
     assert approves(box.home, []) == []
-    relay.send_signal(signal.SIGHUP)
-    assert relay.wait(30) == 7
+    if sys.platform == "win32":
+        relay.stdin.close()
+        assert relay.wait(30) == 8
+    else:
+        relay.send_signal(signal.SIGHUP)
+        assert relay.wait(30) == 7
 
 
 def test_where_it_cannot_go_on_a_terminal_is_offered_no_tools(box):
@@ -298,6 +304,7 @@ def test_a_choice_follows_its_folder_and_no_other(box):
     assert box.run("status", "--prompt").out == ""
 
 
+@posix
 @pytest.mark.parametrize("shell", ["bash"], indirect=True)
 def test_the_hook_changes_nothing_about_the_process(box, shell):
     facts = 'env | grep -v "^_=\\|SHLVL" | sort; cat <&5; '
@@ -317,8 +324,24 @@ def test_the_hook_changes_nothing_about_the_process(box, shell):
 def test_mcpbudget_gemini_imports_nothing_from_the_folder_and_does_not_start_itself(box):
     box.write("json.py", "open('imported', 'w')")
     box.write("../bin/gemini", '#!/bin/sh\nexec mcpbudget-gemini "$@"').chmod(0o755)
-    assert box.run(*HOOK, "-y", env={"PYTHONPATH": ":"}, new_python=True, status=7).json == ["-y"]
+    box.write("../bin/gemini.cmd", "@mcpbudget-gemini %*")
+    assert box.run(*HOOK, "-y", env={"PYTHONPATH": os.pathsep}, new_python=True, status=7).json == [
+        "-y"
+    ]
     assert not box.path("imported").exists()
+
+
+@pytest.mark.parametrize(
+    ("platform", "present", "named"),
+    [("linux", "", ".bashrc"), ("darwin", "", ".bash_profile"), ("darwin", ".profile", ".profile")],
+)
+def test_the_start_up_file_is_one_that_bash_reads(box, monkeypatch, platform, present, named):
+    if present:
+        box.write(f"~/{present}", "")
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "platform", platform)
+        advice = missing_hook({**box.env, "SHELL": "/bin/bash"})
+    assert f" ~/{named} " in advice[1]
 
 
 def test_a_forced_choice_starts(box):

@@ -3,16 +3,15 @@
 import json
 import signal
 import subprocess
-import sys
 import tomllib
 from pathlib import Path
 
 import pytest
 from support import MCPBUDGET, REPO, TRACKER, USER, eventually, listed, posix, stub
 
-pytestmark = posix
+pytestmark = pytest.mark.launch
 
-FAKE = f"""#!{sys.executable}
+FAKE = """
 import json, os, signal, sys, time
 signal.signal(signal.SIGTERM, lambda *_: sys.exit(42))
 if sys.argv[1:] == ["--version"]:
@@ -30,7 +29,7 @@ sys.exit(7)
 
 @pytest.fixture
 def box(box):
-    box.write("../bin/gemini", FAKE).chmod(0o755)
+    box.program("../bin/gemini", FAKE)
     box.env["PATH"] = str(box.root / "bin")
     box.servers({"repo": stub(*REPO), "tracker": stub(*TRACKER, "--touch", "../started")})
     box.profile("read", '[servers.repo]\ninclude = ["read_file"]')
@@ -38,7 +37,16 @@ def box(box):
 
 
 def test_arguments_and_the_exit_status_pass_through(box):
-    args = ["--model", "a b", "$(x)", "--", "--force"]
+    args = [
+        "--model",
+        "a b",
+        "$(x)",
+        'why does "make & echo X" fail',
+        "a=1&b",
+        "c d\\",
+        "--",
+        "--force",
+    ]
     assert box.run("run", "--probe", "--", *args, status=7).json["args"] == args
 
 
@@ -118,6 +126,7 @@ def test_the_terminal_passes_through(box):
     assert json.loads(box.in_terminal("run", "read").out.splitlines()[-1])["tty"]
 
 
+@posix
 def test_a_signal_passes_through(box):
     process = box.spawn([*MCPBUDGET, "run", "read", "--", "--wait"], stdout=subprocess.DEVNULL)
     eventually(box.path("waiting").exists)

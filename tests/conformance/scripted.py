@@ -12,6 +12,8 @@ import threading
 import time
 from contextlib import suppress
 
+import psutil
+
 from mcpbudget.real.fake_api import FakeApi
 
 TIMEOUT_SECONDS = 180
@@ -89,6 +91,12 @@ def on_terminal(command, cwd, env, is_done, seconds=TIMEOUT_SECONDS):
 
 
 def _kill(process):
+    if os.name == "nt":
+        with suppress(psutil.Error):
+            for member in [*psutil.Process(process.pid).children(recursive=True), process]:
+                with suppress(psutil.Error):
+                    member.kill()
+        return
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(process.pid, signal.SIGKILL)
 

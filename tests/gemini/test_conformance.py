@@ -1,6 +1,7 @@
 """The prediction against what the real Gemini CLI sent. `conformance/record.py` records again."""
 
 import json
+import os
 
 import pytest
 from forked import run_in_fork
@@ -8,7 +9,7 @@ from record import case_named, read_recordings
 from server_cases import SERVER_CASES
 from startup_cases import REFUSED_CASES
 from stub_server import describe
-from support import IS_ROOT, posix
+from support import IS_ROOT
 from workspace import laid_out
 
 from mcpbudget.checks.project import check_settings
@@ -33,7 +34,7 @@ def marked_names():
 def plain_stub_tools(server, space):
     """The tools of a stub that only lists its arguments. None if it has to be started."""
     args = server.connection.args
-    is_stub = args[:2] == ("-S", str(space.root / "stub_server.py"))
+    is_stub = args[:2] == ("-S", (space.root / "stub_server.py").as_posix())
     specs = args[2:]
     has_quirks = any(spec.startswith("-") or spec.endswith("=untyped") for spec in specs)
     if not is_stub or has_quirks or server.config.keys() & {"cwd", "timeout", "env"}:
@@ -59,12 +60,15 @@ def report_with_processes(case, space):
     return json.loads(run_in_fork(args, space.cwd, space.env, b"").stdout)
 
 
-@posix
 @pytest.mark.parametrize("name", list(marked_names()))
 def test_prediction_agrees_with_the_recording(name):
     case = case_named(name)
     expected = RECORDINGS[name]
-    if not IS_ROOT and any(path.startswith("system/") for path in case.files):
+    if (
+        os.name == "posix"
+        and not IS_ROOT
+        and any(path.startswith("system/") for path in case.files)
+    ):
         pytest.skip("only root's system settings are read")
     with laid_out(case) as space:
         report = report_in_process(case, space) or report_with_processes(case, space)

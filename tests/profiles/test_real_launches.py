@@ -6,11 +6,11 @@ import subprocess
 import pytest
 from forked import command_line
 from scripted import call_every_tool, on_terminal
-from support import QUIET, USER, posix, stub
+from support import QUIET, USER, needed, posix, stub
 
 from mcpbudget.real.fake_api import FakeApi
 
-pytestmark = posix
+pytestmark = pytest.mark.launch
 
 
 @pytest.fixture(params=["launch", "settings"])
@@ -24,9 +24,10 @@ def command(request, box, gemini):
     box.servers(servers, USER, **QUIET, **settings)
     box.write("~/.gemini/trustedFolders.json", {str(box.root): "TRUST_FOLDER"})
     box.profile("p", '[servers.a]\ninclude = ["asks", "runs"]')
-    for words in ("init", "add profiles", "commit -m first"):
-        git = ["git", "-c", "user.name=a", "-c", "user.email=a@example.com", *words.split()]
-        subprocess.run(git, cwd=box.work, env=box.env, check=True, capture_output=True)
+    if shutil.which("git"):
+        for words in ("init", "add profiles", "commit -m first"):
+            git = ["git", "-c", "user.name=a", "-c", "user.email=a@example.com", *words.split()]
+            subprocess.run(git, cwd=box.work, env=box.env, check=True, capture_output=True)
     box.run("use", "p", "--via", request.param, status=0)
     return command_line(["gemini"]) if request.param == "launch" else [gemini]
 
@@ -40,11 +41,14 @@ def outcomes(box, command, **options):
     [([], ["runs"]), (["--yolo"], ["asks", "runs"]), (["--worktree=w", "-y"], ["asks", "runs"])],
 )
 def test_headless(box, command, flags, running):
+    if "--worktree=w" in flags:
+        needed("git")
     expected = {f"mcp_a_{name}": ["runs"] for name in running}
     assert outcomes(box, [*command, *flags], headless=True) == expected
     assert box.path(".gemini/worktrees/w").exists() == ("--worktree=w" in flags)
 
 
+@posix
 def test_on_a_terminal(box, command):
     calls = [{"functionCall": {"name": f"mcp_a_{n}", "args": {"id": n}}} for n in ("runs", "asks")]
     with FakeApi(calls) as api:
@@ -65,6 +69,6 @@ def test_in_an_editor_that_starts_elsewhere_and_opens_a_chat_much_later(box, com
             shutil.rmtree(folder)
         box.edit('"mcp_a_runs"', "", USER)
 
-    box.env["TMPDIR"] = str(box.home)
+    box.env["TMPDIR"] = box.env["TEMP"] = str(box.home)
     options = {"headless": False, "start_in": box.home, "meanwhile": meanwhile}
     assert outcomes(box, command, **options) == {"mcp_a_asks": ["asks"], "mcp_a_runs": ["asks"]}
