@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from mcpbudget.core import __version__
 from mcpbudget.core.errors import UserError
-from mcpbudget.core.programs import find_program
+from mcpbudget.core.programs import find_program, spawnable
 from mcpbudget.core.storage import cache_folder, digest, home_folder, write_atomically
 from mcpbudget.core.values import as_object
 from mcpbudget.gemini.releases import RECORDED, RELEASE_PATTERN, SINCE, UNKNOWN, has
@@ -70,7 +70,7 @@ def _reported_release(gemini: str, env: Mapping[str, str]) -> str:
     try:
         # Not in the project, whose files could tell a wrapper such as npx what to run.
         done = subprocess.run(
-            [os.path.abspath(gemini), "--version"],
+            spawnable([os.path.abspath(gemini), "--version"], env),
             cwd=home_folder(env),
             env=env,
             stdin=subprocess.DEVNULL,
