@@ -8,19 +8,14 @@ from typing import Any, NamedTuple
 
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.files import Files
-from mcpbudget.core.folders import is_repository
+from mcpbudget.core.folders import CONFIG_NAME, is_repository
 from mcpbudget.core.words import did_you_mean
 from mcpbudget.gemini import keys
 from mcpbudget.syntax.schema import load_schema
 from mcpbudget.syntax.toml import TomlFile
 
 DEFAULT_BUDGET = 40
-CONFIG_NAME = "mcpbudget.toml"
-
-
 PROFILES_FOLDER = "profiles"
-
-
 PROFILE_SUFFIXES = (".toml", ".json")  # in order of precedence
 
 
@@ -32,6 +27,7 @@ class Config(NamedTuple):
     budget: int = DEFAULT_BUDGET
     max_tokens: int | None = None
     severities: Mapping[str, str] = {}  # by rule id
+    refresh: bool = True
 
 
 def read_config(
@@ -39,11 +35,8 @@ def read_config(
 ) -> Config:
     """Reads the nearest file, or else the user's. `folders` go from the project's root upwards."""
     path = _nearest_file(files, folders)
-    values: dict[str, Any] = {}
-    if path:
-        values = _read(files, path, rule_ids)
-    elif user_folder:
-        values = _read(files, user_folder / CONFIG_NAME, rule_ids)
+    own = _read(files, user_folder / CONFIG_NAME, rule_ids) if user_folder else {}
+    values = _read(files, path, rule_ids) if path else own
     if path and "profiles_dir" in values:
         profile_folders = [_resolve(path.parent, values["profiles_dir"])]
     else:
@@ -56,6 +49,7 @@ def read_config(
         budget=int(values.get("budget", DEFAULT_BUDGET)),
         max_tokens=values.get("max_tokens"),
         severities=values.get("rules", {}),
+        refresh=values.get("refresh", True) and own.get("refresh", True),
     )
 
 

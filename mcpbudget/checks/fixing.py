@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from mcpbudget.checks.soundness import UnsoundFixError, autofix_of, renames_in, require_sound
-from mcpbudget.config import CONFIG_NAME
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.files import Files, source_of
+from mcpbudget.core.folders import CONFIG_NAME
 from mcpbudget.core.source import Source, display_path, encode
 from mcpbudget.core.storage import write_atomically
 from mcpbudget.gates import require_writable_profile, require_writable_settings

@@ -26,8 +26,7 @@ def check_as(
     given: Sequence[Finding] = (),
 ) -> Result:
     """As the profile would make the project, or else as a launch from its folder would."""
-    # A commit holds the files, and not the choice.
-    found = None if profile or for_commit else applied_at_launch(project)
+    found = None if profile else applied_at_launch(project, for_commit=for_commit)
     if not profile and not found:
         probe_everything(project, probe)
         return check_settings(project, limits, for_commit=for_commit, given=given)
@@ -41,6 +40,8 @@ def check_as(
         snapshot = current_snapshot(project)
         if snapshot.foreign:  # it narrows the settings that the profile applies to
             given = [*given, *switch_findings(project, snapshot)[:1]]
+        if for_commit:
+            given = [*given, *commit_findings(project, snapshot)]
     else:
         chosen = named_profile(project, str(profile))
         planned = plan(project, chosen, default_via(project), probe, refresh=True)

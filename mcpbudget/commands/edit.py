@@ -10,6 +10,7 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Exit, Option
 
+from mcpbudget.commands import launcher
 from mcpbudget.commands.console import can_ask, show, style, tell
 from mcpbudget.commands.options import (
     Format,
@@ -21,7 +22,7 @@ from mcpbudget.commands.options import (
     complete_tool,
 )
 from mcpbudget.commands.prober import Prober, offer_probe
-from mcpbudget.commands.use import switch_report
+from mcpbudget.commands.use import current_choice, switch_report
 from mcpbudget.core.errors import Refusal, UserError
 from mcpbudget.core.source import display_path
 from mcpbudget.core.words import listing
@@ -48,9 +49,13 @@ _RESTART = "If Gemini CLI is open, quit it; `gemini --resume` continues the chat
 
 def edit(
     name: Annotated[
-        str,
-        Argument(metavar="NAME", help="A profile, or a new one.", autocompletion=complete_profile),
-    ],
+        str | None,
+        Argument(
+            metavar="[NAME]",
+            help="A profile, or a new one. The default is the active one.",
+            autocompletion=complete_profile,
+        ),
+    ] = None,
     *,
     add: Annotated[
         list[str] | None,
@@ -68,6 +73,9 @@ def edit(
             autocompletion=complete_tool,
         ),
     ] = None,
+    everywhere: Annotated[
+        bool, Option("--global", help="Edit one of your own, for every project.")
+    ] = False,
     probe: ProbeFirst = False,
     format: Format = "text",
     limits: LimitOptions,
@@ -86,21 +94,31 @@ def edit(
       mcpbudget edit review --add 'git/git_diff*' --drop playwright
     """
     project = scope.project(writes=writes)
+    if name is None:
+        choice = current_choice(project)
+        name, everywhere = choice["profile"], everywhere or bool(choice.get("is_global"))
+    open_profile = partial(editing.open_profile, project, name, is_global=everywhere)
     if add or drop:
         with one_at_a_time(project):
-            opened = editing.open_profile(project, name, prober.when(probe), may_create=bool(add))
+            opened = open_profile(prober.when(probe), may_create=bool(add))
             changes = changes_for(opened.profile, opened.base, add or [], drop or [])
-            edited = editing.save(project, opened, changes, limits)
+            is_chats = name == launcher.profile_of_chat(project)
+            is_chats = is_chats or bool(editing.active_with(project, opened.profile.path))
+            if is_chats and launcher.takes_over(project, format):
+                return
+            edited = editing.save(project, opened, changes, limits, launcher.require_yes)
             _conclude(project, edited, limits, prober, format)
         return
     if format == "json":
         raise BadParameter("--format json needs --add or --drop")
+    if launcher.takes_over(project, format):
+        return
     require_terminal(f"use `mcpbudget edit {name} --add SERVER/TOOL`, or --drop")
-    opened = editing.open_profile(project, name, prober.when(probe), may_create=True)
+    opened = open_profile(prober.when(probe), may_create=True)
     if not opened.base.servers and not opened.profile.servers:
         raise Refusal("there are no MCP servers to choose from", "add one with `gemini mcp add`")
     if not probe and offer_probe(project, opened.base, prober.timeout):
-        opened = editing.open_profile(project, name, None, may_create=True)
+        opened = open_profile(None, may_create=True)
     pick(project, opened, limits, prober)
 
 
@@ -136,6 +154,8 @@ def pick(
     if picker.edited is None:
         tell(NOT_SAVED)
         raise Exit(picker.return_code or 0)
+    if is_active or picker.wants_switch or opened.profile.name == launcher.profile_of_chat(project):
+        launcher.agree_to(picker.edited.result.prediction)  # the ticks are the user's yes
     winner = hidden_by(project, path)
     if winner:
         tell(hidden_warning(winner))
@@ -274,12 +294,14 @@ def _effect(edited: Edited, active: Active | None, applied: UseOutcome | None) -
     if applied and applied.objections:
         return [_still_as_it_was(active)]
     if applied and applied.is_needed:
-        lines = [f"Applied {name} again, since it is the active profile.", _RESTART]
+        lines = [f"Applied {name} again, since it is the active profile."]
+        if not launcher.is_at_work():
+            lines.append(_RESTART)
         if applied.change and applied.change.copy:
             copy = display_path(applied.change.copy)
             lines.append(f"warning: your edits of the settings clashed with it; see {copy}.")
         return lines
-    if active.via == "launch" and edited.is_written:
+    if active.via == "launch" and edited.is_written and not launcher.is_at_work():
         return [f"{name} is the active profile, so the change counts from the next launch."]
     return []
 

@@ -10,18 +10,21 @@ from functools import partial
 from typing import NoReturn
 
 from mcpbudget.commands.console import complain, confirm, show, tell
-from mcpbudget.config import CONFIG_NAME
+from mcpbudget.commands.launcher import start_chat
 from mcpbudget.core.errors import Refusal, UserError
 from mcpbudget.core.files import Files
+from mcpbudget.core.folders import CONFIG_NAME
 from mcpbudget.core.programs import hand_over
 from mcpbudget.core.secrets import hide_tokens
 from mcpbudget.core.source import display_place
 from mcpbudget.gemini.launch import from_arguments
 from mcpbudget.gemini.releases import UNKNOWN
+from mcpbudget.profiles.choice import active_profile, keep_choice_current, last_applied
 from mcpbudget.profiles.closure import DENY_ALL
-from mcpbudget.profiles.current import active, active_profile, last_applied
+from mcpbudget.profiles.current import active
+from mcpbudget.profiles.freshness import age_warning, news
 from mcpbudget.profiles.judging import STALE_RULES, check_plan, objections
-from mcpbudget.profiles.launch import keep_choice_current, plan_what_is_left, write_policy
+from mcpbudget.profiles.launch import plan_what_is_left, write_policy
 from mcpbudget.profiles.load import Profile
 from mcpbudget.profiles.plan import NO_SERVER, Plan
 from mcpbudget.project import Limits, Project, open_project
@@ -47,9 +50,7 @@ def start(gemini: str | None, args: Sequence[str]) -> NoReturn:
 
     no_servers = f"--allowed-mcp-server-names={NO_SERVER}"
     try:
-        plan = _checked_plan(project, gemini)
-        if plan:
-            write_policy(project, plan)
+        plan = next_launch(project, gemini)
     except Exception as error:  # a bug of ours must not open the profile
         _explain(error)
         # The user's own list of servers would add to ours.
@@ -58,10 +59,18 @@ def start(gemini: str | None, args: Sequence[str]) -> NoReturn:
             hand_over([gemini, no_servers, *args])
         tell(NOT_STARTED_BY_HOOK)
         sys.exit(error.exit_status if isinstance(error, UserError) else UserError.exit_status)
-    if plan is None:
-        hand_over([gemini, *args])
-    # Without a policy, Gemini CLI is expected to stop with a message of its own.
-    hand_over([gemini, *(plan.arguments or [no_servers]), *args])
+    start_chat(gemini, args, project, plan, lambda project, _: next_launch(project, gemini))
+
+
+def next_launch(project: Project, gemini: str, profile: "Profile | None" = None) -> Plan | None:
+    plan = _checked_plan(project, gemini, profile)
+    if plan:
+        write_policy(project, plan)
+    return plan
+
+
+def tell_news(project: Project, plan: Plan) -> None:
+    tell(*news(project, plan.profile.name, plan.prediction), *age_warning(plan.prediction))
 
 
 def try_release(project: Project, gemini: str | None) -> None:
@@ -105,7 +114,9 @@ def _checked_plan(project: Project, gemini: str, profile: "Profile | None" = Non
     found = None if profile else active(project)
     notes: list[Finding] = []
     is_held_to_budget = (
-        found is not None and found.via == "launch" and not found.record.get("force")
+        found is not None
+        and (found.via, found.source) == ("launch", "project")
+        and not found.record.get("force")
     )
     if found:
         try:
@@ -133,6 +144,7 @@ def _checked_plan(project: Project, gemini: str, profile: "Profile | None" = Non
         show(text.findings(refusals, style), to=sys.stderr)
         raise _ReportedRefusal("", "")
     show(_briefly(result, style), to=sys.stderr)
+    tell_news(project, plan)
     verdict = project.verdict
     if (
         plan.why_others_start

@@ -10,7 +10,8 @@ from typer import Argument
 from mcpbudget.commands.console import show, style
 from mcpbudget.commands.options import LimitOptions, ProbeFirst, Scope, WriteConsent
 from mcpbudget.commands.prober import Prober
-from mcpbudget.config import CONFIG_NAME, render_config
+from mcpbudget.config import render_config
+from mcpbudget.core.folders import CONFIG_NAME
 from mcpbudget.core.source import display_path
 from mcpbudget.core.storage import write_new
 from mcpbudget.core.words import listing

@@ -154,3 +154,15 @@ class Scope:
             headless=self.headless,
             skip_trust=self.skip_trust,
         )
+
+
+With = Annotated[
+    list[str] | None,
+    Option("--with", metavar="SERVER/TOOL", help="Add a tool.", autocompletion=complete_tool),
+]
+Without = Annotated[
+    list[str] | None,
+    Option(
+        "--without", metavar="SERVER/TOOL", help="Leave a tool out.", autocompletion=complete_tool
+    ),
+]

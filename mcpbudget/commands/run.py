@@ -10,20 +10,28 @@ from typer import Argument, BadParameter, Exit, Option
 
 from mcpbudget.checks.project import check_settings
 from mcpbudget.commands.console import show
-from mcpbudget.commands.hook import others_start, serve_editor, try_release
+from mcpbudget.commands.hook import next_launch, others_start, serve_editor, tell_news, try_release
+from mcpbudget.commands.launcher import start_chat
 from mcpbudget.commands.options import (
     LimitOptions,
     ProbeFirst,
     Scope,
+    With,
+    Without,
     complete_profile,
-    complete_tool,
 )
 from mcpbudget.commands.prober import Prober
 from mcpbudget.core.programs import hand_over
 from mcpbudget.gemini.launch import from_arguments, starts_chat, subcommand
-from mcpbudget.profiles.current import active, active_profile, active_switch, named_profile
+from mcpbudget.profiles.choice import (
+    active_profile,
+    changes_meant,
+    keep_choice_current,
+    with_changes,
+)
+from mcpbudget.profiles.current import active, active_switch, named_profile
 from mcpbudget.profiles.judging import check_plan, objections
-from mcpbudget.profiles.launch import adjusted, keep_choice_current, write_policy
+from mcpbudget.profiles.launch import write_policy
 from mcpbudget.profiles.load import Profile, recorded_profile, tables_of
 from mcpbudget.profiles.plan import Plan, plan_launch, probed
 from mcpbudget.profiles.store import Switch
@@ -45,24 +53,9 @@ def run(
         ),
     ] = None,
     *,
-    added: Annotated[
-        list[str] | None,
-        Option(
-            "--with",
-            metavar="SERVER/TOOL",
-            help="Add a tool to the profile for this launch.",
-            autocompletion=complete_tool,
-        ),
-    ] = None,
-    removed: Annotated[
-        list[str] | None,
-        Option(
-            "--without",
-            metavar="SERVER/TOOL",
-            help="Leave a tool out of this launch.",
-            autocompletion=complete_tool,
-        ),
-    ] = None,
+    added: With = None,
+    removed: Without = None,
+    off: Annotated[bool, Option("--off", help="Apply no profile, not even a default.")] = False,
     force: Annotated[bool, Option("--force", help="Start even if the check fails.")] = False,
     probe: ProbeFirst = False,
     limits: LimitOptions,
@@ -89,16 +82,20 @@ def run(
     args = [*scope.launch().arguments(), *args]
     launch = from_arguments(args, os.environ, terminal=os.isatty(0) and os.isatty(1))
     project = open_project(launch=launch)
-    found = None if name else active(project)
+    if off and name:
+        raise BadParameter("give a profile's NAME or --off, not both")
+    found = None if name or off else active(project)
     profile = named_profile(project, name) if name else None
     notes: list[Finding] = []
     if found:
         profile, notes = active_profile(project, found)
     gemini = find_gemini(project.env)
     probe_everything(project, prober.when(probe))
+    changes = None
     if added or removed:
         profile = profile or _everything(project)
-        profile = adjusted(project, profile, added or [], removed or [], prober.if_allowed)
+        changes = changes_meant(project, profile, added or [], removed or [], prober.if_allowed)
+        profile = with_changes(project, profile, changes)
         found = None
 
     plan = None
@@ -118,12 +115,24 @@ def run(
         raise Exit(1)
     if launch.acp:
         serve_editor(project, gemini, args, None if found and not force else profile)
-    if plan is None:
-        hand_over([gemini, *args])
-    write_policy(project, plan)
-    if found:
-        keep_choice_current(project, found, plan)
-    hand_over([gemini, *plan.arguments, *args])
+    if plan:
+        write_policy(project, plan)
+        tell_news(project, plan)
+        if found:
+            keep_choice_current(project, found, plan)
+
+    def replan(project: Project, command: str) -> Plan | None:
+        nonlocal name, changes
+        if command == "use":  # it ends what was asked for this launch alone
+            name = changes = None
+        profile = named_profile(project, name) if name else None
+        if changes and not profile and (found := active(project)):
+            profile = active_profile(project, found)[0]
+        if changes:
+            profile = with_changes(project, profile or _everything(project), changes)
+        return next_launch(project, gemini, profile)
+
+    start_chat(gemini, args, project, plan, replan)
 
 
 def _everything(project: Project) -> Profile:

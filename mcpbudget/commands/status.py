@@ -17,7 +17,8 @@ from mcpbudget.core.source import display_path
 from mcpbudget.core.words import listing
 from mcpbudget.gemini import keys
 from mcpbudget.profiles.active import Active
-from mcpbudget.profiles.current import active, profile_names, switched_project
+from mcpbudget.profiles.current import active, fallback, profile_names, switched_project
+from mcpbudget.profiles.selector import Changes
 from mcpbudget.project import Limits, Project, open_project
 from mcpbudget.report import json, text
 from mcpbudget.report.style import Style, paragraphs, wrapped
@@ -28,6 +29,12 @@ from mcpbudget.rules.finding import Result
 _TOOLS_NAMED = 40
 _TOOLS_NAMED_WITHOUT_PROFILE = 4
 _PROFILES_NAMED = 12
+SOURCES = {
+    "project": "the choice for this project",
+    "repository": "the choice in this worktree's repository",
+    "team": "the team's default in mcpbudget.toml",
+    "user": "your default for every project",
+}
 
 
 def status(
@@ -60,6 +67,7 @@ def status(
 class ProfileStatus:
     result: Result
     active: Active | None
+    default: Active | None  # which is switched off here
     profiles: list[str]
     other_switch: Path | None  # switched settings that do not decide the profile here
 
@@ -70,6 +78,7 @@ def _find_status(project: Project, limits: Limits) -> ProfileStatus:
     return ProfileStatus(
         result=check_as(project, None, limits),
         active=found,
+        default=None if found else fallback(project),
         profiles=profile_names(project),
         other_switch=switched.places.project_settings if switched else None,
     )
@@ -86,6 +95,7 @@ def _as_json(status: ProfileStatus, env: Mapping[str, str]) -> str:
         "profile": result.profile,
         "via": status.active.via if status.active else None,
         "folder": status.active.folder if status.active else None,
+        "source": status.active.source if status.active else None,
         "hook": has_hook(env),
         "release": result.prediction.setup.launch.release,
         "budget": result.budget.tools,
@@ -113,9 +123,14 @@ def _as_text(status: ProfileStatus, env: Mapping[str, str], style: Style) -> str
 
 def _heading(status: ProfileStatus) -> list[str]:
     if status.active is None:
+        if status.default:
+            name = status.default.name
+            return [f"No profile is active; `mcpbudget use --default` goes back to {name}."]
         return ["No profile is active."]
-    name = status.active.name
+    name = f"{status.active.name}{Changes.stored(status.active.record)}"
     folder = Path(status.active.folder)
+    if status.active.source != "project":
+        return [f"Using {name}, {SOURCES[status.active.source]}."]
     if status.active.via == "launch":
         lines = [f"Using {name}, applied at each launch in {folder_name(folder)}."]
         if status.other_switch:

@@ -2,12 +2,14 @@
 
 import sys
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Exit, Option
 
+from mcpbudget.commands import launcher
 from mcpbudget.commands.console import can_ask, confirm, show, style, tell
 from mcpbudget.commands.hook import try_release
 from mcpbudget.commands.options import (
@@ -15,19 +17,25 @@ from mcpbudget.commands.options import (
     LimitOptions,
     ProbeFirst,
     Scope,
+    With,
+    Without,
     WriteConsent,
     complete_profile,
 )
 from mcpbudget.commands.prober import Prober
 from mcpbudget.commands.shell_init import has_hook, missing_hook
-from mcpbudget.commands.status import status
+from mcpbudget.commands.status import SOURCES, status
+from mcpbudget.core.errors import UserError
 from mcpbudget.core.programs import find_program
 from mcpbudget.core.source import display_path
 from mcpbudget.core.words import listing
-from mcpbudget.profiles.current import Via, named_profile
+from mcpbudget.profiles.choice import changes_meant, previous, with_changes
+from mcpbudget.profiles.current import Via, active, named_profile
+from mcpbudget.profiles.freshness import news
+from mcpbudget.profiles.selector import Changes
 from mcpbudget.profiles.store import Store
 from mcpbudget.profiles.use import Change, Chooser, UseOutcome
-from mcpbudget.project import probe_everything
+from mcpbudget.project import Project, probe_everything
 from mcpbudget.report import json, quoting, text
 from mcpbudget.report.style import Style, paragraphs, wrapped
 from mcpbudget.report.summary import amount, carried, folder_name, worth_saying
@@ -39,7 +47,12 @@ _TOOLS_NAMED_WITHOUT_PROFILE = 4
 
 def use(
     name: Annotated[
-        str | None, Argument(metavar="[NAME]", help="A profile.", autocompletion=complete_profile)
+        str | None,
+        Argument(
+            metavar="[NAME]",
+            help="A profile, or - for the previous one.",
+            autocompletion=complete_profile,
+        ),
     ] = None,
     *,
     via: Annotated[
@@ -50,7 +63,13 @@ def use(
             "A written profile stays written; otherwise the default is MCPBUDGET_VIA, or settings."
         ),
     ] = None,
-    off: Annotated[bool, Option("--off", help="End the profile, however it is applied.")] = False,
+    added: With = None,
+    removed: Without = None,
+    off: Annotated[bool, Option("--off", help="Have no profile, not even a default.")] = False,
+    default: Annotated[bool, Option("--default", help="Follow the default again.")] = False,
+    everywhere: Annotated[
+        bool, Option("--global", help="Set your default for every project.")
+    ] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Show the diff, and write nothing.")] = False,
     force: Annotated[bool, Option("--force", help="Switch even if over budget.")] = False,
     yes: Annotated[
@@ -65,27 +84,48 @@ def use(
 ) -> None:
     """Switch the project to a profile, or back.
 
-    On a terminal, `use` alone shows the current one.
+    In a chat, `!mcpbudget use` resumes it with the new tools. --with and --without are
+    remembered with the choice. On a terminal, `use` alone shows the current profile.
 
     \b
     Examples:
       mcpbudget use review
+      mcpbudget use --with github/create_issue
       mcpbudget use review --via launch
       mcpbudget use triage --dry-run
       mcpbudget use --off
     """
-    if not name and not off and sys.stdout.isatty() and not scope.isolated:
+    wishes = [bool(name or added or removed), off, default]
+    if not any(wishes) and sys.stdout.isatty() and not scope.isolated:
         status(format=format)
         return
-    if off == bool(name):
+    if sum(wishes) != 1:
         raise BadParameter("give a profile's NAME or --off; `mcpbudget profiles` lists them")
     if scope.isolated:
         raise BadParameter("a switch has to see every layer, so it cannot be --isolated")
+    if via == "settings" and (added or removed or everywhere):
+        raise BadParameter("--with, --without and --global change no settings; leave --via out")
     project = scope.project(writes=writes)
-    if name:
-        named_profile(project, name)  # a wrong name must not wait for a probe
-        try_release(project, find_program("gemini", project.env))
+    choice: Mapping[str, Any] = {"profile": name or ""}
+    if name == "-":
+        choice = previous(project)
+        default, force = not choice, force or bool(choice.get("force"))
+    elif not name and (added or removed):
+        choice = current_choice(project)
+        force = force or bool(choice.get("force"))
+    name = choice.get("profile")
+    changes = Changes.stored(choice)
+    # A wrong name must not wait for a probe, or cost the chat a restart.
+    profile = named_profile(project, name, is_global=everywhere) if name else None
     probe_everything(project, prober.when(probe))
+    if profile and (added or removed):
+        profile = with_changes(project, profile, changes)
+        meant = changes_meant(project, profile, added or [], removed or [], prober.if_allowed)
+        changes = changes.then(meant)
+    if not dry_run and launcher.takes_over(project, format):
+        return
+    if profile:
+        try_release(project, find_program("gemini", project.env))
     chooser = Chooser(
         project=project.reopened(),  # to be read once no other command is at work
         limits=limits,
@@ -94,14 +134,33 @@ def use(
         restores=None if force or dry_run else cache(_restores),
         force=force,
         dry_run=dry_run,
+        is_global=everywhere,
+        follows_default=default,
     )
-    outcome = chooser.use(name, via)
+    if launcher.is_at_work():
+        tried = replace(chooser, project=project.reopened(), dry_run=True).use(name, via, changes)
+        if not tried.objections:
+            launcher.require_yes(tried.after)
+    outcome = chooser.use(name, via, changes)
+    if outcome.profile and not dry_run and not outcome.objections:
+        news(project, outcome.profile, outcome.after)  # so that a launch tells what is new since
     if format == "json":
         show(_as_json(outcome, dry_run=dry_run))
     else:
         show(switch_report(outcome, project.env, style(), dry_run=dry_run))
     if outcome.objections:
         raise Exit(1)
+
+
+def current_choice(project: Project) -> Mapping[str, Any]:
+    """In a chat that `run NAME` started, it is that profile."""
+    found = active(project)
+    name = launcher.profile_of_chat(project) or (found and found.name)
+    if not name:
+        raise UserError("no profile is active", "give a NAME; `mcpbudget profiles` lists them")
+    if found and found.name == name:
+        return {**found.record, "is_global": found.source == "user"}
+    return {"profile": name}
 
 
 def _agrees(approvals: Sequence[str], *, yes: bool) -> bool:
@@ -149,12 +208,12 @@ def switch_report(
     if outcome.objections:
         return _refusal(outcome, style)
     if not outcome.is_needed and not outcome.profile:
-        return "No profile is active."
+        return style.wrap(_after_default(outcome) or "No profile is active.")
     hook_advice = ""
     if outcome.profile and outcome.via == "launch":
         hook_advice = wrapped(missing_hook(env), style)
     if not outcome.is_needed:
-        already = f"Already using {outcome.profile}: {amount(outcome.after)}."
+        already = f"Already using {outcome.profile}{outcome.changes}: {amount(outcome.after)}."
         return paragraphs(style.wrap(already), hook_advice)
     blocks = []
     if dry_run and outcome.change:
@@ -195,7 +254,9 @@ def _closing(outcome: UseOutcome, env: Mapping[str, str], *, dry_run: bool) -> l
         lines += _approval_lines(change.approvals)
     if dry_run:
         return [*lines, "Nothing was written."]
-    if not outcome.profile:
+    if _after_default(outcome):
+        lines.append(_after_default(outcome))
+    elif not outcome.profile:
         lines += _after_off(outcome)
     elif outcome.via == "launch":
         lines += _after_choice(outcome)
@@ -204,8 +265,21 @@ def _closing(outcome: UseOutcome, env: Mapping[str, str], *, dry_run: bool) -> l
     resume = "gemini --resume"
     if outcome.profile and outcome.via == "launch" and not has_hook(env):
         resume = "mcpbudget run -- --resume"
-    lines.append(f"If Gemini CLI is open, quit it; `{resume}` continues the chat.")
+    if not launcher.is_at_work():
+        lines.append(f"If Gemini CLI is open, quit it; `{resume}` continues the chat.")
     return lines
+
+
+def _after_default(outcome: UseOutcome) -> str:
+    here = outcome.remaining
+    if not outcome.is_global:
+        return f"Using {here.name}, {SOURCES[here.source]}." if here else ""
+    text = "`use --global` sets no default now."
+    if outcome.profile:
+        text = f"{outcome.profile}{outcome.changes} is your default for every project."
+    if here and (here.source != "user" or not outcome.profile):
+        text += f" Here, {here.name} holds: {SOURCES[here.source]}."
+    return text
 
 
 def _after_off(outcome: UseOutcome) -> list[str]:
@@ -215,7 +289,9 @@ def _after_off(outcome: UseOutcome) -> list[str]:
 
 
 def _after_choice(outcome: UseOutcome) -> list[str]:
-    lines = [f"Using {outcome.profile} at each launch in {folder_name(outcome.folder)}."]
+    lines = [
+        f"Using {outcome.profile}{outcome.changes} at each launch in {folder_name(outcome.folder)}."
+    ]
     if outcome.change:
         settings = _settings_name(outcome.change)
         lines.append(f"Removed the profile from {settings}, so an editor no longer has it.")

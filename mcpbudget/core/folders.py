@@ -7,6 +7,7 @@ import os
 import sys
 from collections.abc import Mapping
 
+CONFIG_NAME = "mcpbudget.toml"
 _WORLD_WRITABLE = 0o002
 _STICKY = 0o1000
 
@@ -32,6 +33,26 @@ def folders_upwards(start: str, home: str) -> list[str]:
 def is_repository(folder: str) -> bool:
     """In a worktree or a submodule, .git is a file."""
     return os.path.exists(os.path.join(folder, ".git"))
+
+
+def main_checkout(folder: str) -> str | None:
+    """The repository that a worktree belongs to. Its record must point back to the worktree."""
+    link = os.path.join(folder, ".git")
+    try:
+        record = _linked(link)
+        if os.path.samefile(_linked(os.path.join(record, "gitdir")), link):
+            return os.path.dirname(_linked(os.path.join(record, "commondir")))
+    except (OSError, ValueError):
+        pass
+    return None
+
+
+def _linked(path: str) -> str:
+    if not os.path.isfile(path):
+        raise FileNotFoundError(path)
+    with open(path, "rb") as file:
+        target = os.fsdecode(file.read(4096)).removeprefix("gitdir:").strip()
+    return os.path.realpath(os.path.join(os.path.dirname(path), target))
 
 
 def _is_shared(folder: str) -> bool:

@@ -5,12 +5,17 @@ import os
 import shutil
 import signal
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn, TypeVar
 
 from mcpbudget.core import streams
 from mcpbudget.core.signals import catching, numbers_of
+
+if TYPE_CHECKING:
+    from subprocess import Popen
+
+_Started = TypeVar("_Started")
 
 
 def find_program(name: str, env: Mapping[str, str]) -> str | None:
@@ -55,23 +60,31 @@ def spawnable(
 
 def hand_over(command: Sequence[str]) -> NoReturn:
     """The program gets our descriptors and signals, and its exit status is the one that counts."""
-    streams.drop_unwritable()
     if sys.platform == "win32":
-        import subprocess
-
         # Windows cannot replace a process. Keys such as Ctrl-C reach the child by themselves.
         with catching(lambda *_: None):
-            sys.exit(subprocess.call(spawnable(command), close_fds=False))
-
-    # Python ignores these signals, and sets this variable where there is no locale.
-    for number in numbers_of("SIGPIPE", "SIGXFSZ"):
+            sys.exit(start_beside(command).wait())
+    for number in numbers_of("SIGPIPE", "SIGXFSZ"):  # Python ignores these
         signal.signal(number, signal.SIG_DFL)
+    _start(command, lambda words: os.execv(words[0], words))
+
+
+def start_beside(command: Sequence[str]) -> "Popen[bytes]":
+    """As `hand_over`, but we go on."""
+    from subprocess import Popen
+
+    return _start(command, lambda words: Popen(spawnable(words), close_fds=False))
+
+
+def _start(command: Sequence[str], start: Callable[[list[str]], _Started]) -> _Started:
+    streams.drop_unwritable()
+    # Python sets this variable where there is no locale.
     is_locale_made_up = sys.flags.utf8_mode and "PYTHONUTF8" not in os.environ
     if is_locale_made_up and os.environ.get("LC_CTYPE") in ("C.UTF-8", "C.utf8", "UTF-8"):
         del os.environ["LC_CTYPE"]
     try:
-        os.execv(command[0], list(command))
+        return start(list(command))
     except OSError as error:
-        if error.errno != errno.ENOEXEC:
+        if error.errno != errno.ENOEXEC or sys.platform == "win32":
             raise
-    os.execv("/bin/sh", ["sh", *command])  # as a shell runs a script without a #! line
+    return start(["/bin/sh", *command])  # as a shell runs a script without a #! line

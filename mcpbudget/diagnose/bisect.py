@@ -15,7 +15,8 @@ from mcpbudget.gemini import MODELLED_RELEASE
 from mcpbudget.gemini.outcome import Prediction, ToolOutcome
 from mcpbudget.gemini.setup import Setup
 from mcpbudget.probe.target import Target
-from mcpbudget.profiles.current import active_profile, applied_at_launch, named_profile
+from mcpbudget.profiles.choice import active_profile
+from mcpbudget.profiles.current import applied_at_launch, named_profile
 from mcpbudget.profiles.plan import plan_launch, probed
 from mcpbudget.project import Probe, Project, probe_everything
 from mcpbudget.real import menus, session

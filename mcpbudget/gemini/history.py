@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -42,6 +43,18 @@ def chat_files(places: Places) -> list[Path]:
                 if path.suffix in (".json", ".jsonl") and path.is_file()
             ]
     return sorted(paths)
+
+
+def chat_that_shows(places: Places, text: str, since: float) -> str | None:
+    """The session of the chat in which `text` has been recorded since that time."""
+    for path in chat_files(places):
+        with suppress(OSError):
+            if path.parent.name == "chats" and path.stat().st_mtime >= since:
+                data = path.read_bytes()
+                sessions = re.findall(rb'(?m)^\{(?:"\$set":\{)?\s*"sessionId": ?"([\w-]+)"', data)
+                if sessions and text.encode() in data:
+                    return str(sessions[-1].decode())
+    return None
 
 
 def _project_slugs(places: Places, store: Path) -> set[str]:

@@ -145,6 +145,17 @@ def starts_chat(args: Sequence[str]) -> bool:
     return subcommand(args) is None
 
 
+def resuming(args: Sequence[str], session: str) -> list[str]:
+    """The same flags for a chat that goes on, without the prompt that opened it."""
+    kept = []
+    for name, values in _scan(args, _SWITCHES, _NEEDS_VALUE)[0].items():
+        if name not in ("prompt-interactive", "resume", "session-id", "session-file"):
+            for value in values:
+                is_bare = not value or (name in _SWITCHES and value == "true")
+                kept.append(f"--{name}" if is_bare else f"--{name}={value}")
+    return [*kept, "--resume", session]
+
+
 def _last(flags: Flags, flag: str) -> str | None:
     return flags.get(flag, [""])[-1] or None
 

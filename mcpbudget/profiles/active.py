@@ -1,4 +1,4 @@
-"""Which profile is active in a folder: the nearest that was chosen or written, going up.
+"""Which profile is active in a folder: the nearest that was chosen or written, or a default.
 
 A shell prompt runs this, so it imports as little as it can, and paths are strings.
 """
@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 
-from mcpbudget.core.folders import state_path
+from mcpbudget.core.folders import CONFIG_NAME, config_path, main_checkout, state_path
 from mcpbudget.gemini import keys
 
 TYPE_CHECKING = False  # importing it from typing would slow a shell prompt down
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from typing import Any, Literal
 
 CHOICE_VERSION = 2
+EVERYWHERE = ""  # in the place of a folder, for the user's default
 NAME_PATTERN = r"\w[\w.+-]{0,99}"  # of a profile; no shell expands any of these characters
 LEGACY_RECORD = ".mcpbudget/settings.state.json"  # beside the settings
 
@@ -27,10 +28,17 @@ Read = Callable[[str], bytes | None]
 class Active:
     """A profile that holds in a folder and below it, with the record of its choice or switch."""
 
-    def __init__(self, via: "Literal['launch', 'settings']", folder: str, record: "dict[str, Any]"):
+    def __init__(
+        self,
+        via: "Literal['launch', 'settings']",
+        folder: str,
+        record: "dict[str, Any]",
+        source: "Literal['project', 'repository', 'team', 'user']" = "project",
+    ):
         self.via = via
         self.folder = folder
         self.record = record
+        self.source = source
         self.name: str = record["profile"]
 
 
@@ -45,6 +53,11 @@ def find_active(
     folders: Sequence[str], env: Mapping[str, str], read: Read = read_file
 ) -> Active | None:
     """`folders` go upwards. Raises UserError if the record of a choice cannot be read."""
+    found = _nearest(folders, env, read) or inherited(folders, env, read)
+    return found if found and found.name else None  # no name: none was chosen, over a default
+
+
+def _nearest(folders: Sequence[str], env: Mapping[str, str], read: Read) -> Active | None:
     choices = choice_files(folders, env, read)
     for folder in folders:
         if folder in choices:
@@ -53,6 +66,46 @@ def find_active(
         if record:
             return Active("settings", folder, record)
     return None
+
+
+def inherited(folders: Sequence[str], env: Mapping[str, str], read: Read) -> Active | None:
+    """What holds without a choice. It is applied at launch, where it can only take tools away."""
+    top = folders[-1]
+    main = main_checkout(top)
+    found = main and _nearest([main + folder[len(top) :] for folder in folders], env, read)
+    if found:
+        return Active("launch", top, found.record, "repository")
+    found = team_default(folders, read)
+    if found:
+        return found
+    path = choice_file(EVERYWHERE, env)
+    record = _choice(path, read) if read(path) is not None else _default(config_path(env), read)
+    return Active("launch", top, record, "user") if record else None
+
+
+def team_default(folders: Sequence[str], read: Read) -> Active | None:
+    for folder in folders:
+        if read(os.path.join(folder, CONFIG_NAME)) is not None:
+            record = _default(folder, read)
+            return Active("launch", folder, record, "team") if record else None
+    return None
+
+
+def _default(folder: str, read: Read) -> "dict[str, Any] | None":
+    path = os.path.join(folder, CONFIG_NAME)
+    data = read(path) or b""
+    # A fault in a file that sets no default must not stop a launch. UTF-16 has the NULs.
+    if not re.search(rb"default\W*=", data.replace(b"\0", b"")):
+        return None
+
+    from pathlib import Path
+
+    from mcpbudget.core.files import source_of
+    from mcpbudget.syntax.toml import TomlFile
+
+    file = TomlFile(source_of(Path(path), data))
+    file.validate("config")
+    return {"profile": file.values["default"]} if "default" in file.values else None
 
 
 def choice_file(folder: str, env: Mapping[str, str]) -> str:
@@ -130,7 +183,7 @@ def _choice(path: str, read: Read) -> "dict[str, Any]":
         record = dict(json.loads(read(path) or b""))
     name = record.get("profile")
     is_known = record.get("version") in range(1, CHOICE_VERSION + 1)
-    if is_known and isinstance(name, str) and re.fullmatch(NAME_PATTERN, name):
+    if is_known and isinstance(name, str) and re.fullmatch(f"{NAME_PATTERN}|", name):
         return record
 
     from pathlib import Path

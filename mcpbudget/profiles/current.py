@@ -6,18 +6,23 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from mcpbudget.config import PROFILES_FOLDER
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.files import Files
-from mcpbudget.core.source import display_place, whole_file
-from mcpbudget.core.storage import digest, state_folder
+from mcpbudget.core.storage import config_folder, digest, state_folder
 from mcpbudget.gemini.outcome import Prediction
 from mcpbudget.gemini.setup import Setup
-from mcpbudget.profiles.active import Active, Read, find_active, written_record
+from mcpbudget.profiles.active import (
+    Active,
+    Read,
+    find_active,
+    inherited,
+    team_default,
+    written_record,
+)
 from mcpbudget.profiles.records import MAX_STATE_BYTES
 from mcpbudget.profiles.store import Snapshot, Store, Switch
 from mcpbudget.project import Probe, Project, open_project
-from mcpbudget.rules.finding import Finding
-from mcpbudget.rules.profiles import DRIFT
 
 if TYPE_CHECKING:
     from mcpbudget.profiles.load import Profile
@@ -27,16 +32,23 @@ Via = Literal["settings", "launch"]
 _LOCK_SECONDS = 120
 
 
-def named_profile(project: Project, name: str) -> "Profile":
+def profile_folders(project: Project, *, is_global: bool = False) -> tuple[Path, ...]:
+    """A cloned folder has no say in what the user's default is."""
+    if is_global:
+        return (config_folder(project.env) / PROFILES_FOLDER,)
+    return project.config.profile_folders
+
+
+def named_profile(project: Project, name: str, *, is_global: bool = False) -> "Profile":
     from mcpbudget.profiles.load import load_profile
 
-    return load_profile(project.files, project.config.profile_folders, name)
+    return load_profile(project.files, profile_folders(project, is_global=is_global), name)
 
 
-def profile_names(project: Project) -> list[str]:
+def profile_names(project: Project, *, is_global: bool = False) -> list[str]:
     from mcpbudget.profiles.load import profile_paths
 
-    return list(profile_paths(project.files, project.config.profile_folders))
+    return list(profile_paths(project.files, profile_folders(project, is_global=is_global)))
 
 
 def active(project: Project) -> Active | None:
@@ -44,15 +56,27 @@ def active(project: Project) -> Active | None:
     if not project.has_own_settings:
         return None
     if project.places.isolated:
-        switch = active_switch(project)
-        return Active("settings", str(project.folder), switch._asdict()) if switch else None
-    folders = [str(folder) for folder in project.folders]
-    return find_active(folders, project.env, _reader(project))
+        return committed(project)
+    return find_active([*map(str, project.folders)], project.env, _reader(project))
 
 
-def applied_at_launch(project: Project) -> Active | None:
+def committed(project: Project) -> Active | None:
+    """The profile that the project's files give, whatever the user has chosen."""
+    switch = active_switch(project)
+    if switch:
+        return Active("settings", str(project.folder), switch._asdict())
+    return team_default([*map(str, project.folders)], _reader(project))
+
+
+def fallback(project: Project) -> Active | None:
+    """The profile that would hold if the project had no choice."""
+    found = inherited([*map(str, project.folders)], project.env, _reader(project))
+    return found if found and found.name else None
+
+
+def applied_at_launch(project: Project, *, for_commit: bool = False) -> Active | None:
     """The active profile, unless the settings that Gemini CLI reads here hold it already."""
-    found = active(project)
+    found = committed(project) if for_commit and project.has_own_settings else active(project)
     if found and found.via == "settings" and found.folder == str(project.folder):
         return None
     return found
@@ -63,39 +87,6 @@ def readable_active(project: Project) -> Active | None:
     with suppress(UserError):
         return active(project)
     return None
-
-
-def active_profile(project: Project, found: Active) -> "tuple[Profile, list[Finding]]":
-    """Its file, or else the version that was last applied, and what to say about that."""
-    name = found.name
-    if name in profile_names(project):
-        profile = named_profile(project, name)
-        if found.via == "launch" or profile.digest == found.record["digest"]:
-            return profile, []
-        message = f"profile {name} was edited after it was applied"
-        fix = f"run `mcpbudget use {name}`"
-        return profile, [Finding(message, fix, whole_file(profile.path), rule=DRIFT)]
-    fix = "choose another with `mcpbudget use NAME`, or none with `mcpbudget use --off`"
-    message = f"the file of profile {name} is not here"
-    return last_applied(project, found, UserError(message, fix))
-
-
-def last_applied(
-    project: Project, found: Active, cause: UserError
-) -> "tuple[Profile, list[Finding]]":
-    from mcpbudget.profiles.load import recorded_profile, tables_of
-
-    values = found.record.get("applied")
-    if found.via == "settings":
-        values = {key: found.record.get(key) for key in ("budget", "max_tokens")}
-        values["servers"] = tables_of(found.record["tools"])
-    if not isinstance(values, dict):
-        raise cause
-    path = project.config.profile_folders[0] / f"{found.name}.toml"
-    message = f"{cause.message}, so the version that was last applied holds"
-    if cause.location:
-        message = f"{display_place(cause.location)}: {message}"
-    return recorded_profile(path, values), [Finding(message, cause.fix, cause.location, rule=DRIFT)]
 
 
 def default_via(project: Project) -> Via:

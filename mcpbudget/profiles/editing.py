@@ -1,5 +1,6 @@
 """`edit`: adds tools to a TOML profile and drops them, and applies it again if it is active."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,16 +15,18 @@ from mcpbudget.core.storage import config_folder, write_atomically, write_new
 from mcpbudget.gates import require_writable_profile
 from mcpbudget.gemini.outcome import Prediction
 from mcpbudget.profiles.active import Active
+from mcpbudget.profiles.choice import keep_choice_current
 from mcpbudget.profiles.current import (
     active,
     default_via,
     named_profile,
     one_at_a_time,
     own_setup,
+    profile_folders,
     project_at,
 )
 from mcpbudget.profiles.judging import check_plan
-from mcpbudget.profiles.launch import keep_choice_current, plan_active
+from mcpbudget.profiles.launch import plan_active
 from mcpbudget.profiles.load import Profile, check_name, parse_toml_profile, profile_paths
 from mcpbudget.profiles.plan import Plan, plan
 from mcpbudget.profiles.selector import Changes, ToolId, changed_tables, kept_tools
@@ -58,14 +61,18 @@ class Edited:
     result: Result
 
 
-def open_profile(project: Project, name: str, probe: Probe | None, *, may_create: bool) -> Opened:
+def open_profile(
+    project: Project, name: str, probe: Probe | None, *, may_create: bool, is_global: bool = False
+) -> Opened:
     check_name(name)
-    folders = project.config.profile_folders
+    folders = profile_folders(project, is_global=is_global)
     path = profile_paths(project.files, folders).get(name)
     if path is None and may_create:
         data = render_profile({"version": 1}, {}).encode()
-        return open_text(project, folders[0] / f"{name}.toml", data, None, probe, is_global=False)
-    path = path or named_profile(project, name).path
+        return open_text(
+            project, folders[0] / f"{name}.toml", data, None, probe, is_global=is_global
+        )
+    path = path or named_profile(project, name, is_global=is_global).path
     if path.suffix != ".toml":
         message = f"{name} is a JSON profile, which defines servers and cannot be edited here"
         fix = "change it in a text editor, or give another name to make a TOML profile"
@@ -87,11 +94,19 @@ def is_hidden(project: Project, opened: Opened) -> bool:
     return opened.is_global and profile_paths(project.files, folders).get(path.stem, path) != path
 
 
-def save(project: Project, opened: Opened, changes: Changes, limits: Limits) -> Edited:
+def save(
+    project: Project,
+    opened: Opened,
+    changes: Changes,
+    limits: Limits,
+    admit: Callable[[Prediction], None] | None = None,
+) -> Edited:
     """Refuses an edit that adds a new problem."""
     data, profile = _rewritten(project, opened, changes)
     planned = _plan(project, profile)
     _require_no_new_mismatch(_plan(project, opened.profile), planned)
+    if admit:
+        admit(planned.prediction)
     is_written = data != opened.on_disk
     if is_written:
         require_writable(project, opened)
@@ -116,7 +131,8 @@ def active_with(project: Project, path: Path) -> Active | None:
     with suppress(UserError):
         found = None if project.places.isolated else active(project)
         if found:
-            profile = named_profile(project_at(project, Path(found.folder)), found.name)
+            holder = project_at(project, Path(found.folder))
+            profile = named_profile(holder, found.name, is_global=found.source == "user")
             if path in (profile.path, *(parent.source.path for parent in profile.parents)):
                 return found
     return None

@@ -1,9 +1,9 @@
 """What SERVER, SERVER/TOOL or TOOL stands for in a flag, and how that changes a profile."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from mcpbudget.core.errors import Refusal, UserError
 from mcpbudget.core.tool_names import ToolNames
@@ -41,6 +41,34 @@ class Changes:
         names = [*self.added_servers, *self.dropped_servers]
         names += [tool.server for tool in (*self.added_tools, *self.dropped_tools)]
         return list(dict.fromkeys(names))
+
+    def then(self, later: "Changes") -> "Changes":
+        """Both, where the later ones have the last word."""
+        servers = {*later.added_servers, *later.dropped_servers}
+        tools = {*later.added_tools, *later.dropped_tools}
+        tools.update(t for t in (*self.added_tools, *self.dropped_tools) if t.server in servers)
+        return Changes(
+            **{
+                key: [item for item in items if item not in servers | tools] + getattr(later, key)
+                for key, items in vars(self).items()
+            }
+        )
+
+    @classmethod
+    def stored(cls, record: Mapping[str, Any]) -> "Changes":
+        values = record.get("changes", {})
+        return cls(
+            added_servers=values.get("added_servers", []),
+            dropped_servers=values.get("dropped_servers", []),
+            added_tools=[ToolId(*pair) for pair in values.get("added_tools", [])],
+            dropped_tools=[ToolId(*pair) for pair in values.get("dropped_tools", [])],
+        )
+
+    def __str__(self) -> str:
+        """What follows a profile's name."""
+        added = listing(map(str, (*self.added_servers, *self.added_tools)), 6)
+        dropped = listing(map(str, (*self.dropped_servers, *self.dropped_tools)), 6)
+        return (added and f" with {added}") + (dropped and f" without {dropped}")
 
 
 def obstacle(server: ServerOutcome, tool: ToolOutcome) -> str | None:

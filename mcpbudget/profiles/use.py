@@ -5,6 +5,7 @@ from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from mcpbudget.core.errors import Refusal, UserError
 from mcpbudget.core.files import Files
@@ -12,22 +13,27 @@ from mcpbudget.core.git import NoAnswerError, is_tracked
 from mcpbudget.core.source import decode, encode
 from mcpbudget.gates import require_writable_settings
 from mcpbudget.gemini.outcome import Prediction
+from mcpbudget.profiles.active import EVERYWHERE, Active, choice_file
+from mcpbudget.profiles.choice import as_applied, choices_in, note_previous, remember, with_changes
 from mcpbudget.profiles.current import (
     Via,
     active,
     default_via,
+    fallback,
     named_profile,
     one_at_a_time,
     project_at,
     readable_active,
     settings_store,
     switched_project,
+    unswitched,
 )
 from mcpbudget.profiles.judging import check_plan, objections
-from mcpbudget.profiles.launch import choices_in, plan_active, remember
+from mcpbudget.profiles.launch import plan_active
 from mcpbudget.profiles.load import Profile
 from mcpbudget.profiles.plan import Plan, plan, plan_switch, probed
 from mcpbudget.profiles.records import without_marks
+from mcpbudget.profiles.selector import Changes
 from mcpbudget.profiles.separation import believed_backup, foreign_switch, lost_text
 from mcpbudget.profiles.store import Snapshot, Store, Switch
 from mcpbudget.profiles.undo import Own, own_settings
@@ -195,6 +201,9 @@ class UseOutcome:
     result: Result | None = None
     objections: tuple[Finding, ...] = ()
     change: Change | None = None  # of a settings file
+    changes: str = ""  # the user's own, in words
+    is_global: bool = False
+    remaining: Active | None = None  # what holds here, after a change of or to a default
     dropped_choice: bool = False
     is_tracked: bool = False  # git tracks the settings file that was changed
     parent_project: Path | None = None  # set if the settings file is a new one in its subfolder
@@ -209,20 +218,31 @@ class Chooser:
     restores: Callable[[Path], bool] | None = None
     force: bool = False
     dry_run: bool = False
+    is_global: bool = False  # it is about the user's default
+    follows_default: bool = False  # ending the profile lets a default hold again
 
-    def use(self, name: str | None, via: Via | None = None) -> UseOutcome:
+    def use(
+        self, name: str | None, via: Via | None = None, changes: Changes | None = None
+    ) -> UseOutcome:
         """No name ends the profile. Without `via`, a written one is replaced where it is."""
         project = self.project
         with nullcontext() if self.dry_run else one_at_a_time(project):
-            if name is None:
-                return self._off()
-            profile = named_profile(project, name)
             found = readable_active(project)
-            if via is None and found and found.via == "settings":
-                project = project_at(project, Path(found.folder))
-            if (via or default_via(self.project)) == "launch":
-                return self._via_launch(profile)
-            return self.via_settings(project, profile)
+            if self.is_global:
+                return self._everywhere(name, changes or Changes())
+            if not name:
+                outcome = self._off()
+            elif (changes and changes.servers) or (via or default_via(project)) == "launch":
+                outcome = self._via_launch(named_profile(project, name), changes or Changes())
+            elif via is None and found and found.via == "settings":
+                holder = project_at(project, Path(found.folder))
+                outcome = self.via_settings(holder, named_profile(project, name))
+            else:
+                outcome = self.via_settings(project, named_profile(project, name))
+            is_another = not found or found.via == "launch" or found.name != name
+            if outcome.is_needed and is_another and not self.dry_run and not outcome.objections:
+                note_previous(project, found)
+            return outcome
 
     def via_settings(self, project: Project, profile: Profile) -> UseOutcome:
         name = profile.name
@@ -250,49 +270,82 @@ class Chooser:
             )
         return self._without_choices(outcome)
 
-    def _via_launch(self, profile: Profile) -> UseOutcome:
+    def _via_launch(self, profile: Profile, changes: Changes) -> UseOutcome:
         project = self.project
         switched = switched_project(project)
-        before = _chosen_prediction(project) or project.predict()
-        before.setup.require_trust()
-        planned = plan(project, profile, "launch", self.probe)
-        result = check_plan(project, planned, self.limits)
+        project.setup.require_trust()
+        outcome, choice = self._launch_choice(profile, changes)
         found = readable_active(project)
-        choice = ("launch", str(project.root), profile.name, self.force)
         is_chosen = (
-            found and (found.via, found.folder, found.name, found.record.get("force")) == choice
+            found
+            and (found.via, found.source, found.folder) == ("launch", "project", str(project.root))
+            and (found.name, found.record.get("force")) == (profile.name, self.force)
+            and Changes.stored(found.record) == changes
         )
-        outcome = UseOutcome(
-            profile=profile.name,
-            via="launch",
-            before=before,
-            after=planned.prediction,
-            is_needed=switched is not None or not is_chosen,
-            folder=project.root,
-            result=result,
-            objections=objections(planned, result, force=self.force),
-        )
+        outcome = replace(outcome, is_needed=switched is not None or not is_chosen)
         if outcome.objections:
             return outcome
         if not self.dry_run:
-            remember(project, project.root, planned.match, force=self.force)
+            remember(project, str(project.root), choice)
         if switched:
             return replace(outcome, change=self._switch(switched, None))
         return outcome
 
+    def _launch_choice(
+        self, profile: Profile, changes: Changes
+    ) -> tuple[UseOutcome, dict[str, Any]]:
+        project = self.project
+        before = _chosen_prediction(project) or project.predict()
+        planned = plan(project, with_changes(project, profile, changes), "launch", self.probe)
+        result = check_plan(project, planned, self.limits)
+        choice = {
+            "profile": profile.name,
+            "force": self.force,
+            "applied": as_applied(planned.match),
+        }
+        if changes.servers:
+            choice["changes"] = vars(changes)
+        outcome = UseOutcome(
+            profile=profile.name,
+            changes=str(changes),
+            via="launch",
+            before=before,
+            after=planned.prediction,
+            is_needed=True,
+            folder=project.root,
+            result=result,
+            objections=objections(planned, result, force=self.force, may_narrow=self.is_global),
+        )
+        return outcome, choice
+
+    def _everywhere(self, name: str | None, changes: Changes) -> UseOutcome:
+        project = self.project
+        path = Path(choice_file(EVERYWHERE, project.env))
+        if name:
+            profile = named_profile(project, name, is_global=True)
+            outcome, choice = self._launch_choice(profile, changes)
+        else:
+            outcome = replace(self._unchanged(), via="launch", is_needed=path.exists())
+        if not self.dry_run and not outcome.objections:
+            if name:
+                remember(project, EVERYWHERE, choice)
+            else:
+                path.unlink(missing_ok=True)
+        return replace(outcome, is_global=True, remaining=readable_active(project))
+
+    def _unchanged(self) -> UseOutcome:
+        now = self.project.predict()
+        before = _chosen_prediction(self.project) or now
+        folder = self.project.folder
+        return UseOutcome(
+            profile=None, via=None, before=before, after=now, is_needed=False, folder=folder
+        )
+
     def _off(self) -> UseOutcome:
         project = self.project
-        now = project.predict()
-        outcome = UseOutcome(
-            profile=None,
-            via=None,
-            before=_chosen_prediction(project) or now,
-            after=now,
-            is_needed=False,
-            folder=project.folder,
-        )
+        was_active = readable_active(project) is not None
         # This comes first, so that settings which cannot be given back do not keep the choice.
-        outcome = self._without_choices(outcome)
+        outcome = self._without_choices(self._unchanged())
         switched = switched_project(project) or project
         if _has_writable_settings(switched):
             change = self._switch(switched, None)
@@ -300,7 +353,16 @@ class Chooser:
                 outcome = replace(outcome, via="settings", is_needed=True, change=change)
             if switched is project:
                 outcome = replace(outcome, after=change.after)
-        return outcome
+        with suppress(UserError):  # a default that cannot be read has to be ended too
+            default = fallback(project)
+            if default is None:
+                return outcome
+            if self.follows_default:
+                after = plan_active(unswitched(project), default).prediction
+                return replace(outcome, after=after, remaining=default)
+        if not self.dry_run and not self.follows_default:
+            remember(project, str(project.root), {"profile": ""})
+        return replace(outcome, via=outcome.via or "launch", is_needed=was_active)
 
     def _switch(self, project: Project, profile: Profile | None) -> Change:
         switcher = Switcher(project, profile, self.limits, self.force, self.consent, self.restores)

@@ -53,6 +53,15 @@ class FakeApi(ThreadingMixIn, TCPServer):
             "NO_BROWSER": "true",
         }
 
+    def hear(self, request: dict[str, Any]) -> list[dict[str, Any]]:
+        """Gives the declarations of a chat request."""
+        groups = request.get("tools") or []
+        declarations = [tool for group in groups for tool in group.get("functionDeclarations", [])]
+        if not self.heard.is_set():
+            self.declarations = declarations
+            self.heard.set()
+        return declarations
+
     def handle_error(self, request: Any, client_address: Any) -> None:
         """Prints nothing: a client that is killed in the middle of a request is expected."""
 
@@ -66,10 +75,7 @@ class _Handler(BaseHTTPRequestHandler):
         if "streamGenerateContent" not in self.path:
             self._refuse()
             return
-        declarations = _declarations_in(json.loads(body))
-        if not self.server.heard.is_set():
-            self.server.declarations = declarations
-            self.server.heard.set()
+        declarations = self.server.hear(json.loads(body))
         if self.server.objection:
             refusal = self.server.objection(declarations)
             if refusal:
@@ -100,10 +106,3 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, format: str, *args: Any) -> None:
         """Keeps the request log out of the user's terminal."""
-
-
-def _declarations_in(request: dict[str, Any]) -> list[dict[str, Any]]:
-    declarations = []
-    for group in request.get("tools") or []:
-        declarations.extend(group.get("functionDeclarations", []))
-    return declarations

@@ -89,7 +89,11 @@ def _budget_fix(context: Context, *, has_unused_tools: bool) -> str:
         return _FIX_WITHOUT_PROFILES[context.subject.kind]
     if context.fitting_profile:
         name, tool_count = context.fitting_profile
-        return f"run `mcpbudget use {name}`, which fits with {count(tool_count, 'tool')}"
+        fits = f"which fits with {count(tool_count, 'tool')}"
+        default = f'set default = "{name}" in mcpbudget.toml'
+        if context.prediction.setup.places.isolated:  # where no choice counts
+            return f"{default}, {fits}"
+        return f"run `mcpbudget use {name}`, {fits}; for everyone, {default}"
     if context.profile:
         return f"remove tools from the profile {context.profile}, or raise its budget"
     if has_unused_tools:

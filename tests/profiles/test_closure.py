@@ -31,9 +31,9 @@ from workspace import USER
 from mcpbudget.core.errors import Refusal
 from mcpbudget.gemini.launch import Launch
 from mcpbudget.gemini.names import sent_name
+from mcpbudget.profiles.choice import changes_meant, with_changes
 from mcpbudget.profiles.closure import closed_policy
 from mcpbudget.profiles.drift import own_rules
-from mcpbudget.profiles.launch import adjusted
 from mcpbudget.profiles.plan import plan_launch
 from mcpbudget.profiles.proof import changed_decisions, leaks
 from mcpbudget.rules.profiles import OUTRANKED
@@ -242,7 +242,8 @@ def plan_adjusted(added, removed):
     case = small_case({"repo": [GET], "chat": None})
     case.files[USER]["mcpServers"]["idle"]["excludeTools"] = [DROP]
     with project_of(case) as (project, profile):
-        return plan_launch(project, adjusted(project, profile, added, removed, probe=None))
+        changes = changes_meant(project, profile, added, removed, probe=None)
+        return plan_launch(project, with_changes(project, profile, changes))
 
 
 @pytest.mark.parametrize(
