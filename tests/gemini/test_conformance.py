@@ -19,6 +19,8 @@ from mcpbudget.project import Limits, open_project
 from mcpbudget.report import json as json_report
 
 RECORDINGS = read_recordings()
+# They were recorded on Linux, and their outcome depends on the separator of paths.
+ABOUT_SLASHES = {"extension-oddities", "extension-source-read-as-path"}
 
 
 def marked_names():
@@ -64,6 +66,8 @@ def report_with_processes(case, space):
 def test_prediction_agrees_with_the_recording(name):
     case = case_named(name)
     expected = RECORDINGS[name]
+    if os.sep != "/" and name in ABOUT_SLASHES:
+        pytest.skip("needs / as the separator of paths")
     if (
         os.name == "posix"
         and not IS_ROOT
