@@ -32,6 +32,7 @@ class Config(NamedTuple):
     budget: int = DEFAULT_BUDGET
     max_tokens: int | None = None
     severities: Mapping[str, str] = {}  # by rule id
+    server_names: Mapping[str, str] = {}  # the user's own, by the names that profiles use
 
 
 def read_config(
@@ -39,11 +40,8 @@ def read_config(
 ) -> Config:
     """Reads the nearest file, or else the user's. `folders` go from the project's root upwards."""
     path = _nearest_file(files, folders)
-    values: dict[str, Any] = {}
-    if path:
-        values = _read(files, path, rule_ids)
-    elif user_folder:
-        values = _read(files, user_folder / CONFIG_NAME, rule_ids)
+    own = _read(files, user_folder / CONFIG_NAME, rule_ids) if user_folder else {}
+    values = _read(files, path, rule_ids) if path else own
     if path and "profiles_dir" in values:
         profile_folders = [_resolve(path.parent, values["profiles_dir"])]
     else:
@@ -56,6 +54,7 @@ def read_config(
         budget=int(values.get("budget", DEFAULT_BUDGET)),
         max_tokens=values.get("max_tokens"),
         severities=values.get("rules", {}),
+        server_names=own.get("servers", {}),
     )
 
 

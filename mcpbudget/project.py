@@ -124,6 +124,13 @@ class Project:
         from_root = self.folders[self.folders.index(self.root) :]
         return read_config(self.files, from_root, user_folder, RULES)
 
+    @property
+    def server_names(self) -> dict[str, str]:
+        """The user's names for servers, where the name that profiles use is not configured."""
+        names = self.config.server_names
+        here = {server.name for server in self.setup.servers} if names else set()
+        return {name: own for name, own in names.items() if own in here and name not in here}
+
     @cached_property
     def lock(self) -> Mapping[str, Locked]:
         if self._original and self.lock_path not in self.files.overlay:

@@ -116,7 +116,7 @@ def check_all_profiles(
     folders = ProfileFolders(project.files, project.config.profile_folders)
     for name in folders.paths():
         try:
-            profile = folders.load(name)
+            profile = folders.load(name).with_server_names(project.server_names)
             if probe or in_full:
                 result = check_profile(project, profile, limits, probe)
             else:
@@ -147,7 +147,7 @@ def summarize_profiles(project: Project, limits: Limits) -> list[ProfileSummary]
     for name in folders.paths():
         summary = ProfileSummary(name=name, is_active=found is not None and name == found.name)
         try:
-            profile = folders.load(name)
+            profile = folders.load(name).with_server_names(project.server_names)
             result = counter.result(profile)
         except UserError as error:
             summaries.append(replace(summary, error=error))
@@ -168,7 +168,8 @@ def with_ways_to_fit(project: Project, context: Context) -> Context:
     folders = ProfileFolders(project.files, project.config.profile_folders)
     for name in list(folders.paths())[:_PROFILES_TRIED]:
         with suppress(UserError):  # `profiles` reports one that cannot be read
-            result = counter.result(folders.load(name))
+            profile = folders.load(name).with_server_names(project.server_names)
+            result = counter.result(profile)
             if result.ok and context.budget.holds(result.prediction):
                 sizes[name] = len(result.prediction.loaded)
     if not sizes:

@@ -21,8 +21,9 @@ from mcpbudget.core.tool_names import ToolNames
 from mcpbudget.core.words import listing
 from mcpbudget.gemini.history import Usage
 from mcpbudget.gemini.outcome import ServerOutcome, ToolOutcome
+from mcpbudget.profiles.current import unswitched
 from mcpbudget.profiles.selection import is_glob
-from mcpbudget.project import Limits, Probe, Project
+from mcpbudget.project import Limits, Probe, Project, probe_everything
 from mcpbudget.report import json, text
 from mcpbudget.report import tools as table
 from mcpbudget.report.style import Style, paragraphs, wrapped
@@ -105,6 +106,9 @@ class FoundTools:
 def _find_tools(
     project: Project, pattern: str, profile: str | None, limits: Limits, probe: Probe | None
 ) -> FoundTools:
+    # The tool may well be on a server that the profile leaves out.
+    if probe:
+        probe_everything(unswitched(project), probe)
     result = check_as(project, profile, limits, probe)
     glob = pattern if is_glob(pattern) else f"*{pattern}*"
     by_server = []

@@ -30,7 +30,8 @@ _LOCK_SECONDS = 120
 def named_profile(project: Project, name: str) -> "Profile":
     from mcpbudget.profiles.load import load_profile
 
-    return load_profile(project.files, project.config.profile_folders, name)
+    profile = load_profile(project.files, project.config.profile_folders, name)
+    return profile.with_server_names(project.server_names)
 
 
 def profile_names(project: Project) -> list[str]:

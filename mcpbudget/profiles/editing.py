@@ -150,7 +150,8 @@ def open_text(
 
 def _parse(project: Project, path: Path, data: bytes) -> Profile:
     source = source_of(path, data)
-    return parse_toml_profile(project.files, project.config.profile_folders, source)
+    profile = parse_toml_profile(project.files, project.config.profile_folders, source)
+    return profile.with_server_names(project.server_names)
 
 
 def _rewritten(project: Project, opened: Opened, changes: Changes) -> tuple[bytes, Profile]:
@@ -166,7 +167,7 @@ def _rewritten(project: Project, opened: Opened, changes: Changes) -> tuple[byte
         if table == old.servers.get(server):
             continue
         try:
-            text = with_table(text, server, table)
+            text = with_table(text, old.written_name(server), table)
         except (TOMLKitError, ValueError) as error:
             raise failure from error
     if text == source.text and tables == old.servers:
@@ -176,7 +177,8 @@ def _rewritten(project: Project, opened: Opened, changes: Changes) -> tuple[byte
         new = _parse(project, old.path, data)
     except UserError as error:
         raise failure from error
-    if new != replace(old, file=new.file, parents=new.parents, servers=tables):
+    expected = replace(old, file=new.file, parents=new.parents, written_names=new.written_names)
+    if new != replace(expected, servers=tables):
         raise failure
     return data, new
 

@@ -9,13 +9,13 @@ from mcpbudget.rules.budget import BUDGET_RULES, LIMIT_RULES
 from mcpbudget.rules.catalogs import PROBE_FAILED, UNKNOWN_TOOL_COUNT
 from mcpbudget.rules.finding import Finding, Result, Subject
 from mcpbudget.rules.names import NAME_COLLISION
-from mcpbudget.rules.profiles import MISMATCH
+from mcpbudget.rules.profiles import MISMATCH, MISSING
 from mcpbudget.rules.secrets import Unexpander
 from mcpbudget.rules.startup import INVALID_SETTINGS
 from mcpbudget.syntax.jsonc import Document
 
 # What a stale profile or a silent server causes. The profile holds all the same, with less.
-STALE_RULES = (MISMATCH, UNKNOWN_TOOL_COUNT.id, PROBE_FAILED.id)
+STALE_RULES = (MISMATCH, MISSING, UNKNOWN_TOOL_COUNT.id, PROBE_FAILED.id)
 
 
 def check_plan(
@@ -29,12 +29,16 @@ def check_plan(
     )
     given = [*given, *plan.match.faults, *plan.match.notes]
     context = project.context(plan.prediction, limits, given, subject, profile)
-    return project.judge(context._replace(profile=profile.name, chosen=plan.match.chosen), limits)
+    match = plan.match
+    context = context._replace(profile=profile.name, chosen=match.chosen, absent=match.absent)
+    return project.judge(context, limits)
 
 
 def _location_on_disk(finding: Finding, plan: Plan, project: Project) -> Location | None:
     """Moves a place in the planned settings to a file that a person can open."""
     location = finding.location
+    if location is None and finding.rule in BUDGET_RULES:
+        return plan.profile.locate_budget()
     planned = plan.prediction.setup.settings.layer("project")
     if not location or not planned or location.source is not planned.document.source:
         return location

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -53,6 +53,7 @@ class Profile:
     budget: int | None = None
     max_tokens: int | None = None
     servers: dict[str, Selection] = field(default_factory=dict)
+    written_names: dict[str, str] = field(default_factory=dict)  # where `servers` has the user's
 
     @property
     def path(self) -> Path:
@@ -69,6 +70,20 @@ class Profile:
         limits = {"budget": self.budget, "max_tokens": self.max_tokens}
         return {**_set_values(limits), "servers": tables}
 
+    def with_server_names(self, names: Mapping[str, str]) -> "Profile":
+        """With the user's names for its servers. A table under the user's name stays as it is."""
+        written = {
+            names[name]: name
+            for name in self.servers
+            if name in names and names[name] not in self.servers
+        }
+        own = {name: own_name for own_name, name in written.items()}
+        servers = {own.get(name, name): table for name, table in self.servers.items()}
+        return replace(self, servers=servers, written_names=written)
+
+    def written_name(self, server: str) -> str:
+        return self.written_names.get(server, server)
+
     def keeping(self, tools: Mapping[str, list[str] | None]) -> "Profile":
         """A TOML profile like this one that names just these tools."""
         return recorded_profile(self.path, {**self.values, "servers": tables_of(tools)})
@@ -79,7 +94,9 @@ class Profile:
         if isinstance(self.file, jsonc.Document):
             return digest(encode(self.file.source.text))
         contents = [{**file.values, "description": ""} for file in (self.file, *self.parents)]
-        if self.parents:
+        if self.written_names:
+            contents.append(self.written_names)
+        if len(contents) > 1:
             return digest(contents)
         return digest(contents[0])
 
@@ -87,6 +104,7 @@ class Profile:
         """The place of a server in the profile, of one of its keys, or of an item in that key."""
         if isinstance(self.file, jsonc.Document):
             return self.file.locate((keys.SERVERS, server))
+        server = self.written_name(server)
         pointer: Pointer = ("servers", server)
         if key:
             pointer = (*pointer, key)

@@ -1,20 +1,22 @@
 """Which tools a TOML profile asks for."""
 
+import re
 import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from mcpbudget.config import CONFIG_NAME
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.files import Files, same_file
 from mcpbudget.core.folders import folders_upwards
 from mcpbudget.core.secrets import is_masked_name
 from mcpbudget.core.source import Location, display_path
-from mcpbudget.core.storage import home_folder
+from mcpbudget.core.storage import config_folder, home_folder
 from mcpbudget.core.tool_names import ToolNames
 from mcpbudget.core.values import as_object
-from mcpbudget.core.words import close_matches, did_you_mean, listing
+from mcpbudget.core.words import close_matches, count, listing
 from mcpbudget.gemini import keys
 from mcpbudget.gemini.outcome import Prediction, ServerOutcome
 from mcpbudget.gemini.servers import Filters
@@ -24,8 +26,9 @@ from mcpbudget.gemini.variables import Expanded
 from mcpbudget.profiles.closure import Chosen
 from mcpbudget.profiles.load import Profile, Selection
 from mcpbudget.rules.catalogs import UNKNOWN_TOOL_COUNT
-from mcpbudget.rules.finding import Finding
-from mcpbudget.rules.profiles import IN_PARENT_FOLDER, MISMATCH
+from mcpbudget.rules.finding import Finding, Severity
+from mcpbudget.rules.profiles import IN_PARENT_FOLDER, MISMATCH, MISSING
+from mcpbudget.syntax.toml import toml_key, toml_value
 
 _MOST_SUGGESTIONS = 20  # each one compares a name with every server
 
@@ -39,6 +42,7 @@ class Match:
     mismatches: list[Finding] = field(default_factory=list)  # it would not hold
     gaps: list[Finding] = field(default_factory=list)  # it holds, with less than it asks for
     notes: list[Finding] = field(default_factory=list)
+    absent: dict[str, int | None] = field(default_factory=dict)  # as in `Context`
 
     @property
     def faults(self) -> list[Finding]:
@@ -110,15 +114,18 @@ def _report_missing_servers(match: Match, names: list[str], base: Prediction) ->
     """Only a server that is neither optional nor in a folder above is a mistake."""
     above = servers_only_above(base.setup)
     known = [*base.by_name, *above]
-    unknown = []
+    others = [name for name in known if name not in match.profile.servers]
     for number, name in enumerate(names):
         if name in above:
             continue
-        if not match.profile.servers[name].optional:
-            unknown.append(name)
-        elif number < _MOST_SUGGESTIONS:
-            _note_likely_typo(match, name, known)
-    _report_unknown_servers(match, unknown, base, known)
+        is_optional = match.profile.servers[name].optional
+        twin = None
+        if number < _MOST_SUGGESTIONS:
+            twin = _twin(name, others if is_optional else known)
+        if not is_optional:
+            _report_unknown_server(match, name, twin, base, known)
+        elif match.profile.servers[name].include != []:
+            _note_missing_server(match, name, twin, base)
     note_servers_above(match, names, above)
 
 
@@ -139,34 +146,70 @@ def note_servers_above(match: Match, names: Iterable[str], above: dict[str, Path
         match.notes.append(note)
 
 
-def _note_likely_typo(match: Match, name: str, known: list[str]) -> None:
-    """An optional server may be absent, so a slip in its name would go unnoticed."""
-    matches = close_matches(name, [other for other in known if other not in match.profile.servers])
-    if matches:
-        note = Finding(
-            message=f'there is no server "{name}", so the profile goes without it',
-            fix=f'did you mean "{matches[0]}"?',
-            location=match.profile.locate(name),
-            rule=MISMATCH,
-            severity="note",
-        )
-        match.notes.append(note)
+def _note_missing_server(match: Match, name: str, twin: str | None, base: Prediction) -> None:
+    """In CI a user's server is always missing, so there the names that the profile lists count."""
+    message = f"{name} is not configured here, so the profile goes without it"
+    fix = "add the server with `gemini mcp add`, if you need its tools"
+    severity: Severity | None = None
+    if base.setup.places.isolated:
+        tools = match.absent[name] = _listed_tools(match.profile.servers[name])
+        if tools is None:
+            message = f"{name} is not in the project, so its tools are not checked"
+            fix = "list whole names in include, so that they can be counted"
+        else:
+            message = f"{name} is not in the project, so it counts as {count(tools, 'listed tool')}"
+            fix = "check those names where the server is configured"
+            severity = "note"
+    if twin:
+        message += f" ({twin} may be the same server)"
+        fix = _twin_advice(name, twin, base)
+    place = match.profile.locate(name)
+    match.notes.append(Finding(message, fix, place, severity=severity, rule=MISSING))
 
 
-def _report_unknown_servers(
-    match: Match, names: list[str], base: Prediction, known: list[str]
+def _listed_tools(selection: Selection) -> int | None:
+    """The most tools that a table can keep. None if only a catalog can tell."""
+    if selection.include is None or any(map(is_glob, selection.include)):
+        return None
+    names = set(selection.include)
+    return len(names.difference(_matching_any(selection.exclude, selection.include)))
+
+
+def _twin(name: str, others: list[str]) -> str | None:
+    """The server that is likely the same one under another name."""
+    bare = {_bare_name(other): other for other in others}
+    matches = close_matches(name, others)
+    return bare.get(_bare_name(name)) or next(iter(matches), None)
+
+
+def _bare_name(name: str) -> str:
+    return re.sub(r"mcp|server|[\W_]", "", name.lower()) or name
+
+
+def _twin_advice(name: str, twin: str, base: Prediction) -> str:
+    """A project's server has one name for everyone, so only the user's own needs mapping."""
+    question = f'did you mean "{twin}"?'
+    server = base.by_name.get(twin)
+    if server is None or server.configured.origin == "project":
+        return question
+    path = display_path(config_folder(base.setup.env) / CONFIG_NAME)
+    return f"{question} Then put `{toml_key(name)} = {toml_value(twin)}` under [servers] in {path}"
+
+
+def _report_unknown_server(
+    match: Match, name: str, twin: str | None, base: Prediction, known: list[str]
 ) -> None:
     where = ""
-    others = f"; the servers are {listing(known, 9)}" if known else ""
+    drop = shlex.join(["edit", match.profile.name, "--drop", name])
+    fix = f"add it, or run `mcpbudget {drop}`"
+    if known:
+        fix += f"; the servers are {listing(known, 9)}"
     if base.setup.places.isolated:
         where = " in the project"
-        others += "; if it is one of your own, add optional = true"
-    for number, name in enumerate(names):
-        drop = shlex.join(["edit", match.profile.name, "--drop", name])
-        fix = f"add it, or run `mcpbudget {drop}`{others}"
-        if number < _MOST_SUGGESTIONS:
-            fix = did_you_mean(name, known, fix)
-        match.add_gap(f'there is no server "{name}"{where}', fix, match.profile.locate(name))
+        fix += "; if it is one of your own, add optional = true"
+    if twin:
+        fix = _twin_advice(name, twin, base)
+    match.add_gap(f'there is no server "{name}"{where}', fix, match.profile.locate(name))
 
 
 def _choose_tools(match: Match, server: ServerOutcome, selection: Selection) -> list[str]:

@@ -80,6 +80,14 @@ def kept_tools(profile: Profile, base: Prediction) -> list[ToolId]:
     ]
 
 
+def gone_tools(profile: Profile, base: Prediction) -> list[ToolId]:
+    """The tools that the profile names in full, and that their server no longer offers."""
+    known = {server.name for server in base.having("loaded") if server.has_whole_catalog}
+    offered = {ToolId(tool.server, tool.name) for tool in base.tools}
+    written = dict.fromkeys(_written_tools(profile))
+    return [tool for tool in written if tool.server in known and tool not in offered]
+
+
 def changed_tables(
     profile: Profile, base: Prediction, changes: Changes, optional: Collection[str]
 ) -> dict[str, Selection]:
@@ -167,7 +175,8 @@ class TableEditor:
         return server is not None and server.status == "loaded"
 
     def _is_inherited(self) -> bool:
-        return any(self.server in file.values.get("servers", {}) for file in self.profile.parents)
+        name = self.profile.written_name(self.server)
+        return any(name in file.values.get("servers", {}) for file in self.profile.parents)
 
 
 def _by_name(table: Selection, wanted: list[str]) -> Selection:

@@ -38,14 +38,17 @@ def _tools_cell(server: ServerOutcome) -> str:
     return f"{len(server.loaded)} of {len(server.tools)}"
 
 
-def amount(prediction: Prediction, budget: int | None = None) -> str:
-    """How much is sent, such as `at least 27 tools (budget 40), ~21,100 tokens`."""
+def amount(prediction: Prediction, budget: int | None = None, absent: int = 0) -> str:
+    """How much is sent, such as `at least 27 tools (budget 40), ~21,100 tokens`.
+
+    `absent` tools are known only by their names in a profile.
+    """
     unknown = prediction.having("unknown")
-    bounded = prediction.having("bounded")
+    bounded = bool(absent or prediction.having("bounded"))
     if unknown and not prediction.loaded and budget is None:
         return "an unknown number of tools"
 
-    tools = count(len(prediction.loaded), "tool")
+    tools = count(len(prediction.loaded) + absent, "tool")
     if budget is not None:
         tools += f" (budget {budget:,})"
     if bounded and unknown:
@@ -67,6 +70,9 @@ def verdict(result: Result) -> str:
     sentence = _what_is_sent(result)
     if result.partial:
         sentence += ", and the tools of its extensions"
+    unchecked = [name for name, tools in result.absent.items() if tools is None]
+    if unchecked:
+        sentence += f"; not checked: {listing(unchecked)}"
     if result.step:
         sentence = f"In {result.step}: {sentence}"
     if result.profile:
@@ -78,7 +84,9 @@ def _what_is_sent(result: Result) -> str:
     prediction = result.prediction
     if not prediction.setup.starts:
         return "nothing is counted until this is fixed"
-    sent = f"{amount(prediction, result.budget.tools)}, plus {len(prediction.builtins)} built-in"
+    absent = sum(tools or 0 for tools in result.absent.values())
+    sent = amount(prediction, result.budget.tools, absent)
+    sent += f", plus {len(prediction.builtins)} built-in"
     if prediction.setup.discovers_tools:
         sent += " and an unknown number from tools.discoveryCommand"
     if prediction.instruction_tokens:

@@ -67,6 +67,7 @@ RULES = {
         values.LITERAL_SECRET,
         profiles.PROFILE_MISMATCH,
         profiles.SERVER_IN_PARENT_FOLDER,
+        profiles.MISSING_SERVER,
         profiles.PROFILE_DRIFT,
         profiles.SWITCHED_SETTINGS,
         profiles.OUTRANKED_APPROVAL,
@@ -114,6 +115,7 @@ def apply_rules(context: Context, severities: Mapping[str, str], *, strict: bool
         findings=tuple(findings),
         profile=context.profile,
         strict=strict,
+        absent=context.absent,
     )
 
 

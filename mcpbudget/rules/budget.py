@@ -19,12 +19,13 @@ _FIX_WITHOUT_PROFILES = {
 
 
 def _over_budget(context: Context) -> Iterator[Finding]:
-    total = len(context.prediction.loaded)
+    absent = sum(tools or 0 for tools in context.absent.values())
+    total = len(context.prediction.loaded) + absent
     budget = context.budget.tools
     if total <= budget:
         return
     amount = count(total, "tool")
-    if context.prediction.having("bounded"):
+    if absent or context.prediction.having("bounded"):
         amount = f"up to {amount}"
     yield _budget_finding(context, f"{amount}, {total - budget:,} over the budget of {budget:,}")
 
@@ -52,8 +53,9 @@ def _over_api_limit(context: Context) -> Iterator[Finding]:
 def _budget_finding(context: Context, message: str) -> Finding:
     """A finding that shows where the excess comes from, and how to get within the budget."""
     servers = [server for server in context.prediction.heaviest_first() if server.loaded]
-    weights = ", ".join(_describe_weight(server) for server in servers[:3])
-    details = [f"heaviest: {weights}"]
+    weights = [_describe_weight(server) for server in servers[:3]]
+    weights += [f"{name} ({count(size, 'tool')})" for name, size in context.absent.items() if size]
+    details = [f"heaviest: {', '.join(weights)}"]
 
     unused = _never_called(context)
     if unused:
@@ -63,7 +65,7 @@ def _budget_finding(context: Context, message: str) -> Finding:
     return Finding(
         message=message,
         fix=_budget_fix(context, has_unused_tools=bool(unused)),
-        location=servers[0].configured.location,
+        location=servers[0].configured.location if servers else None,
         details=tuple(details),
     )
 

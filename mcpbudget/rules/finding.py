@@ -83,6 +83,8 @@ class Context(NamedTuple):
     chosen: Mapping[str, list[str] | None] | None = None  # the profile's tools, by server
     called: frozenset[str] | None = None  # the full names of the tools used in the project's chats
     fitting_profile: tuple[str, int] | None = None  # a profile within budget, and its tool count
+    # A profile's servers that an isolated check lacks, each with its number of tools if known.
+    absent: Mapping[str, int | None] = {}
 
     @property
     def setup(self) -> Setup:
@@ -131,6 +133,7 @@ class Result(NamedTuple):
     step: str | None = None  # the step of a workflow that this is about
     steps: tuple["Result", ...] = ()  # the steps that were checked with it
     partial: bool = False  # the step has servers that the prediction lacks
+    absent: Mapping[str, int | None] = {}  # as in `Context`
 
     @property
     def parts(self) -> tuple["Result", ...]:
@@ -144,7 +147,8 @@ class Result(NamedTuple):
         for setup in (part.prediction.setup for part in self.parts):
             if setup.discovers_tools or not has(setup.launch.release, "everything else"):
                 return False
-        return self.prediction.exact and self.prediction.setup.starts and not self.partial
+        is_whole = not (self.partial or self.absent)
+        return self.prediction.exact and self.prediction.setup.starts and is_whole
 
     @property
     def ok(self) -> bool:

@@ -5,6 +5,7 @@ from mcpbudget.rules.finding import Rule
 MISMATCH = "profile-mismatch"
 DRIFT = "profile-drift"
 IN_PARENT_FOLDER = "server-in-parent-folder"
+MISSING = "missing-server"
 SWITCHED = "switched-settings"
 OUTRANKED = "outranked-approval"
 
@@ -26,6 +27,17 @@ SERVER_IN_PARENT_FOLDER = Rule(
     explanation=(
         "Gemini CLI reads project settings only in the folder where it starts. The profile "
         "applies to its other servers. To get this one, start Gemini CLI in the parent folder."
+    ),
+)
+MISSING_SERVER = Rule(
+    id=MISSING,
+    severity="warning",
+    summary="A profile's optional server is not configured",
+    explanation=(
+        "The profile applies to its other servers. If you have the server under another name, map "
+        'it in the [servers] table of your own mcpbudget.toml: `atlassian = "mcp-atlassian"`. With '
+        "--isolated, the tools that the profile names in full count towards the budget, and this "
+        "is a note. A glob or a whole server cannot be counted, and stays a warning."
     ),
 )
 PROFILE_DRIFT = Rule(

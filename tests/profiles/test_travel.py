@@ -91,7 +91,7 @@ def test_an_optional_server_may_be_absent_or_off(box):
     tables = [f"[servers.{name}]\noptional = true\n" for name in ("here", "off", "absent")]
     box.profile("p", "".join(tables))
     done = box.check("--profile", "p", status=0)
-    assert (done.loaded, done.rules) == (["mcp_here_t"], [])
+    assert (done.loaded, done.rules) == (["mcp_here_t"], ["missing-server"])
 
 
 def load(box, name):

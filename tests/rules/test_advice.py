@@ -647,6 +647,17 @@ ADVICE = {
         args=("--profile=p",),
         before=(go_to("src"),),
     ),
+    "server under another name": Advice(
+        "missing-server",
+        {
+            USER: {"mcpServers": {"mcp-wiki": server("read")}},
+            PROFILE: "[servers.wiki]\noptional = true",
+            "~/.config/mcpbudget/mcpbudget.toml": "[servers]\n",
+        },
+        '`wiki = "mcp-wiki"` under [servers]',
+        [edit("\n", '\nwiki = "mcp-wiki"', "~/.config/mcpbudget/mcpbudget.toml")],
+        args=("--profile=p",),
+    ),
     "edited profile": Advice(
         "profile-drift",
         {**project(REPO), **READ_PROFILE, **PUSH_DENIED},

@@ -223,6 +223,7 @@ def lay_out(box, files):
 
 def test_every_rule_has_a_case():
     tested_separately = {
+        "missing-server",
         "old-catalog",
         "other-release",
         "outranked-approval",
