@@ -6,11 +6,13 @@ from collections.abc import Mapping
 from textual.content import Content
 
 from mcpbudget.core.source import display_place
+from mcpbudget.core.tool_names import ToolNames
 from mcpbudget.core.words import about, count, listing
 from mcpbudget.gemini.history import Usage
 from mcpbudget.gemini.outcome import ToolOutcome
 from mcpbudget.lint.similarity import similar_pairs
 from mcpbudget.lint.subject import LintedTool
+from mcpbudget.picker.shortening import shortened
 from mcpbudget.picker.ticks import Outline, Row, Ticks
 from mcpbudget.profiles.selector import ToolId
 from mcpbudget.report.style import harmless
@@ -23,6 +25,8 @@ COLUMN_TITLES = Content("risk (? = guess)  tokens ")
 
 _BAR_CELLS = 16
 _LONGEST_TEXT = 300
+_SERVER_INDENT = 6
+_TOOL_INDENT = 8
 _RISK_WIDTH = 16
 _CALLS_WIDTH = 11
 _TOKENS_WIDTH = 9
@@ -86,41 +90,67 @@ class Labels:
         self._ticks = ticks
         self._outline = outline
         self._facts = facts
+        self._shortened: dict[tuple[int, bool], dict[str, str]] = {}
 
     def line(self, row: Row, width: int) -> Content:
+        """The name comes first, and the columns get the room that it leaves."""
         if isinstance(row, ToolId):
-            left = self._tool_name(row)
-            right = self._tool_columns(row)
+            left = self._tool_name(row, width - _TOOL_INDENT)
+            choices = self._tool_columns(row)
         else:
-            left = self._server_name(row)
-            right = self._server_columns(row)
-        room = max(1, width - right.cell_length - 1)
-        return Content.assemble(left.truncate(room, ellipsis=True, pad=True), " ", right)
+            left = self._server_name(row, width - _SERVER_INDENT)
+            choices = self._server_columns(row)
+        fitting = (right for right in choices if left.cell_length + right.cell_length < width)
+        right = next(fitting, Content())
+        room = max(1, width - right.cell_length)
+        return Content.assemble(left.truncate(room, ellipsis=True, pad=True), right)
 
-    def _tool_name(self, tool: ToolId) -> Content:
+    def _name(self, row: Row, room: int) -> str:
+        name = self._full_name(row)
+        if Content(name).cell_length <= room:
+            return name
+        key = (room, bool(self._outline.query))
+        if key not in self._shortened:
+            rows: list[Row] = [*self._ticks.by_server, *self._ticks.tools, *self._ticks.gone]
+            self._shortened[key] = shortened({self._full_name(other) for other in rows}, room)
+        return self._shortened[key][name]
+
+    def _full_name(self, row: Row) -> str:
+        if isinstance(row, ToolId) and not self._outline.query:
+            return harmless(row.name)
+        return harmless(str(row))
+
+    def _tool_name(self, tool: ToolId, room: int) -> Content:
         box = "[ ]"
         style = ""
         if tool in self._ticks.ticked:
             box = "[x]"
             style = "bold"
-        elif self._ticks.obstacle(tool):
+        elif self._ticks.obstacle(tool) and tool not in self._ticks.gone:
             box = " - "
             style = "dim"
-        server = Content()
-        if self._outline.query:
-            server = plain(f"{tool.server}/", "dim")
-        return Content.assemble("    ", (box, style), " ", server, plain(tool.name, style))
-
-    def _tool_columns(self, tool: ToolId) -> Content:
-        risk = self._facts.risk(tool)
-        outcome = self._ticks.tools[tool]
+        name = self._name(tool, room)
+        server = harmless(f"{tool.server}/")
+        if not (self._outline.query and name.startswith(server)):
+            server = ""
         return Content.assemble(
-            self._calls(self._facts.calls(tool)),
-            (mark(risk).ljust(_RISK_WIDTH), RISK_STYLES[risk.level]),
-            _tokens(outcome.tokens),
+            "    ", (box, style), " ", (server, "dim"), (name.removeprefix(server), style)
         )
 
-    def _server_name(self, server: str) -> Content:
+    def _tool_columns(self, tool: ToolId) -> list[Content]:
+        """From the widest to the narrowest."""
+        if tool in self._ticks.gone:
+            texts = ("no longer exists".ljust(_RISK_WIDTH + _TOKENS_WIDTH), "gone ")
+            return [Content.styled(text, "bold ansi_red") for text in texts]
+        risk = self._facts.risk(tool)
+        style = RISK_STYLES[risk.level]
+        columns = Content.assemble(
+            (mark(risk).ljust(_RISK_WIDTH), style), _tokens(self._ticks.tools[tool].tokens)
+        )
+        calls = self._calls(self._facts.calls(tool))
+        return [Content.assemble(calls, columns), columns, Content.styled(f"{mark(risk)} ", style)]
+
+    def _server_name(self, server: str, room: int) -> Content:
         tools = self._ticks.by_server[server]
         ticked = self._ticks.ticked_of(server)
         arrow = " "
@@ -131,18 +161,19 @@ class Labels:
             box = "[x]"
         elif ticked:
             box = "[~]"
-        return Content.assemble(f"{arrow} {box} ", plain(server, "bold"))
+        return Content.assemble(f"{arrow} {box} ", (self._name(server, room), "bold"))
 
-    def _server_columns(self, server: str) -> Content:
-        tools = self._ticks.by_server[server]
+    def _server_columns(self, server: str) -> list[Content]:
+        tools = self._ticks.offered_by(server)
         if not tools:
-            return Content.styled(self._why_no_tools(server).ljust(_RISK_WIDTH + _TOKENS_WIDTH))
-        ticked = self._ticks.ticked_of(server)
-        return Content.assemble(
-            self._calls(sum(self._facts.calls(tool) for tool in tools)),
-            f"{len(ticked)} of {len(tools)} ticked".ljust(_RISK_WIDTH),
-            _tokens(sum(self._ticks.tools[tool].tokens for tool in ticked)),
-        )
+            reason = self._why_no_tools(server)
+            return [Content(reason.ljust(_RISK_WIDTH + _TOKENS_WIDTH)), Content(f"{reason} ")]
+        ticked = [tool for tool in tools if tool in self._ticks.ticked]
+        share = f"{len(ticked)} of {len(tools)} ticked"
+        tokens = _tokens(sum(self._ticks.tools[tool].tokens for tool in ticked))
+        columns = Content.assemble(share.ljust(_RISK_WIDTH), tokens)
+        calls = self._calls(sum(self._facts.calls(tool) for tool in tools))
+        return [Content.assemble(calls, columns), columns, Content(f"{share} ")]
 
     def _why_no_tools(self, server: str) -> str:
         outcome = self._ticks.base.by_name.get(server)
@@ -163,7 +194,7 @@ class Labels:
 
 def budget_bar(ticks: Ticks, budget: Budget) -> Content:
     """The bar follows the tools or the tokens, whichever is nearer to its limit."""
-    tools = len(ticks.ticked)
+    tools = len(ticks.ticked - ticks.gone)
     tokens = ticks.tokens
     share = _share(tools, budget.tools)
     text = f"{count(tools, 'tool')} (budget {budget.tools:,}), {about(tokens)} tokens"
@@ -191,11 +222,21 @@ def _tokens(tokens: int) -> Content:
 
 
 def details(row: Row, ticks: Ticks, facts: Facts) -> Content:
-    if isinstance(row, ToolId):
-        lines = _about_tool(row, ticks, facts)
-    else:
+    if isinstance(row, str):
         lines = _about_server(row, ticks)
+    elif row in ticks.gone:
+        lines = _about_gone_tool(row, ticks)
+    else:
+        lines = _about_tool(row, ticks, facts)
     return Content("\n").join(lines)
+
+
+def _about_gone_tool(tool: ToolId, ticks: Ticks) -> list[Content]:
+    lines = [plain(f"{tool.server} no longer has this tool. Untick it to take it out.", "bold")]
+    meant = ToolNames(other.name for other in ticks.offered_by(tool.server)).meant_by(tool.name)
+    if meant:
+        lines.append(plain(f"It may now be {' or '.join(meant[:3])}.", "ansi_cyan"))
+    return lines
 
 
 def _about_tool(tool: ToolId, ticks: Ticks, facts: Facts) -> list[Content]:
@@ -263,7 +304,7 @@ def _about_server(name: str, ticks: Ticks) -> list[Content]:
         return [Content("The profile names this server, but it is not configured here.")]
     if server.configured.off:
         return [plain(f"This server is off: {server.configured.off.text}.")]
-    tools = ticks.by_server[name]
+    tools = ticks.offered_by(name)
     lines = []
     if server.knowledge.failure:
         lines.append(plain(f"At the last probe, this server {server.knowledge.failure.cause}."))

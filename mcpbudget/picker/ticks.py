@@ -8,7 +8,7 @@ from mcpbudget.gemini.outcome import Prediction, ToolOutcome
 from mcpbudget.profiles import narrowing
 from mcpbudget.profiles.editing import Edited, Opened
 from mcpbudget.profiles.load import Profile
-from mcpbudget.profiles.selector import Changes, ToolId, kept_tools, obstacle
+from mcpbudget.profiles.selector import Changes, ToolId, gone_tools, kept_tools, obstacle
 from mcpbudget.rules.finding import Budget
 from mcpbudget.tools.search import ToolSearch
 
@@ -30,18 +30,22 @@ class Ticks:
                 listed = {ToolId(server.name, tool.name): tool for tool in server.tools}
             self.tools.update(listed)
             self.by_server[server.name] = list(listed)
+        gone = gone_tools(profile, base)
+        self.gone = set(gone)  # these have a row and a tick, but are not among `tools`
+        for tool in reversed(gone):
+            self.by_server[tool.server].insert(0, tool)
         self._whole_at_first = set()
         for name, selection in profile.servers.items():
             if not self.by_server.setdefault(name, []) and selection.include != []:
                 self._whole_at_first.add(name)
-        self._ticked_at_first = self.tools.keys() & kept_tools(profile, base)
+        self._ticked_at_first = (self.tools.keys() & kept_tools(profile, base)) | self.gone
         self.ticked = set(self._ticked_at_first)
         self.whole = set(self._whole_at_first)
         self._cleared: set[str] = set()
 
     @property
     def tokens(self) -> int:
-        return sum(self.tools[tool].tokens for tool in self.ticked)
+        return sum(self.tools[tool].tokens for tool in self.ticked - self.gone)
 
     @property
     def uncounted(self) -> list[str]:
@@ -55,7 +59,12 @@ class Ticks:
     def ticked_of(self, server: str) -> list[ToolId]:
         return [tool for tool in self.by_server[server] if tool in self.ticked]
 
+    def offered_by(self, server: str) -> list[ToolId]:
+        return [tool for tool in self.by_server[server] if tool not in self.gone]
+
     def obstacle(self, tool: ToolId) -> str | None:
+        if tool in self.gone:
+            return "it no longer exists"
         return obstacle(self.base.by_name[tool.server], self.tools[tool])
 
     def toggle_tool(self, tool: ToolId) -> bool:
@@ -136,13 +145,15 @@ class Outline:
         self.unfolded: set[str] = set()
         if len(ticks.tools) <= _FEW_TOOLS or len(ticks.by_server) == 1:
             self.unfolded = set(ticks.by_server)
+        self.unfolded.update(tool.server for tool in ticks.gone)
         # The profile's servers come first, and stay there while ticks change.
         self._servers = sorted(ticks.by_server, key=lambda server: not self._is_ticked(server))
 
     def rows(self) -> list[Row]:
         if self.query:
             found = [self._ids[tool] for tool in self._search.find(self.query)]
-            return [*self._shown(found)]
+            gone = [tool for tool in self._ticks.gone if self.query.lower() in str(tool).lower()]
+            return [*self._shown([*found, *sorted(gone)])]
         rows: list[Row] = []
         for server in self._servers:
             if self.only_ticked and not self._is_ticked(server):

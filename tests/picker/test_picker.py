@@ -15,6 +15,7 @@ from textual import events
 from mcpbudget.gemini.catalog import Catalog, tool_from
 from mcpbudget.gemini.history import Usage
 from mcpbudget.picker.app import Picker
+from mcpbudget.picker.shortening import shortened
 from mcpbudget.picker.ticks import PickerInput
 from mcpbudget.profiles import editing
 from mcpbudget.project import Limits, open_project
@@ -277,3 +278,42 @@ def test_a_warm_check_imports_nothing_that_edits(box):
     assert "mcpbudget.report.style" in done.err
     for module in ("textual", "tomlkit", "mcpbudget.picker", "editing", "profiles.selector"):
         assert module not in done.err
+
+
+@pytest.mark.parametrize("columns", [80, 120])
+@pytest.mark.parametrize("server", ["github", "company-internal-observability"])
+def test_names_get_the_room_first(box, columns, server):
+    names = [f"get_pull_request_{end}" for end in ("files", "status", "comments")]
+    catalogs = {server: [tool(name, "Get it.") for name in names]}
+    picker = picker_on(box, None, catalogs, usage=Usage(Counter({"mcp_other": 1})))
+    (screen,) = drive(picker, "p u l l", size=(columns, 30))
+    for name in names:
+        assert f"[ ] {server}/{name} " in screen
+
+
+@pytest.mark.parametrize(
+    "pattern", ["{0}{1}{1}", "{1}{0}{1}", "{1}{1}{0}", "{1}{0}{1}{0}{1}", "{2}{0}{2}"]
+)
+def test_names_that_are_too_long_still_differ(pattern):
+    names = [pattern.format(part, "word_" * 12, "語" * 40) for part in ("a", "b", "ab")]
+    short = shortened(names, 60)
+    assert len(set(short.values())) == len(names)
+    assert all(len(name) + name.count("語") <= 60 for name in short.values())
+
+
+@pytest.mark.parametrize(
+    ("keys", "left"),
+    [
+        ("down space", ["read_file"]),
+        ("down space space", ["read_file", "remove_branch"]),
+        ("r e m o v e _ b down end enter", ["read_file"]),
+        ("space space down down space", ["read_file"]),
+    ],
+    ids=["untick", "tick again", "search", "clear the server"],
+)
+def test_a_tool_that_is_gone_can_be_unticked(box, keys, left):
+    picker = picker_on(box, '[servers.repo]\ninclude = ["read_file", "remove_branch"]\n')
+    shown, *_ = drive(picker, "down", "up", keys, "ctrl+s")
+    for text in ("[x] remove_branch", "no longer exists", "1 tool (", "may now be delete_branch"):
+        assert text in shown
+    assert tables(box)["repo"]["include"] == left
