@@ -1,18 +1,20 @@
 """`check --fix`: tries the fixes in memory, and keeps those that do only what they say."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from mcpbudget.checks.renamed_tools import Successors, renames_in_profile, with_renames
 from mcpbudget.checks.soundness import UnsoundFixError, autofix_of, renames_in, require_sound
-from mcpbudget.config import CONFIG_NAME
+from mcpbudget.config import CONFIG_NAME, PROFILES_FOLDER
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.files import Files, source_of
 from mcpbudget.core.source import Source, display_path, encode
-from mcpbudget.core.storage import write_atomically
+from mcpbudget.core.storage import config_folder, write_atomically
 from mcpbudget.gates import require_writable_profile, require_writable_settings
 from mcpbudget.probe.lock import render_lock
-from mcpbudget.profiles.current import active_switch, settings_store
+from mcpbudget.profiles.current import active_switch, settings_store, unswitched
 from mcpbudget.profiles.load import profile_paths
 from mcpbudget.profiles.store import ChangedMeanwhileError, Snapshot
 from mcpbudget.profiles.undo import own_settings
@@ -35,6 +37,7 @@ class Fixes:
     old: dict[Path, bytes] = field(default_factory=dict)
     new: dict[Path, bytes] = field(default_factory=dict)
     applied: list[Autofix] = field(default_factory=list)
+    in_profiles: list[str] = field(default_factory=list)  # the summaries of renamed tools
     skipped: dict[str, str] = field(default_factory=dict)  # each summary, with the reason
 
 
@@ -45,8 +48,10 @@ def fix(project: Project, limits: Limits, *, unsafe: bool, is_named: bool) -> Fi
     fixes = find_fixes(project, limits, unsafe=unsafe)
     if fixes.applied:
         require_writable_settings(project)
-        for path in fixes.new.keys() - {project.places.project_settings}:
+    for path in fixes.new.keys() - {project.places.project_settings}:
+        if path.parent != _personal_profiles(project):
             require_writable_profile(project, path)
+    if fixes.applied or fixes.in_profiles:
         _write(fixes, project)
     return fixes
 
@@ -57,11 +62,55 @@ def find_fixes(project: Project, limits: Limits, *, unsafe: bool) -> Fixes:
         data = project.files.read(settings)
     except UserError:
         return Fixes()  # the check reports it
-    if data is None:
-        return Fixes()
-    search = _Search(project, limits, data, unsafe=unsafe)
-    search.run()
-    return search.fixes
+    fixes = Fixes()
+    if data is not None:
+        search = _Search(project, limits, data, unsafe=unsafe)
+        search.run()
+        fixes = search.fixes
+    if unsafe and project.has_own_settings:
+        _rename_tools(project.changed(fixes.new), fixes)
+    return fixes
+
+
+def _rename_tools(project: Project, fixes: Fixes) -> None:
+    """A profile that other folders use too follows only the servers that they have too."""
+    servers = {
+        server.name: Successors(server)
+        for server in unswitched(project).predict().having("loaded")
+        if server.has_whole_catalog
+    }
+    servers |= {name: servers[own] for name, own in project.server_names.items() if own in servers}
+    personal = {name: server for name, server in servers.items() if server.is_personal}
+    own_folders = _own_profile_folders(project)
+    folders = project.config.profile_folders
+    for folder in folders:
+        if folder not in (folders[0], _personal_profiles(project)):
+            continue
+        for path in profile_paths(project.files, [folder]).values():
+            source = project.files.source(path) if path.suffix == ".toml" else None
+            if source:
+                _rename_in(project, source, servers if folder in own_folders else personal, fixes)
+
+
+def _rename_in(
+    project: Project, source: Source, servers: dict[str, Successors], fixes: Fixes
+) -> None:
+    renames = list(renames_in_profile(source, servers))
+    if not renames:
+        return
+    summaries = [rename.summary(source.path) for rename in renames]
+    try:
+        new = with_renames(source, renames)
+    except UserError as error:
+        fixes.skipped.update(dict.fromkeys(summaries, error.message))
+        return
+    fixes.old.setdefault(source.path, project.files.read(source.path) or b"")
+    fixes.new[source.path] = new
+    fixes.in_profiles += summaries
+
+
+def _personal_profiles(project: Project) -> Path:
+    return config_folder(project.env) / PROFILES_FOLDER
 
 
 class _Search:
@@ -170,11 +219,12 @@ def _edit(editor: Editor, batch: list[Finding]) -> list[Finding]:
 def _write(fixes: Fixes, project: Project) -> None:
     store = settings_store(project)
     settings = store.settings
-    with store.locked():
+    with store.locked() if fixes.applied else nullcontext():
         for path, data in fixes.old.items():
             if Files().read(path) != data:
                 raise ChangedMeanwhileError(path)
-        store.edit(Snapshot(fixes.old[settings], active_switch(project)), fixes.new[settings])
+        if fixes.applied:
+            store.edit(Snapshot(fixes.old[settings], active_switch(project)), fixes.new[settings])
     for path, data in fixes.new.items():
         if path != settings:
             write_atomically(path, data)

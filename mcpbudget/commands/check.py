@@ -103,7 +103,7 @@ def _preview_fixes(project: Project, limits: LimitOptions, *, unsafe: bool) -> N
 
     fixes = fixing.find_fixes(project, limits, unsafe=unsafe)
     show(*_diffs(fixes, style()), lines(_sentences(fixes, preview=True)))
-    raise Exit(1 if fixes.applied else 0)
+    raise Exit(1 if fixes.applied or fixes.in_profiles else 0)
 
 
 def _apply_fixes(project: Project, limits: LimitOptions, *, unsafe: bool, is_named: bool) -> None:
@@ -141,7 +141,7 @@ def render(format: str, result: Result, profiles: list[Result], style: Style) ->
 def _sentences(fixes: "Fixes", *, preview: bool) -> list[str]:
     verb = "Would fix" if preview else "Fixed"
     summaries = dict.fromkeys(autofix.summary for autofix in fixes.applied)
-    lines = [f"{verb}: {summary}" for summary in summaries]
+    lines = [f"{verb}: {summary}" for summary in (*summaries, *fixes.in_profiles)]
     for summary, reason in fixes.skipped.items():
         lines.append(f"Not fixed: {summary}: {reason}")
     for autofix in fixes.applied:

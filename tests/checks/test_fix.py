@@ -210,3 +210,29 @@ def test_no_fix_keeps_what_another_clients_filter_would_remove(box, foreign):
     box.servers({"a": stub("find", "x", **foreign)})
     box.run("check", "--probe", "--fix", "--unsafe-fixes")
     assert json.loads(box.read())["mcpServers"]["a"].get("includeTools") in (None, ["find"])
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ('include = [\r\n  "get_issue",  # why\r\n]', 'include = [\r\n  "issue_get",  # why\r\n]'),
+        ('exclude = ["remove_page"]', 'exclude = ["delete_page"]'),
+        ('include = ["issue_get", "get_issue"]', 'include = ["issue_get"]'),
+        ('include = ["create_page", "get_*"]', 'include = ["create_page", "get_*"]'),
+    ],
+    ids=["include", "exclude", "both names", "no successor"],
+)
+@pytest.mark.parametrize("settings", [SETTINGS, USER])
+def test_a_renamed_tool_is_carried_into_every_profile(box, settings, old, new):
+    tools = ["issue_get", "delete_page"]
+    box.servers({"wiki": stub(*tools, includeTools=tools)}, settings)
+    paths = ["profiles/a.toml", "profiles/b.toml", "~/.config/mcpbudget/profiles/mine.toml"]
+    for path in paths:
+        box.write(path, f"[servers.wiki]\n{old}")
+    box.run("check", "--fix", "--probe")
+    fix(box, "--diff", status=int(old != new))
+    assert box.read(paths[0]).endswith(old)
+    fix(box)
+    # The user's profile serves other projects too, whose wiki may be another server.
+    expected = [new, new, new if settings == USER else old]
+    assert [box.read(path).partition("\n")[2] for path in paths] == expected
