@@ -87,7 +87,7 @@ class ToolNames:
         return [fillings[position] for position in sorted(positions)]
 
     def _reworded(self, words: Words) -> list[str]:
-        """The tools with a synonym as their verb, or with the verb at the other end."""
+        """The tools with a synonym as their verb, the verb at the other end, or else both."""
         if len(words) < 2:
             return []
         found = []
@@ -98,7 +98,11 @@ class ToolNames:
             found += self._by_letters.get("".join((*words[1:], words[0])), ())
         if words[-1] in verbs.ALL and words[0] not in verbs.ALL:
             found += self._by_letters.get("".join((words[-1], *words[:-1])), ())
-        return found
+        return found or [
+            candidate
+            for verb, candidate in self._by_gap.get((words[1:], ()), ())
+            if any({verb, words[0]} <= group for group in SYNONYMS)
+        ]
 
 
 def _words(name: str) -> Words:

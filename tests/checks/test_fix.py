@@ -215,16 +215,16 @@ def test_no_fix_keeps_what_another_clients_filter_would_remove(box, foreign):
 @pytest.mark.parametrize(
     ("old", "new"),
     [
-        ('include = [\r\n  "get_issue",  # why\r\n]', 'include = [\r\n  "issue_get",  # why\r\n]'),
+        ('include = [\r\n  "get_issue",  # why\r\n]', 'include = [\r\n  "issue_read",  # why\r\n]'),
         ('exclude = ["remove_page"]', 'exclude = ["delete_page"]'),
-        ('include = ["issue_get", "get_issue"]', 'include = ["issue_get"]'),
+        ('include = ["issue_read", "get_issue"]', 'include = ["issue_read"]'),
         ('include = ["create_page", "get_*"]', 'include = ["create_page", "get_*"]'),
     ],
     ids=["include", "exclude", "both names", "no successor"],
 )
 @pytest.mark.parametrize("settings", [SETTINGS, USER])
 def test_a_renamed_tool_is_carried_into_every_profile(box, settings, old, new):
-    tools = ["issue_get", "delete_page"]
+    tools = ["issue_read", "delete_page"]
     box.servers({"wiki": stub(*tools, includeTools=tools)}, settings)
     paths = ["profiles/a.toml", "profiles/b.toml", "~/.config/mcpbudget/profiles/mine.toml"]
     for path in paths:
