@@ -28,6 +28,7 @@ class Config(NamedTuple):
     max_tokens: int | None = None
     severities: Mapping[str, str] = {}  # by rule id
     refresh: bool = True
+    server_names: Mapping[str, str] = {}  # the user's own, by the names that profiles use
 
 
 def read_config(
@@ -50,6 +51,7 @@ def read_config(
         max_tokens=values.get("max_tokens"),
         severities=values.get("rules", {}),
         refresh=values.get("refresh", True) and own.get("refresh", True),
+        server_names=own.get("servers", {}),
     )
 
 

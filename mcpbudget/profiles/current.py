@@ -42,7 +42,8 @@ def profile_folders(project: Project, *, is_global: bool = False) -> tuple[Path,
 def named_profile(project: Project, name: str, *, is_global: bool = False) -> "Profile":
     from mcpbudget.profiles.load import load_profile
 
-    return load_profile(project.files, profile_folders(project, is_global=is_global), name)
+    profile = load_profile(project.files, profile_folders(project, is_global=is_global), name)
+    return profile.with_server_names(project.server_names)
 
 
 def profile_names(project: Project, *, is_global: bool = False) -> list[str]:
