@@ -80,7 +80,8 @@ class FlatBM25:
 
 
 def suggested(text, tools):
-    return list(draft(tools, Budget(tools=BUDGET), Sources(task=text)).reasons)
+    made = draft(tools, Budget(tools=BUDGET), Sources(task=text))
+    return [*made.reasons, *made.offered]
 
 
 def baseline(text, tools):

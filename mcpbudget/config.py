@@ -28,6 +28,7 @@ class Config(NamedTuple):
     max_tokens: int | None = None
     severities: Mapping[str, str] = {}  # by rule id
     refresh: bool = True
+    ask: str = "ask"  # whether `suggest --task` asks a model: always, never or ask
     server_names: Mapping[str, str] = {}  # the user's own, by the names that profiles use
 
 
@@ -50,6 +51,7 @@ def read_config(
         budget=int(values.get("budget", DEFAULT_BUDGET)),
         max_tokens=values.get("max_tokens"),
         severities=values.get("rules", {}),
+        ask=own.get("ask", "ask"),
         refresh=values.get("refresh", True) and own.get("refresh", True),
         server_names=own.get("servers", {}),
     )

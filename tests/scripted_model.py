@@ -49,7 +49,7 @@ class ScriptedModel(ThreadingHTTPServer):
 
     def arguments(self, api):
         if api == "gemini":
-            return []
+            return ["--api", "gemini"]
         return ["--api", "openai", "--base-url", f"{self.url}/v1"]
 
 

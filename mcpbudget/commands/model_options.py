@@ -19,14 +19,16 @@ class ModelOptions:
     model: Annotated[
         str | None, Option(metavar="NAME", help=f"For Gemini, {DEFAULT_GEMINI_MODEL} by default.")
     ] = None
-    api: Annotated[Api, Option(help="openai is for Ollama and llama.cpp.")] = "gemini"
+    api: Annotated[
+        Api | None, Option(help="The SDK to use: openai is for Ollama and llama.cpp.")
+    ] = None
     base_url: Annotated[str | None, Option(metavar="URL", help="The API's address.")] = None
     max_output_tokens: Annotated[
         int | None, Option(min=1, metavar="N", help="The longest reply, thinking included.")
     ] = None
 
     def connect(self) -> Model:
-        model = connect(self.api, self.model, self.base_url, os.environ)
+        model = connect(self.api or "gemini", self.model, self.base_url, os.environ)
         return replace(model, wait=_wait)
 
 

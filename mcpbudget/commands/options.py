@@ -166,3 +166,9 @@ Without = Annotated[
         "--without", metavar="SERVER/TOOL", help="Leave a tool out.", autocompletion=complete_tool
     ),
 ]
+
+
+Ask = Annotated[
+    bool | None,
+    Option("--ask/--no-ask", help="Let your Gemini choose for the task, in one request."),
+]

@@ -13,6 +13,7 @@ from mcpbudget.commands.console import show
 from mcpbudget.commands.hook import next_launch, others_start, serve_editor, tell_news, try_release
 from mcpbudget.commands.launcher import start_chat
 from mcpbudget.commands.options import (
+    Ask,
     LimitOptions,
     ProbeFirst,
     Scope,
@@ -55,6 +56,13 @@ def run(
     *,
     added: With = None,
     removed: Without = None,
+    task: Annotated[
+        str | None,
+        Option(
+            metavar="TEXT", help="Start with the tools for this task, and with it as the prompt."
+        ),
+    ] = None,
+    ask: Ask = None,
     off: Annotated[bool, Option("--off", help="Apply no profile, not even a default.")] = False,
     force: Annotated[bool, Option("--force", help="Start even if the check fails.")] = False,
     probe: ProbeFirst = False,
@@ -72,27 +80,35 @@ def run(
       mcpbudget run
       mcpbudget run review
       mcpbudget run review --with github/merge_pull_request
+      mcpbudget run --task "review pull request 7"
       mcpbudget run triage -- --approval-mode plan
     """
     name, args = _name_and_arguments(words or [])
     if scope.isolated or scope.headless:
         raise BadParameter("--isolated and --headless do not apply; gemini's arguments decide")
+    if sum(map(bool, (name, task, off))) > 1 or (ask and not task):
+        raise BadParameter("give one of NAME, --task and --off; --ask needs --task")
+    terminal = os.isatty(0) and os.isatty(1)
+    if task:
+        args = [f"--prompt{'-interactive' if terminal else ''}={task}", *args]
     if name is None and not starts_chat(args):
         hand_over([find_gemini(os.environ), *args])
     args = [*scope.launch().arguments(), *args]
-    launch = from_arguments(args, os.environ, terminal=os.isatty(0) and os.isatty(1))
+    launch = from_arguments(args, os.environ, terminal=terminal)
     project = open_project(launch=launch)
-    if off and name:
-        raise BadParameter("give a profile's NAME or --off, not both")
-    found = None if name or off else active(project)
+    found = None if name or off or task else active(project)
     profile = named_profile(project, name) if name else None
     notes: list[Finding] = []
     if found:
         profile, notes = active_profile(project, found)
     gemini = find_gemini(project.env)
     probe_everything(project, prober.when(probe))
-    changes = None
-    if added or removed:
+    changes = drafted = None
+    if task:
+        from mcpbudget.commands.suggest import profile_for_task
+
+        profile = drafted = profile_for_task(project, task, ask, added, removed, limits, prober)
+    elif added or removed:
         profile = profile or _everything(project)
         changes = changes_meant(project, profile, added or [], removed or [], prober.if_allowed)
         profile = with_changes(project, profile, changes)
@@ -122,10 +138,10 @@ def run(
             keep_choice_current(project, found, plan)
 
     def replan(project: Project, command: str) -> Plan | None:
-        nonlocal name, changes
+        nonlocal name, changes, drafted
         if command == "use":  # it ends what was asked for this launch alone
-            name = changes = None
-        profile = named_profile(project, name) if name else None
+            name = changes = drafted = None
+        profile = named_profile(project, name) if name else drafted
         if changes and not profile and (found := active(project)):
             profile = active_profile(project, found)[0]
         if changes:

@@ -5,25 +5,33 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
-from mcpbudget.commands.console import show, style, tell
+from mcpbudget.commands.console import can_ask, confirm, show, style, tell
 from mcpbudget.commands.edit import hidden_warning, pick, require_terminal
 from mcpbudget.commands.model_options import ModelOptions
 from mcpbudget.commands.options import (
+    Ask,
     Format,
     LimitOptions,
     ProbeFirst,
     Scope,
+    With,
     WriteConsent,
     complete_server,
     complete_tool,
 )
 from mcpbudget.commands.prober import Prober
+from mcpbudget.core.programs import find_program
 from mcpbudget.core.source import display_path
 from mcpbudget.core.words import about, count, listing
+from mcpbudget.gemini.outcome import ToolOutcome
 from mcpbudget.models import Model
+from mcpbudget.profiles.current import own_prediction
 from mcpbudget.profiles.editing import hidden_by
+from mcpbudget.profiles.load import Profile, recorded_profile, tables_of
+from mcpbudget.project import Limits, Project
 from mcpbudget.report import json
 from mcpbudget.report.style import Style, paragraphs, wrapped
+from mcpbudget.suggest.asking import OwnGemini
 from mcpbudget.suggest.profile import DraftOptions, Suggestion, draft_profile, open_draft, save
 
 NO_CHATS = "Gemini CLI has no chats of this project, so only the task counts."
@@ -40,9 +48,8 @@ def suggest(
     task: Annotated[
         str | None, Option(metavar="TEXT", help="The tools that this task needs.")
     ] = None,
-    ask: Annotated[
-        bool, Option("--ask", help="Let a model choose for the task, in one request.")
-    ] = False,
+    ask: Ask = None,
+    added: With = None,
     read_only: Annotated[bool, Option("--read-only", help="Only tools with readOnlyHint.")] = False,
     guess: Annotated[
         bool, Option("--guess", help="With --read-only, also tools that seem only to read.")
@@ -84,7 +91,7 @@ def suggest(
     Examples:
       mcpbudget suggest daily --used --write
       mcpbudget suggest review --task "review a pull request" --budget 15
-      mcpbudget suggest fix --task "fix the bug in issue 7" --ask
+      mcpbudget suggest fix --task "fix the bug in issue 7" --ask --with git_commit
       mcpbudget suggest look --read-only --write --global
     """
     if not (used or task or read_only or servers):
@@ -107,12 +114,12 @@ def suggest(
         guess=guess,
         servers=servers or (),
         without=without or (),
-        model=models.connect() if ask else None,
+        taken=added or (),
+        accepts=accepts if task and format == "text" and not edit else None,
+        model=model_for(project, ask, models) if task else None,
         max_output_tokens=models.max_output_tokens,
         everywhere=everywhere,
     )
-    if options.model:
-        tell(_asking(options.model))
     suggestion = draft_profile(project, name, options, limits, prober.when(probe))
     if suggestion.lacks_chats:
         tell(NO_CHATS)
@@ -146,6 +153,7 @@ def _as_json(suggestion: Suggestion, saved: Path | None) -> str:
         "file": display_path(saved) if saved else None,
         "tools": [{**json.tool(tool), "why": reason} for tool, reason in draft.reasons.items()],
         "risky": [{"server": tool.server, "name": tool.name} for tool in draft.risky],
+        "offered": [f"{tool.server}/{tool.name}" for tool in draft.offered],
         "kept_out": kept_out,
         "notes": draft.notes,
     }
@@ -175,5 +183,54 @@ def _size(suggestion: Suggestion) -> str:
     return f"{count(len(tools), 'tool')}, {about(tokens)} tokens"
 
 
-def _asking(model: Model) -> str:
-    return f"Asking {model.name} at {model.address}, with your tools' names and descriptions."
+def model_for(project: Project, ask: bool | None, models: ModelOptions) -> Model | OwnGemini | None:
+    """Without --ask, nothing is sent unless a person is there."""
+    what = "the task, and your tools' names and short descriptions"
+    if ask is None and can_ask() and project.config.ask != "never":
+        ask = bool(find_program("gemini", project.env))
+        if ask and project.config.ask == "ask":
+            tell(f"Your Gemini can choose the tools, in one request with {what}.")
+            ask = confirm("Send it?")
+    if not ask:
+        return None
+    model: Model | OwnGemini
+    if models.api or models.base_url:
+        model = models.connect()
+    else:
+        model = OwnGemini(
+            project.env, models.model or "flash"
+        )  # with `auto`, there are two requests
+    tell(f"Sending {what} to {model.name}, through {model.address}.")
+    return model
+
+
+def accepts(tool: ToolOutcome, danger: str) -> bool:
+    if can_ask():
+        tell(f"The task may need {tool.server}/{tool.name}, which {danger}.")
+    return confirm("Add it?")
+
+
+def profile_for_task(
+    project: Project,
+    task: str,
+    ask: bool | None,
+    added: list[str] | None,
+    removed: list[str] | None,
+    limits: Limits,
+    prober: Prober,
+) -> Profile:
+    """For `run --task`, which writes nothing."""
+    base = own_prediction(project, None)
+    prober.if_allowed(project, base.setup, [server.configured for server in base.having("unknown")])
+    model = model_for(project, ask, ModelOptions())
+    options = DraftOptions(
+        task=task, taken=added or (), without=removed or (), accepts=accepts, model=model
+    )
+    suggestion = draft_profile(project, "task", options, limits, None)
+    chosen = suggestion.draft.by_server
+    tell(*(f"{server}: {listing(tools, len(tools))}" for server, tools in chosen.items()))
+    tell(
+        *suggestion.draft.notes, "`mcpbudget suggest NAME --task TEXT --write` keeps such a draft."
+    )
+    tables = tables_of({server: list(tools) for server, tools in chosen.items()})
+    return recorded_profile(Path("task.toml"), {"servers": tables})

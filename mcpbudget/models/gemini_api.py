@@ -2,27 +2,44 @@
 
 import httpx2
 from google import genai
+from google.auth.exceptions import GoogleAuthError
 from google.genai import errors, types
 
+from mcpbudget.core.errors import UserError
 from mcpbudget.core.values import as_list, as_object
-from mcpbudget.models.messages import REQUEST_SECONDS, ApiError, Call, Question, Reply
+from mcpbudget.models.messages import (
+    REQUEST_SECONDS,
+    VERTEX_ADDRESS,
+    ApiError,
+    Call,
+    Question,
+    Reply,
+)
 
+_VERTEX_FIX = "set GOOGLE_API_KEY, or GOOGLE_CLOUD_PROJECT with application default credentials"
 _MALFORMED = ("MALFORMED_FUNCTION_CALL", "UNEXPECTED_TOOL_CALL")
-_ANSWERED = ("STOP", "MAX_TOKENS", "FINISH_REASON_UNSPECIFIED", *_MALFORMED)
+_CUT_OFF = ("MAX_TOKENS", "CONTINUATION")
+_ANSWERED = ("STOP", *_CUT_OFF, "FINISH_REASON_UNSPECIFIED", *_MALFORMED)
 
 
 class GeminiApi:
-    def __init__(self, address: str, key: str, model: str) -> None:
+    def __init__(self, address: str, key: str, model: str, *, is_vertex: bool) -> None:
         self._model = model
         options = types.HttpOptions(
-            base_url=address,
-            api_version="v1beta",  # as Gemini CLI's requests have it
+            # Left to itself, the SDK takes the address of Vertex AI that fits the location.
+            base_url=None if address == VERTEX_ADDRESS else address,
+            api_version="v1beta1" if is_vertex else "v1beta",  # as Gemini CLI's requests have it
             timeout=REQUEST_SECONDS * 1000,
             retry_options=types.HttpRetryOptions(attempts=1),
             # A redirect would take the key's header along to another host.
             httpx_client=httpx2.Client(follow_redirects=False),
         )
-        self._client = genai.Client(vertexai=False, api_key=key, http_options=options)
+        try:
+            self._client = genai.Client(
+                vertexai=is_vertex, api_key=key or None, http_options=options
+            )
+        except (ValueError, GoogleAuthError) as error:
+            raise UserError("there is no login for Vertex AI", _VERTEX_FIX) from error
 
     def send(self, question: Question) -> Reply:
         config = types.GenerateContentConfig(
@@ -41,6 +58,8 @@ class GeminiApi:
             )
         except errors.APIError as error:
             raise _api_error(error) from None
+        except GoogleAuthError:
+            raise ApiError(401, f"no login for Vertex AI; {_VERTEX_FIX}") from None
         except httpx2.HTTPError as error:
             raise ApiError(None, str(error) or type(error).__name__) from None
         except (ValueError, TypeError, AttributeError, RecursionError):
@@ -67,7 +86,7 @@ def _reply(response: types.GenerateContentResponse) -> Reply:
     return Reply(
         calls=calls,
         text="".join(texts),
-        is_cut_off=ending == "MAX_TOKENS",
+        is_cut_off=ending in _CUT_OFF,
         is_malformed=ending in _MALFORMED,
         prompt_tokens=usage.prompt_token_count if usage else None,
     )

@@ -7,6 +7,7 @@ from typing import Any
 
 from mcpbudget.core.errors import UserError
 
+VERTEX_ADDRESS = "https://aiplatform.googleapis.com"
 REQUEST_SECONDS = 600  # a local model may read a long menu slowly
 
 

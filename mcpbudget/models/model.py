@@ -11,7 +11,7 @@ from mcpbudget.core.arguments import masked_arguments
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.secrets import Redactor
 from mcpbudget.gemini import keys
-from mcpbudget.models.messages import ApiError, Call, ModelError, Question, Reply
+from mcpbudget.models.messages import VERTEX_ADDRESS, ApiError, Call, ModelError, Question, Reply
 
 Api = Literal["gemini", "openai"]
 
@@ -22,6 +22,16 @@ _WAITS_FOR_QUOTA = (1, 2, 4, 8, 16, 32)
 _WAITS_FOR_SERVER = (0.5, 2)
 _LONGEST_WAIT = 120
 _LONGEST_TEXT = 300
+_NO_CREDIT = "add credit to the account, or use another"
+# Errors that last, whatever status they come with.
+_LASTING = {
+    r"PerDay": "the day's quota is used up; run this again tomorrow",
+    r"location is not supported|not available in your|unsupported.country": "use another API",
+    r"credits?\b.* (depleted|too low)|insufficient.(quota|credit|balance)|spend(ing)? cap"
+    r"|enable billing|billing to be enabled|limit: 0\b": _NO_CREDIT,
+    r"(not support|unsupported).{0,20}(tool|function.call)|requires --jinja|enable-auto-tool"
+    r"|(function calling|tool use) is not (enabled|supported)": "choose a --model that calls tools",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,13 +78,21 @@ class Model:
 
 def connect(api: Api, name: str | None, base_url: str | None, shell: Mapping[str, str]) -> Model:
     """`shell` must not hold a project's `.env`, which would then choose where the key is sent."""
+    is_vertex = shell.get("GOOGLE_GENAI_USE_VERTEXAI", "").lower() in ("true", "1")
     if api == "gemini":
         address = base_url or shell.get(keys.BASE_URL_VARIABLE) or _GEMINI_ADDRESS
-        key = shell.get(keys.API_KEY_VARIABLE, "").strip()
+        key = (shell.get("GOOGLE_API_KEY") or shell.get(keys.API_KEY_VARIABLE, "")).strip()
+        if is_vertex:
+            address = base_url or shell.get("GOOGLE_VERTEX_BASE_URL") or VERTEX_ADDRESS
+            if address == VERTEX_ADDRESS and shell.get("GOOGLE_CLOUD_PROJECT"):
+                key = ""  # as for the SDK, a project beats a key
         name = name or DEFAULT_GEMINI_MODEL
-        if not key:
+        if not key and not is_vertex:
             fix = "export it in your shell, or use a local model with --api openai --base-url URL"
-            raise UserError(f"{keys.API_KEY_VARIABLE} is not set, and no .env file is read", fix)
+            raise UserError(
+                f"{keys.API_KEY_VARIABLE} is not set, nor GOOGLE_API_KEY, and no .env file is read",
+                fix,
+            )
     else:
         if not base_url:
             raise UserError(
@@ -87,7 +105,7 @@ def connect(api: Api, name: str | None, base_url: str | None, shell: Mapping[str
     return Model(
         name=name,
         address=masked_arguments([address])[0],
-        send=_sender(api, address, key, name),
+        send=_sender(api, address, key, name, is_vertex=is_vertex),
         redactor=Redactor([key]),
     )
 
@@ -104,12 +122,14 @@ def _require_sendable(address: str, key: str) -> None:
         raise UserError("the API key holds a character that is not allowed", "copy it again")
 
 
-def _sender(api: Api, address: str, key: str, name: str) -> Callable[[Question], Reply]:
+def _sender(
+    api: Api, address: str, key: str, name: str, *, is_vertex: bool
+) -> Callable[[Question], Reply]:
     try:
         if api == "gemini":
             from mcpbudget.models.gemini_api import GeminiApi
 
-            return GeminiApi(address, key, name).send
+            return GeminiApi(address, key, name, is_vertex=is_vertex).send
         from mcpbudget.models.openai_api import OpenAiApi
 
         return OpenAiApi(address, key or "none", name).send
@@ -121,7 +141,9 @@ def _sender(api: Api, address: str, key: str, name: str) -> Callable[[Question],
 def _pause_before_retry(error: ApiError, retries: int) -> float | None:
     """None if the request is not to be sent again."""
     waits: tuple[float, ...] = ()
-    if error.status == 429 and not _is_used_up(error):
+    if _named_cause(error):
+        return None
+    if error.status == 429:
         waits = _WAITS_FOR_QUOTA
     elif error.status is None or error.status == 408 or error.status >= 500:
         waits = _WAITS_FOR_SERVER
@@ -132,12 +154,14 @@ def _pause_before_retry(error: ApiError, retries: int) -> float | None:
     return waits[retries]
 
 
-def _is_used_up(error: ApiError) -> bool:
-    return error.status == 429 and "PerDay" in error.text
+def _named_cause(error: ApiError) -> str | None:
+    return next((fix for sign, fix in _LASTING.items() if re.search(sign, error.text, re.I)), None)
 
 
 def _fix_if_lasting(error: ApiError) -> str | None:
     """The remedy for an error that every other question would meet too."""
+    if fix := _named_cause(error):
+        return fix
     if error.status is None or 300 <= error.status < 400:
         return "check the address, and that the server is up"
     # The Gemini API answers a wrong key with 400.
@@ -145,6 +169,6 @@ def _fix_if_lasting(error: ApiError) -> str | None:
         return "check the API key"
     if error.status == 404:
         return "check --model, and the address"
-    if _is_used_up(error):
-        return "the day's quota is used up; run this again tomorrow"
+    if error.status == 402:
+        return _NO_CREDIT
     return None

@@ -7,10 +7,9 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from mcpbudget.config import CONFIG_NAME
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.files import Files, same_file
-from mcpbudget.core.folders import folders_upwards
+from mcpbudget.core.folders import CONFIG_NAME, folders_upwards
 from mcpbudget.core.secrets import is_masked_name
 from mcpbudget.core.source import Location, display_path
 from mcpbudget.core.storage import config_folder, home_folder

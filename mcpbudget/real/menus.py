@@ -1,15 +1,18 @@
-"""Has the real Gemini CLI declare a chosen menu of tools, while a policy denies every call."""
+"""Has the real Gemini CLI send one request with a chosen menu of tools, and denies every call."""
 
 import re
 import threading
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from mcpbudget.core.errors import Refusal, UserError
 from mcpbudget.core.processes import Child, Supervisor
+from mcpbudget.core.secrets import Redactor, hide_tokens, is_secret_name
 from mcpbudget.core.source import whole_file
 from mcpbudget.core.values import as_object
 from mcpbudget.gemini.launch import split_commas
@@ -45,7 +48,8 @@ toolName = "*"
 decision = "deny"
 priority = {second}
 """
-_FLAGS = ("--output-format=stream-json", "-p", "Reply with the word OK. Do not call a tool.")
+_SAY_OK = "Reply with the word OK. Do not call a tool."
+_SECONDS_TO_ANSWER = 180
 _POLL_SECONDS = 0.05
 _LAST_OUTPUT_SECONDS = 2
 
@@ -58,13 +62,13 @@ _EXITS_FOR_400 = (400, 400 % 256)
 _EXIT_WITHOUT_LOGIN = 41
 
 
-def require_control(setup: Setup) -> None:
+def require_control(setup: Setup, *, in_place: bool = True) -> None:
     """Refuses if something that a launch cannot override could let a tool or a hook run."""
     for rule in setup.policy_rules:
         if rule.tier == ADMIN_TIER and rule.decision != "deny":
             message = "an admin policy could let a tool run, so nothing was sent"
             raise Refusal(message, _BY_HAND, rule.location)
-    if setup.may_use_sandbox:
+    if in_place and setup.may_use_sandbox:
         message = "Gemini CLI uses a sandbox here, in which bisect cannot keep tools from running"
         raise Refusal(message, "set tools.sandbox to false and unset GEMINI_SANDBOX for this run")
     system = setup.settings.layer("system")
@@ -108,15 +112,7 @@ class MenuSender:
     def staged(
         cls, gemini: str, prediction: Prediction, root: Path, seconds: float
     ) -> "MenuSender":
-        if split_commas([str(root)]) != (str(root),):
-            message = "Gemini CLI cannot load a policy from a temporary folder with a comma"
-            raise Refusal(message, "set TMPDIR to another folder", whole_file(root.parent))
-        stage = staging.stage(prediction.setup, root, keeps_login=True)
-        # Gemini CLI leaves a report of each failed request in the temporary folder.
-        temporary = root / "tmp"
-        temporary.mkdir()
-        stage.env.update(dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(temporary)))
-        stage.env.update(_QUIET_ENV)
+        stage = _kept_within(root, staging.stage(prediction.setup, root, keeps_login=True))
         return cls(gemini=gemini, prediction=prediction, root=root, stage=stage, seconds=seconds)
 
     def send(self, menu: Sequence[str]) -> RequestFailure | None:
@@ -146,15 +142,7 @@ class MenuSender:
 
     def _command(self, stage: staging.Stage, menu: Sequence[str]) -> list[str]:
         """Our policy replaces the user's own, and is stronger than every setting."""
-        # The last name is that of no tool, and keeps the list from being empty.
-        names = [*headless_builtins(self.prediction), *menu, "mcpbudget-no-tool"]
-        text = _POLICY.format(
-            names=", ".join(toml_value(name) for name in names),
-            first=HIGHEST_PRIORITY,
-            second=HIGHEST_PRIORITY - 1,
-        )
-        policy = self.root / "menu.toml"
-        policy.write_bytes(text.encode())
+        policy = _write_policy(self.root, [*headless_builtins(self.prediction), *menu])
         mode = "default"
         if self.prediction.setup.mode == "plan":  # it has built-in tools of its own
             mode = "plan"
@@ -162,20 +150,68 @@ class MenuSender:
         return [self.gemini, *launch.arguments()]
 
 
+def answer_to(prompt: str, gemini: str, model: str, setup: Setup) -> str:
+    """The reply to one request that declares no tool."""
+    require_control(setup, in_place=False)
+    with TemporaryDirectory(prefix="mcpbudget-", ignore_cleanup_errors=True) as folder:
+        root = Path(folder).resolve()
+        stage = _kept_within(root, staging.bare_stage(setup, root))
+        launch = stage.launch._replace(policies=(str(_write_policy(root, [])),), model=model)
+        # Gemini CLI would take a word after an @ for a file to attach.
+        exchange = _Exchange(prompt.replace("@", "\uff20"))
+        command = [gemini, *launch.arguments()]
+        failure = _error_of_request(command, stage.cwd, stage.env, _SECONDS_TO_ANSWER, exchange)
+    if failure is None:
+        return "".join(exchange.reply)
+    secrets = [value for name, value in stage.env.items() if is_secret_name(name)]
+    said = hide_tokens(Redactor(secrets).text(" ".join(failure.message.split())))[:300]
+    raise UserError(f"Gemini CLI got no answer: {said}", "try again later, or with another --model")
+
+
+class _Exchange:
+    def __init__(self, prompt: str) -> None:
+        self.prompt = prompt
+        self.reply: list[str] = []
+
+
+def _kept_within(root: Path, stage: staging.Stage) -> staging.Stage:
+    if split_commas([str(root)]) != (str(root),):
+        message = "Gemini CLI cannot load a policy from a temporary folder with a comma"
+        raise Refusal(message, "set TMPDIR to another folder", whole_file(root.parent))
+    # Gemini CLI leaves a report of each failed request in the temporary folder.
+    temporary = root / "tmp"
+    temporary.mkdir()
+    stage.env.update(dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(temporary)), **_QUIET_ENV)
+    return stage
+
+
+def _write_policy(root: Path, declared: Sequence[str]) -> Path:
+    # The last name is that of no tool, and keeps the list from being empty.
+    names = ", ".join(toml_value(name) for name in (*declared, "mcpbudget-no-tool"))
+    text = _POLICY.format(names=names, first=HIGHEST_PRIORITY, second=HIGHEST_PRIORITY - 1)
+    (root / "menu.toml").write_bytes(text.encode())
+    return root / "menu.toml"
+
+
 def _error_of_request(
-    command: Sequence[str], cwd: Path, env: Mapping[str, str], seconds: float
+    command: Sequence[str],
+    cwd: Path,
+    env: Mapping[str, str],
+    seconds: float,
+    exchange: _Exchange | None = None,
 ) -> RequestFailure | None:
-    """None as soon as the model begins to answer. Gemini CLI's retries are not waited for."""
+    """Waits for the start of an answer, or all of it in an `exchange`, and for no retry."""
+    flags = ["--output-format=stream-json", "-p", "Answer now." if exchange else _SAY_OK]
     has_answered = threading.Event()
     errors: list[str] = []
     with Supervisor() as supervisor:
         try:
-            child = supervisor.start([*command, *_FLAGS], cwd, env)
+            child = supervisor.start([*command, *flags], cwd, env)
         except OSError as error:
             fix = "run `gemini --version` to see why"
             raise UserError(f"cannot start {command[0]}: {error.strerror}", fix) from error
-        child.close_input()
-        reader = threading.Thread(target=_read, args=(child, has_answered, errors), daemon=True)
+        talk = partial(_talk, child, exchange or _Exchange(""), has_answered, errors)
+        reader = threading.Thread(target=talk, daemon=True)
         reader.start()
 
         deadline = time.monotonic() + seconds
@@ -189,18 +225,26 @@ def _error_of_request(
             retry = _RETRY.search(child.stderr())
             if retry:
                 return _retried_error(retry)
-            if has_answered.is_set():
+            if has_answered.is_set() and (not exchange or (ending and not errors)):
                 return None
             if ending:
                 return _final_error(child, ending, errors)
             if time.monotonic() > deadline:
                 return RequestFailure(
-                    None, f"no answer within {seconds:g} s; --timeout allows more"
+                    None,
+                    f"no answer within {seconds:g} s"
+                    + ("" if exchange else "; --timeout allows more"),
                 )
 
 
-def _read(child: Child, has_answered: threading.Event, errors: list[str]) -> None:
+def _talk(
+    child: Child, exchange: _Exchange, has_answered: threading.Event, errors: list[str]
+) -> None:
+    child.write(exchange.prompt.encode("utf-8", "replace"))
+    child.close_input()
     for event in json_lines(child):
+        if event.get("role") == "assistant":
+            exchange.reply.append(str(event.get("content", "")))
         if _is_from_model(event):
             has_answered.set()
         elif event.get("type") == "result" and "error" in event:

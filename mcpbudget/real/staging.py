@@ -20,6 +20,7 @@ from mcpbudget.gemini.launch import Launch
 from mcpbudget.gemini.settings import SYSTEM_ORIGINS, Layer, as_flag
 from mcpbudget.gemini.setup import Setup
 from mcpbudget.gemini.variables import Expanded, part_of
+from mcpbudget.profiles.plan import NO_SERVER
 
 _API_KEY_AUTH = "gemini-api-key"
 # Set in the copy of the user's settings, so that no hook runs and only the fake API is called.
@@ -106,6 +107,26 @@ def stage(setup: Setup, root: Path, *, keeps_login: bool = False) -> Stage:
         _write_json(staged.cwd / keys.PROJECT_SETTINGS, project_settings)
     for name in _LINKED:
         _link(setup.places.user_folder / name, user_folder / name)
+    return staged
+
+
+def bare_stage(setup: Setup, root: Path) -> Stage:
+    """An empty project, and a home with nothing of the user's but their login."""
+    _require_quiet_system_settings(setup, keeps_login=True)
+    user_folder = root / "home" / keys.FOLDER
+    env = {name: value for name, value in setup.env.items() if not name.endswith("_SYSTEM_MD")}
+    env |= {"GEMINI_CLI_HOME": str(root / "home"), "GEMINI_CLI_TRUST_WORKSPACE": "true"}
+    launch = Launch(allowed_servers=(NO_SERVER,), extensions=("none",))
+    staged = Stage(cwd=root / "project", launch=launch, env=env)
+    # These end the searches upwards, for instructions and for variables.
+    for folder in (user_folder, staged.cwd / ".git"):
+        folder.mkdir(parents=True)
+    (staged.cwd / ".env").touch()
+    settings = quiet_settings()
+    _keep_login(setup, staged, settings, user_folder)
+    for pointer, value in _ONE_TURN_SETTINGS.items():
+        _set(settings, pointer, value)
+    _write_json(user_folder / keys.SETTINGS_FILE, settings)
     return staged
 
 

@@ -56,6 +56,15 @@ class Area:
         return len(known) / len(self.tools)
 
     @cached_property
+    def about(self) -> str:
+        """Its names and descriptions, in which the name of its product is to be expected."""
+        texts = [self.server, vocabulary.NICKNAMES.get(self.server, "")]
+        for tool in self.tools:
+            offered = tool.outcome.offered
+            texts += [tool.outcome.name, offered.description[:300] if offered else ""]
+        return " ".join(texts).lower()
+
+    @cached_property
     def tool_names(self) -> set[frozenset[str]]:
         """Its tools' names, in a form that can be compared with another area's."""
         return {frozenset(self.distinctive_name(tool)) for tool in self.tools}

@@ -1,14 +1,17 @@
 """`suggest --ask`: a model ranks the tools, since word matching misses the steps a task implies."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from mcpbudget.core.errors import UserError
+from mcpbudget.core.storage import home_folder
 from mcpbudget.core.values import as_object, strings
 from mcpbudget.core.words import listing
 from mcpbudget.gemini.outcome import ToolOutcome
 from mcpbudget.models import Model, Question, Reply
+from mcpbudget.project import open_project
+from mcpbudget.real.installed import find_gemini
 from mcpbudget.suggest.ranking import Ranked
 
 _LONGEST_DESCRIPTION = 160
@@ -27,18 +30,44 @@ Tools:
 """
 
 
+@dataclass(frozen=True)
+class OwnGemini:
+    """The user's Gemini CLI, with whatever login it has."""
+
+    env: Mapping[str, str]
+    name: str
+    address = "your Gemini CLI"
+
+    def ask(self, question: Question) -> Reply:
+        from mcpbudget.real.menus import answer_to
+
+        # From the home folder, no project has a say in where the request goes.
+        env = {**self.env, "GEMINI_CLI_TRUST_WORKSPACE": "true"}
+        setup = open_project(home_folder(env), env=env).setup
+        text = answer_to(question.request, find_gemini(env), self.name, setup)
+        return Reply(calls=[], text=text, is_cut_off=False, is_malformed=False, prompt_tokens=None)
+
+
 @dataclass
 class ModelRanker:
     """Its answer is only a ranking. A draft applies the budget and the safety rules to it."""
 
-    model: Model
+    model: "Model | OwnGemini"
     most: int
     max_output_tokens: int | None = None
     notes: list[str] = field(default_factory=list)
 
     def __call__(self, task: str, tools: Sequence[ToolOutcome]) -> list[Ranked]:
-        if not tools:
+        """Gives nothing, and a note, if the model does."""
+        try:
+            return self._ask(task, tools) if tools else []
+        except UserError as error:
+            self.notes.append(
+                f"This draft is made offline, since {error.message}. Fix: {error.fix}."
+            )
             return []
+
+    def _ask(self, task: str, tools: Sequence[ToolOutcome]) -> list[Ranked]:
         menu = "\n".join(_menu_line(tool) for tool in tools)
         request = _PROMPT.format(most=self.most, task=task, tools=menu)
         question = Question(request, max_output_tokens=self.max_output_tokens, wants_json=True)

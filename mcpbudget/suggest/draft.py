@@ -12,8 +12,9 @@ from mcpbudget.gemini.outcome import Prediction, ServerOutcome, ToolOutcome
 from mcpbudget.rules.finding import Budget
 from mcpbudget.suggest import vocabulary
 from mcpbudget.suggest.areas import Area, areas_of
+from mcpbudget.suggest.products import without_absent_products
 from mcpbudget.suggest.ranking import Ranked, rank
-from mcpbudget.suggest.safety import is_harmless, is_risky, objection, prohibition, rules_out_server
+from mcpbudget.suggest.safety import danger, is_risky, may_fill, objection, rules_out_server
 from mcpbudget.suggest.task import Task
 from mcpbudget.tools.risk import risk_of
 
@@ -39,7 +40,9 @@ class Sources:
     guess: bool = False  # with `read_only`, a tool that only seems to read counts too
     servers: Collection[str] = ()  # these count as plausible, whatever the task says
     used_servers: Collection[str] = ()  # decides between servers that do the same job
-    ranker: Ranker | None = None  # in the place of word matching
+    ranker: Ranker | None = None  # in the place of word matching, unless it gives nothing
+    taken: Sequence[ToolOutcome] = ()  # the user has named these
+    accepts: Callable[[ToolOutcome, str], bool] | None = None  # asks about a tool and its danger
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,9 @@ class Draft:
     reasons: dict[ToolOutcome, str] = field(default_factory=dict)  # most wanted first
     notes: list[str] = field(default_factory=list)
     kept_out: dict[ToolOutcome, str] = field(default_factory=dict)  # by a safety rule, with why
+    offered: list[ToolOutcome] = field(default_factory=list)  # dangerous, and not accepted
+    accepted: list[ToolOutcome] = field(default_factory=list)
+    absent_products: list[str] = field(default_factory=list)
     twins: dict[str, Twin] = field(default_factory=dict)  # by the server that was left out
     over_budget: list[ToolOutcome] = field(default_factory=list)
     not_read_only: list[ToolOutcome] = field(default_factory=list)
@@ -88,6 +94,8 @@ def draft(tools: Sequence[ToolOutcome], budget: Budget, sources: Sources) -> Dra
         for tool, reasons in candidates.items():
             is_certain = risk_of(tool).source == "annotation"
             reasons.append("read-only" if is_certain else "seems to be read-only")
+    own = {tool: ["you added it"] for tool in (*sources.taken, *result.accepted)}
+    candidates = own | {tool: why for tool, why in candidates.items() if tool not in own}
     result.reasons = _within_budget(candidates, _with_room_left(budget))
     for tool in candidates:
         if tool not in result.reasons and tool not in fillers:
@@ -119,12 +127,14 @@ def _for_task(
 ) -> list[Ranked]:
     # To be named in "not GitLab" must not put a server ahead of the others.
     wanted = [tool for tool in tools if not rules_out_server(text, tool.server)]
-    if sources.ranker:
-        return sources.ranker(text, wanted)
-    task = Task(text)
+    if sources.ranker and (ranking := sources.ranker(text, wanted)):
+        return ranking
     areas = areas_of(wanted)
     if sources.servers:
-        return rank(task, areas, sources.servers)
+        return rank(Task(text), areas, sources.servers)
+    rest, absent = without_absent_products(text, areas)
+    result.absent_products = [name for name in absent if not rules_out_server(text, name)]
+    task = Task(rest if result.absent_products else text)
     twins = _passed_over(task, areas, sources.used_servers)
     ranking = rank(task, [area for area in areas if area not in twins])
     drafted_servers = {ranked.tool.server for ranked in ranking}
@@ -164,14 +174,29 @@ def _admitted(ranking: list[Ranked], sources: Sources, result: Draft) -> Iterato
         if sources.read_only and not _only_reads(tool, trusts_guess=sources.guess):
             result.not_read_only.append(tool)
             continue
-        if sources.usage and sources.usage.calls[tool.gemini_name]:
-            reason = prohibition(task, tool)
-        else:
-            reason = objection(task, tool)
-        if reason and (is_risky(tool) or not ranked.is_filler):
-            result.kept_out[tool] = reason
-        if not reason and (not ranked.is_filler or is_harmless(task, tool)):
+        if tool in sources.taken or tool in result.kept_out:
+            continue
+        reason = objection(task, tool)
+        dangerous = (
+            None if sources.usage and sources.usage.calls[tool.gemini_name] else danger(tool)
+        )
+        if reason:
+            if dangerous or not ranked.is_filler:
+                result.kept_out[tool] = reason
+        elif ranked.is_filler:
+            if may_fill(tool):
+                yield ranked
+        elif not dangerous:
             yield ranked
+        elif sources.accepts and sources.accepts(tool, _can(dangerous)):
+            result.accepted.append(tool)
+        else:
+            result.offered.append(tool)
+            result.kept_out[tool] = f"it {_can(dangerous)}"
+
+
+def _can(action: str) -> str:
+    return "can run code" if action == "execute" else f"can {action}"
 
 
 def _only_reads(tool: ToolOutcome, *, trusts_guess: bool) -> bool:
@@ -259,9 +284,12 @@ def _have_same_subject(area: Area, other: Area) -> bool:
 
 
 def notes_on(draft: Draft, prediction: Prediction, sources: Sources) -> list[str]:
-    notes = []
+    notes = [f"No server is about {name}." for name in draft.absent_products]
     if draft.risky:
         notes.append(f"Risky tools let in: {_labels(draft.risky, len(draft.risky))}.")
+    if draft.offered:
+        offered = _labels(draft.offered, _MOST_NAMED)
+        notes.append(f"Offered, since only you can add a dangerous tool, by --with: {offered}.")
     notes += _on_tools_kept_out(draft)
     for server, twin in draft.twins.items():
         notes.append(f"Left out {server}, as {twin.server} does the same job and {twin.why}.")
@@ -285,7 +313,8 @@ def _labels(tools: list[ToolOutcome], most: int) -> str:
 def _on_tools_kept_out(draft: Draft) -> Iterator[str]:
     tools_by_reason: dict[str, list[ToolOutcome]] = {}
     for tool, reason in draft.kept_out.items():
-        tools_by_reason.setdefault(reason, []).append(tool)
+        if tool not in draft.offered:
+            tools_by_reason.setdefault(reason, []).append(tool)
     for reason, tools in tools_by_reason.items():
         yield f"Left out, as {reason}: {_labels(tools, 5)}."
 
@@ -337,6 +366,19 @@ def pool(
             continue
         if not any(_matches(pattern, _names(tool)) for pattern in without):
             tools.append(tool)
+    return tools
+
+
+def named_tools(prediction: Prediction, names: Sequence[str]) -> list[ToolOutcome]:
+    """What --with takes. Each name stands for one tool, so that a yes covers no other."""
+    tools = []
+    for name in names:
+        found = [tool for tool in prediction.loaded if name in _names(tool)[1:]]
+        if len(found) != 1:
+            labels = [_names(tool)[2] for tool in prediction.loaded]
+            fix = "write it as SERVER/TOOL" if found else did_you_mean(name, labels, _SEE_TOOLS)
+            raise UserError(f'--with: "{name}" names {count(len(found), "tool")}', fix)
+        tools += found
     return tools
 
 

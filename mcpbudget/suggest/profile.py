@@ -1,6 +1,6 @@
 """Turns a draft into a profile, and saves it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,15 +11,15 @@ from mcpbudget.core.storage import config_folder, write_atomically, write_new
 from mcpbudget.core.words import listing
 from mcpbudget.gates import require_writable_profile
 from mcpbudget.gemini.history import Usage, damage_warning
-from mcpbudget.gemini.outcome import Prediction
+from mcpbudget.gemini.outcome import Prediction, ToolOutcome
 from mcpbudget.models import Model
 from mcpbudget.profiles.current import own_prediction
 from mcpbudget.profiles.editing import Opened, open_text
 from mcpbudget.profiles.load import check_name, profile_paths
 from mcpbudget.profiles.write import personal_servers, render_profile
 from mcpbudget.project import Limits, Probe, Project
-from mcpbudget.suggest.asking import ModelRanker
-from mcpbudget.suggest.draft import Draft, Sources, draft, notes_on, pool
+from mcpbudget.suggest.asking import ModelRanker, OwnGemini
+from mcpbudget.suggest.draft import Draft, Sources, draft, named_tools, notes_on, pool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,7 +32,9 @@ class DraftOptions:
     guess: bool = False  # with `read_only`, a tool that only seems to read counts too
     servers: Sequence[str] = ()  # none means all
     without: Sequence[str] = ()  # servers and tools, as names or globs
-    model: Model | None = None  # it ranks the tools for the task
+    taken: Sequence[str] = ()  # tools that are wanted, also if they are dangerous
+    accepts: Callable[[ToolOutcome, str], bool] | None = None
+    model: Model | OwnGemini | None = None  # it ranks the tools for the task
     max_output_tokens: int | None = None
     everywhere: bool = False  # the profile is the user's, for every project
 
@@ -63,6 +65,8 @@ def draft_profile(
         ranker = ModelRanker(options.model, budget.tools, options.max_output_tokens)
     sources = Sources(
         ranker=ranker,
+        taken=named_tools(prediction, options.taken),
+        accepts=options.accepts,
         task=options.task,
         usage=usage,
         read_only=options.read_only,

@@ -13,7 +13,8 @@ from mcpbudget.core.words import listing
 from mcpbudget.gemini.outcome import ToolOutcome
 from mcpbudget.suggest import vocabulary, weights
 from mcpbudget.suggest.areas import Area
-from mcpbudget.suggest.safety import is_risky, only_looks, requested_action
+from mcpbudget.suggest.refusals import actions_in, refusals_in
+from mcpbudget.suggest.safety import danger, only_looks
 from mcpbudget.suggest.signals import area_signals, tool_fits, tool_signals
 from mcpbudget.suggest.task import Idea, Task
 from mcpbudget.suggest.tool_terms import ToolTerms
@@ -33,7 +34,8 @@ _LEAST_SCORE_OF_TOOL = 0.001
 _LEAST_SCORE_OF_DEPRECATED_TOOL = 0.1
 # A tool that scores lower only fills spare room.
 _LEAST_SCORE_OF_MATCH = 0.005
-_LEAST_SCORE_OF_RISKY_MATCH = 0.015
+_LEAST_SCORE_OF_WRITING_MATCH = 0.015
+_LEAST_SCORE_OF_UNASKED_OFFER = 0.1  # no word of the task is one for what the tool does
 
 _TOOLS_EXPECTED_PER_AREA = 2
 _CREATING_STEMS = vocabulary.stems("create add")
@@ -42,8 +44,6 @@ _Document = TypeVar("_Document")
 _SATURATION = 1.5  # BM25's k1
 _LENGTH_DISCOUNT = 0.75  # BM25's b
 _MOST_WORDS_NAMED = 3
-# To ask to create an issue is no reason for a tool that creates branches.
-_VAGUE_ACTIONS = ("create", "edit", "stage", "close", "click or type")
 
 
 @dataclass(frozen=True)
@@ -62,6 +62,7 @@ def rank(task: Task, areas: list[Area], wanted_servers: Collection[str] = ()) ->
         tool_texts.update({tool: tool.counts for tool in area.tools})
     bm25 = _relative_scores(task.terms, tool_texts)
 
+    named_actions = actions_in(refusals_in(task.text).wanted)
     scores = {}
     for area, area_score in _area_scores(task, areas, wanted_servers).items():
         novelty = 1 - area.familiarity
@@ -71,7 +72,7 @@ def rank(task: Task, areas: list[Area], wanted_servers: Collection[str] = ()) ->
             score = area_score * (evidence + base) * (1 - novelty * _DISCOUNT_OF_NOVEL_AREA)
             if score < _least_score(tool):
                 continue
-            is_filler = min(1, area_score) * evidence < _least_score_of_match(tool)
+            is_filler = min(1, area_score) * evidence < _least_score_of_match(tool, named_actions)
             if novelty > area.familiarity and not _is_spoken_of(task, area, tool):
                 is_filler = True
             scores[Ranked(tool.outcome, _reason(task, area, tool), is_filler)] = score
@@ -94,10 +95,10 @@ def _least_score(tool: ToolTerms) -> float:
     return _LEAST_SCORE_OF_TOOL
 
 
-def _least_score_of_match(tool: ToolTerms) -> float:
-    if is_risky(tool.outcome):
-        return _LEAST_SCORE_OF_RISKY_MATCH
-    return _LEAST_SCORE_OF_MATCH
+def _least_score_of_match(tool: ToolTerms, named_actions: set[str]) -> float:
+    if danger(tool.outcome) not in (None, *named_actions):
+        return _LEAST_SCORE_OF_UNASKED_OFFER
+    return _LEAST_SCORE_OF_MATCH if only_looks(tool.outcome) else _LEAST_SCORE_OF_WRITING_MATCH
 
 
 def _area_scores(task: Task, areas: list[Area], wanted: Collection[str]) -> dict[Area, float]:
@@ -180,15 +181,7 @@ def _relative_scores(
 
 
 def _reason(task: Task, area: Area, tool: ToolTerms) -> str:
-    action = requested_action(task.text, tool.outcome)
-    if action in _VAGUE_ACTIONS:
-        action = None
-    ideas = [idea for idea in task.single_words if idea.term != stem(action or "")]
-    match = _match(ideas, area, tool)
-    if action and match:
-        return f"the task asks to {action}; {match}"
-    if action:
-        return f"the task asks to {action}"
+    match = _match(task.single_words, area, tool)
     if match:
         return match
     if only_looks(tool.outcome):

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from mcpbudget.suggest import vocabulary
-from mcpbudget.suggest.intent import intent_of
 from mcpbudget.suggest.japanese import english_in
+from mcpbudget.suggest.refusals import refusals_in
 from mcpbudget.suggest.tool_terms import phrases
 from mcpbudget.tools.terms import STOP_WORDS, stem, words
 
@@ -53,18 +53,11 @@ class Task:
         self.meant.update(self.said)
 
 
-def _refused_words(text: str) -> set[str]:
-    """In "never merge", the verb must not speak for a server with merge requests."""
-    intent = intent_of(text)
-    refused = {mention.action for mention in intent.having("refused")}
-    asked = {mention.action for mention in intent.having("asked")}
-    return {stem(action) for action in refused - asked}
-
-
 def _words_by_term(text: str) -> dict[str, str]:
     """Each term of the task, with the words of the text that it came from."""
     prose, examples_by_kind = vocabulary.extract_shapes(text)
-    refused = _refused_words(text)
+    # In "never merge", the verb must not speak for a server with merge requests.
+    refused = {stem(action) for action in refusals_in(text).actions}
     # Lower case comes first, or a name such as GitHub would be split into two words.
     content_words = [
         word

@@ -14,12 +14,13 @@ pytestmark = posix
 MCPBUDGET = shlex.join(command_line([]))
 # It records what a typed command prints, as Gemini CLI does, in a chat of its own.
 GEMINI = """
-import hashlib, os, subprocess, sys
+import hashlib, os, subprocess, sys, tomllib
 from pathlib import Path
 if "--version" in sys.argv:
     sys.exit(print("0.72.0"))
 policy = "".join(Path(arg[9:]).read_text() for arg in sys.argv if "launch-" in arg)
-tools = [name for name in ("read", "more", "delete_all") if f"mcp_a_{name}" in policy]
+kept = str([rule for rule in tomllib.loads(policy)["rule"] if rule["decision"] != "deny"])
+tools = [name for name in ("read", "more", "delete_all") if f"mcp_a_{name}" in kept]
 print("OPEN", *tools, "|", *[arg for arg in sys.argv[1:] if "--policy" not in arg], "|", flush=True)
 chats = Path.home() / ".gemini/tmp" / hashlib.sha256(os.getcwdb()).hexdigest() / "chats"
 chats.mkdir(parents=True, exist_ok=True)

@@ -55,7 +55,7 @@ class Chat:
             self.unread = re.sub(r"\x1b\[[0-9;?<>]*[a-zA-Z]", "", text)
         return self.unread
 
-    def sees(self, text, seconds=60):
+    def sees(self, text, seconds=40):
         """Waits for the text, and gives all that came up to it."""
         deadline = time.monotonic() + seconds
         while text not in self.read():

@@ -4,7 +4,7 @@ import json
 import tomllib
 
 import pytest
-from support import LONG, SECRET, stub
+from support import LONG, SECRET, posix, stub
 
 from mcpbudget.gemini.names import sent_name
 
@@ -112,10 +112,33 @@ def test_a_step_that_the_words_only_imply_is_drafted(box):
     assert "list_channels" in servers["chat"][:3]
 
 
-def test_a_tool_that_destroys_is_drafted_only_when_asked_for(box):
+def test_a_dangerous_tool_is_offered_and_needs_a_yes(box):
     notes = "get_recipe update_recipe delete_recipe"
-    assert "delete_recipe" not in drafted(box, "correct a recipe", notes=notes)["notes"]
-    assert "delete_recipe" in drafted(box, "throw out and erase a recipe", notes=notes)["notes"]
+    assert "delete_recipe" not in drafted(box, "delete a recipe", notes=notes)["notes"]
+    command = ["suggest", "p", "--task", "delete a recipe", "--no-ask"]
+    assert box.run(*command, "--format", "json").json["offered"] == ["notes/delete_recipe"]
+    assert "delete_recipe" in included(box.run(*command, "--with", "delete_recipe"))["notes"]
+    for answer in ("\n", "y\n"):
+        said = box.in_terminal(*command, answer=answer).out
+        assert ("[y/N]" in said, '"delete_recipe"' in said) == (True, answer == "y\n")
+
+
+def test_a_product_that_no_server_is_about_is_not_replaced(box):
+    said = box.run("suggest", "p", "--task", "review a pull request on Bitbucket", status=1).err
+    assert "No server is about Bitbucket" in said
+    done = box.run("suggest", "p", "--task", "get the forecast and review it in Jira", status=0)
+    assert (set(included(done)), "about Jira" in done.out) == ({"weather"}, True)
+
+
+@posix
+def test_run_starts_with_the_draft_and_the_task_and_writes_nothing(box):
+    box.program("../bin/gemini", "import sys; print('0.72.0', *sys.argv[1:])")
+    box.put_on_path(box.root / "bin")
+    before = box.tree(box.work)
+    done = box.run("run", "--task", "will it rain?", status=0)
+    assert "--allowed-mcp-server-names=weather --prompt=will it rain?" in done.out
+    assert ("weather: forecast" in done.err, "--write" in done.err) == (True, True)
+    assert box.tree(box.work) == before
 
 
 def test_suggest_says_when_nothing_matches(box):
@@ -181,7 +204,9 @@ def test_a_draft_lists_the_risky_tools_that_it_left_out_or_let_in(box):
     refused = box.run("suggest", "p", "--task", "read the PR, never merge it", status=0)
     assert included(refused) == {"forge": ["get_pull_request"]}
     assert "Left out, as the task says not to merge: forge/merge_pull_request." in refused.out
-    asked = box.run("suggest", "p", "--task", "merge the PR", "--format", "json").json
+    asked = box.run(
+        "suggest", "p", "--task", "merge the PR", "--with", "merge_pull_request", "--format", "json"
+    ).json
     assert asked["risky"] == [{"server": "forge", "name": "merge_pull_request"}]
     assert asked["notes"] == ["Risky tools let in: forge/merge_pull_request."]
 
