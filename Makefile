@@ -62,7 +62,7 @@ bench: .venv/installed .tools/installed .tools/released
 	npm install --silent --prefix .tools --no-audit --no-fund $$(cat benchmarks/servers.txt)
 	$(OFFLINE) "$(BIN)/python" benchmarks/against_release.py .tools/released/.venv/bin/mcpbudget
 	$(OFFLINE) "$(BIN)/python" benchmarks/launch.py
-	$(OFFLINE) "$(BIN)/python" benchmarks/switch.py
+	PYTHONPATH=tests:tests/conformance $(OFFLINE) "$(BIN)/python" benchmarks/switch.py
 	$(OFFLINE) "$(BIN)/python" benchmarks/speed.py
 	$(OFFLINE) "$(BIN)/python" benchmarks/picker.py
 	$(OFFLINE) "$(BIN)/python" benchmarks/growth.py

@@ -1,12 +1,13 @@
-"""From Enter on `!mcpbudget use NAME` to the resumed prompt, against a plain start of Gemini CLI."""
+"""From Enter on `!mcpbudget use NAME` to the resumed prompt, against a plain start.
+
+It needs tests and tests/conformance on PYTHONPATH.
+"""
 
 import sys
 import time
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
-
-sys.path[:0] = [str(Path(__file__).parents[1] / name) for name in ("tests", "tests/conformance")]
 
 from chat import Chat, RecordingApi
 from forked import command_line

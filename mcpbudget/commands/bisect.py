@@ -1,7 +1,8 @@
 """`bisect`: the tool that makes requests fail."""
 
+import shlex
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from json import dumps
 from typing import Annotated, Any
 
@@ -16,6 +17,7 @@ from mcpbudget.core.words import about, count
 from mcpbudget.diagnose.bisect import Bisected, Menu, Rejection, expected_menus
 from mcpbudget.gemini import keys
 from mcpbudget.gemini.outcome import Prediction
+from mcpbudget.profiles.current import active
 from mcpbudget.real.installed import find_gemini
 from mcpbudget.report import json
 from mcpbudget.report.style import Style, paragraphs, wrapped
@@ -76,6 +78,8 @@ def bisect(
         seconds=timeout,
         most_menus=max_menus,
     )
+    found = active(project)
+    bisected = replace(bisected, profile=profile or (found.name if found else None))
     if format == "json":
         show(_as_json(bisected))
     else:
@@ -134,7 +138,12 @@ def _as_json(bisected: Bisected) -> str:
 
 def _as_text(bisected: Bisected, style: Style) -> str:
     blocks = [wrapped(_findings(bisected) + _advice(bisected), style)]
-    for exclusion in _exclusions(bisected):
+    drops = [
+        f"--drop {shlex.quote(label)}" for label in _labels(bisected, bisected.diagnosis.to_exclude)
+    ]
+    if bisected.profile and drops:
+        blocks.append(style.text(f"Run: mcpbudget edit {bisected.profile} {' '.join(drops)}"))
+    for exclusion in () if bisected.profile else _exclusions(bisected):
         place = f'Set this for "{exclusion.server}" under {keys.SERVERS} in {exclusion.file}:'
         blocks.append(f"{style.wrap(place)}\n  {style.text(exclusion.line)}")
     bug_report = [f"  {style.text(line)}" for line in _bug_report(bisected)]

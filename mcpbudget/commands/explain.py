@@ -23,16 +23,16 @@ from mcpbudget.diagnose.known_errors import KnownError
 from mcpbudget.gemini import MODELLED_RELEASE
 from mcpbudget.gemini.history import damage_warning
 from mcpbudget.project import STDIN
-from mcpbudget.report.json import dumps
+from mcpbudget.report.json import dumps, finding
 from mcpbudget.report.style import Style, paragraphs, wrapped
+from mcpbudget.report.text import findings
 
 _MOST_BYTES = 2**18
 _USAGE = "pass the error in quotes, `-` to read it from stdin, or only --history"
 _MOST_LINES = 20
-_UNKNOWN = (
-    "This error is unknown to mcpbudget. If requests keep failing, `mcpbudget bisect` finds out "
-    "whether a tool is the cause, and which."
-)
+_MOST_FINDINGS = 5
+_UNKNOWN = "This error is unknown to mcpbudget. `mcpbudget check --probe` tries every server."
+_BISECT = " If requests keep failing, `mcpbudget bisect` finds out whether a tool is the cause."
 _TWO_ORDERS = (
     "In a terminal, the order depends on how fast the servers connect: the first tool is right "
     "for servers that take a few seconds. For an error from `gemini -p`, add --headless."
@@ -108,9 +108,14 @@ def _pasted(argument: str) -> str:
 def _as_text(explanation: Explanation, style: Style) -> str:
     blocks = [_error_block(error, style) for error in explanation.errors]
     if not blocks:
-        blocks.append(style.wrap(_UNKNOWN))
+        blocks.append(style.wrap(_UNKNOWN + (_BISECT if explanation.is_failed_request else "")))
     if explanation.servers:
         blocks.append(style.wrap(f"The error names {listing(explanation.servers)}."))
+    if explanation.findings:
+        blocks += [
+            "`mcpbudget check` finds this here:",
+            findings(explanation.findings[:_MOST_FINDINGS], style),
+        ]
     if explanation.declarations:
         blocks.append(wrapped(_declaration_lines(explanation), style))
     if explanation.suspects:
@@ -191,6 +196,7 @@ def _as_json(explanation: Explanation) -> str:
             "known": bool(explanation.errors),
             "errors": [_error_fields(error) for error in explanation.errors],
             "servers": explanation.servers,
+            "findings": [finding(each) for each in explanation.findings],
             "declarations": declarations,
             "assumption": assumption,
             "suspects": [_candidate_fields(suspect) for suspect in explanation.suspects],

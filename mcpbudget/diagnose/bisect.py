@@ -86,6 +86,7 @@ class Bisected:
     prediction: Prediction  # of the session that fails
     builtins: int  # those that went with every menu
     diagnosis: Diagnosis
+    profile: str | None = None
 
     @property
     def tools(self) -> dict[str, ToolOutcome]:

@@ -11,12 +11,19 @@ from mcpbudget.checks.project import check_as
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.secrets import SHORTEST_IN_NAME, Redactor
 from mcpbudget.diagnose.failed_calls import CallCause, FailedCalls, read_failures
-from mcpbudget.diagnose.known_errors import KnownError, errors_in, indexes_in, names_server
+from mcpbudget.diagnose.known_errors import (
+    KnownError,
+    errors_in,
+    indexes_in,
+    is_failed_request,
+    names_server,
+)
 from mcpbudget.gemini.history import chat_files
 from mcpbudget.gemini.order import doubt_about, possible_orders
 from mcpbudget.gemini.outcome import Prediction, ToolOutcome
 from mcpbudget.probe.target import Target
 from mcpbudget.project import Limits, Project
+from mcpbudget.rules.finding import Finding
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +56,8 @@ class Explanation:
     suspects: list[Candidate] = field(default_factory=list)  # their schemas fit the error
     servers: list[str] = field(default_factory=list)  # the configured ones that the error names
     profile: str | None = None
+    findings: list[Finding] = field(default_factory=list)  # of `check`, where they may be the cause
+    is_failed_request: bool = False
 
 
 def explain_error(project: Project, text: str, profile: str | None) -> Explanation:
@@ -66,11 +75,17 @@ def explain_error(project: Project, text: str, profile: str | None) -> Explanati
         return Explanation(errors=errors, declarations=declarations)
 
     prediction = result.prediction
+    servers = [name for name in prediction.by_name if names_server(text, name)]
+    findings = [finding for finding in result.findings if finding.server in servers]
+    if not servers and all(error.vague or error.id == "no-servers" for error in errors):
+        findings = list(result.findings)
     return Explanation(
+        findings=findings,
+        is_failed_request=is_failed_request(text),
         errors=errors,
         declarations=_declarations(prediction, indexes),
         suspects=_suspects(prediction, errors),
-        servers=[name for name in prediction.by_name if names_server(text, name)],
+        servers=servers,
         profile=result.profile,
     )
 

@@ -7,6 +7,8 @@ from mcpbudget.gemini.catalog import API_LIMIT
 
 _ISSUE = "https://github.com/google-gemini/gemini-cli/issues/"
 _CLIENT = "Gemini CLI, tools/mcp-client.js"
+_LOGIN = "Gemini CLI, mcp/oauth-provider.js"
+_SDK = "The MCP SDK in Gemini CLI"
 _EXCLUDE = "Add the tool to its server's excludeTools, and tell the server's author."
 _FIND_AND_EXCLUDE = f"{_EXCLUDE} If no tool is named here, `mcpbudget bisect` finds it."
 _PROBE = "Run `mcpbudget check --probe`"
@@ -198,9 +200,11 @@ KNOWN_ERRORS = (
     KnownError(
         id="server-login",
         signs=("MCP server '[^']{1,100}' (requires authentication|rejected stored OAuth)",),
+        vague=True,
         cause="The server wants a login, or no longer accepts the stored one.",
-        remedy="Run `/mcp auth SERVER` in Gemini CLI, or correct the token in `headers`.",
+        remedy=f"{_PROBE}, which says whether `/mcp auth SERVER` will work, or a key is refused.",
         source=_CLIENT,
+        reproduced=True,
     ),
     KnownError(
         id="malformed-tool-list",
@@ -220,8 +224,351 @@ KNOWN_ERRORS = (
         reproduced=True,
     ),
     KnownError(
+        id="invalid-argument",
+        signs=("request contains an invalid argument",),
+        cause="The API refused the request without saying why. With MCP servers, the usual "
+        "causes are too many tools, or one tool's schema.",
+        remedy=f"{_PROBE}, which looks for both. If it finds nothing, `mcpbudget bisect` tells "
+        "whether a tool is the cause.",
+        source="Public reports of HTTP 400",
+        vague=True,
+        is_about_access=True,
+        risks=("",),
+    ),
+    KnownError(
+        id="servers-starting",
+        signs=(
+            "waiting for MCP servers to init",
+            "MCP servers are starting up",
+        ),
+        cause="A server has not answered yet. Gemini CLI holds every prompt until it does, "
+        "for up to ten minutes.",
+        remedy=f"{_PROBE} to find it. Give it a `timeout` in milliseconds, which ends the wait,"
+        " or switch it off with /mcp disable.",
+        source=_CLIENT,
+    ),
+    KnownError(
+        id="no-servers",
+        signs=("no MCP servers configured",),
+        cause="Gemini CLI found no server. The file may be in the wrong place, the folder may"
+        " not be trusted, or GEMINI_CLI_HOME may point elsewhere.",
+        remedy="Run `mcpbudget check` in the same folder and shell.",
+        source="Gemini CLI, commands/mcp",
+    ),
+    KnownError(
+        id="server-not-found",
+        signs=(
+            "server '[^']{1,100}' not found",
+            "no MCP server registered with the name",
+        ),
+        cause="The command does not know a server of that name. `gemini mcp enable` can fail "
+        "to find one that is configured.",
+        remedy="Type `/mcp enable SERVER` in a chat, or take the server out of "
+        "~/.gemini/mcp-server-enablement.json.",
+        source="Gemini CLI, commands/mcp",
+    ),
+    KnownError(
+        id="server-untrusted",
+        signs=("current folder is not trusted",),
+        cause="Gemini CLI starts no local server in a folder that you have not trusted.",
+        remedy="Trust the folder with /permissions, if you trust what is in it.",
+        source=_CLIENT,
+    ),
+    KnownError(
+        id="no-transport",
+        signs=(
+            "invalid configuration: missing httpUrl",
+            "no URL configured for",
+            "failed to parse mcpServerCommand",
+        ),
+        cause="The server's entry has neither a command nor a URL that Gemini CLI reads.",
+        remedy="Run `mcpbudget check`, which shows the key that was meant.",
+        source=_CLIENT,
+    ),
+    KnownError(
+        id="invalid-url",
+        signs=("(server '[^']{1,100}': |TypeError: )invalid URL",),
+        cause="The server's URL is not one. A variable in it may be unset.",
+        remedy="Run `mcpbudget check`, and write the URL as https://host/path.",
+        source=_CLIENT,
+        reproduced=True,
+    ),
+    KnownError(
+        id="command-not-executable",
+        signs=("spawn .{0,300}? (EACCES|EINVAL|ENOEXEC|EPERM)",),
+        cause="The server's command exists, but cannot be run as a program.",
+        remedy="Make it executable, or write its interpreter as `command` and the file in `args`.",
+        source=_CLIENT,
+        reproduced=True,
+    ),
+    KnownError(
+        id="variable-dropped",
+        signs=("blocked (dangerous|restricted) environment variable",),
+        cause="Gemini CLI drops variables that load code, such as PYTHONPATH, from a server's env.",
+        remedy="Set it in the shell that starts Gemini CLI, or in a script that starts the server.",
+        source=_CLIENT,
+        reproduced=True,
+    ),
+    KnownError(
+        id="key-withheld",
+        signs=(
+            "(please set|missing|required) .{0,40}?(_KEY|_TOKEN|_SECRET)",
+            "_(KEY|TOKEN|SECRET) (environment variable )?(is )?(required|not set|missing)",
+            "no valid API key found",
+        ),
+        cause="A server lacks its key. Gemini CLI withholds the shell's variables that look "
+        "secret.",
+        remedy='Name it in the server\'s env, as in "NAME": "$NAME". For an extension, run '
+        "`gemini extensions config`.",
+        source="Gemini CLI, services/environmentSanitization.js",
+        vague=True,
+    ),
+    KnownError(
+        id="unsupported-protocol",
+        signs=(
+            "protocol version is not supported",
+            "unsupported (MCP )?protocol version",
+        ),
+        cause="The server speaks only a revision of MCP that Gemini CLI does not.",
+        remedy=f"{_PROBE}, which quotes its versions. Use an older release of the server, or "
+        "update Gemini CLI.",
+        source=_SDK,
+        reproduced=True,
+    ),
+    KnownError(
+        id="invalid-reply",
+        signs=(
+            "invalid initialize result",
+            '"code": "invalid_(type|value|union)"',
+            "is not valid JSON",
+            "ReadBuffer exceeded",
+            "unknown message (type|ID)",
+        ),
+        cause="The server sent something that is not valid MCP, such as a log line on stdout "
+        "or a null.",
+        remedy=f"{_PROBE}, which names the line or the field, and tell the server's author.",
+        source=_SDK,
+        vague=True,
+        reproduced=True,
+    ),
+    KnownError(
+        id="wrong-endpoint",
+        signs=(
+            "error POSTing to endpoint",
+            "unexpected content type",
+            "SSE error: (non-200|invalid content type)",
+            "endpoint origin does not match",
+        ),
+        cause="The URL does not answer as that transport needs. The path or `type` may be "
+        "wrong, or the server refused the request.",
+        remedy=f"{_PROBE}, which shows the status and the server's reply.",
+        source=_SDK,
+        vague=True,
+        reproduced=True,
+    ),
+    KnownError(
+        id="no-event-stream",
+        signs=("failed to open SSE stream",),
+        cause="The server refused the GET for its event stream. Earlier releases dropped it "
+        "even for a 404, which 0.72.0 accepts.",
+        remedy="Update Gemini CLI. For another status, the server's author should answer with "
+        "HTTP 405.",
+        source=_SDK,
+        reproduced=True,
+    ),
+    KnownError(
+        id="stream-lost",
+        signs=(
+            "SSE stream disconnected",
+            "maximum reconnection attempts",
+            "failed to reconnect",
+        ),
+        cause="The connection to a server broke. A proxy may close a stream that is idle.",
+        remedy="Type /mcp reload. If it keeps happening, see the server's logs.",
+        source=_SDK,
+    ),
+    KnownError(
+        id="untrusted-certificate",
+        signs=(
+            "self.signed certificate",
+            "unable to (verify the first|get local issuer) certificate",
+            "certificate has expired",
+        ),
+        cause="Node.js does not trust a certificate on the way.",
+        remedy="Set NODE_EXTRA_CA_CERTS in your shell to the issuer's PEM file, if you trust it.",
+        source="Node.js",
+    ),
+    KnownError(
+        id="login-not-offered",
+        signs=(
+            "failed to discover OAuth configuration",
+            "could not configure OAuth for",
+            "OAuth configuration failed for",
+            "does not implement OAuth 2",
+            "failed to fetch authorization server metadata",
+        ),
+        cause="Gemini CLI found no OAuth login at the server. It may need none, want an API "
+        "key, or be behind a VPN or a firewall.",
+        remedy=f"{_PROBE}, which tells these apart. Trying the login again will not help.",
+        source=_LOGIN,
+    ),
+    KnownError(
+        id="login-needs-client",
+        signs=(
+            "dynamic (client )?registration not supported",
+            "not support dynamic client registration",
+            "client registration failed",
+            "missing required clientId",
+            "missing required OAuth configuration",
+        ),
+        cause="The server does not let Gemini CLI register itself.",
+        remedy="Create an OAuth app with the provider, and set oauth.clientId in the server's "
+        "entry, with oauth.clientSecret if it has one.",
+        source=_LOGIN,
+    ),
+    KnownError(
+        id="login-without-url",
+        signs=("cannot perform dynamic registration without",),
+        cause="The login has no address to start from. Usually the server is local, and only "
+        "a remote one has a login.",
+        remedy="Give a remote server its `url` in place of `command`. A local one takes its "
+        "key from `env`.",
+        source=_LOGIN,
+    ),
+    KnownError(
+        id="login-metadata",
+        signs=(
+            "protected resource .{1,300}? does not match",
+            'origin "[^"]*" does not match',
+            'issuer "[^"]*" does not match',
+            "issuer mismatch",
+            "metadata is missing required",
+            "(invalid|insecure HTTP|loopback) OAuth",
+            "OAuth endpoint .{1,300}? (is blocked|not allowed)",
+            "incompatible auth server: does not support (response|code)",
+        ),
+        cause="Gemini CLI rejects the server's login metadata, or an oauth setting that "
+        "disagrees with it.",
+        remedy=f"{_PROBE}, which names the field. Setting oauth.authorizationUrl and "
+        "oauth.tokenUrl skips the metadata.",
+        source=_LOGIN,
+    ),
+    KnownError(
+        id="login-unfinished",
+        signs=(
+            "OAuth callback (timeout|cancelled|rejected|received error)",
+            "state mismatch",
+            "failed to open browser",
+            "OAUTH_CALLBACK_PORT",
+            "authentication cancelled by user",
+        ),
+        cause="The browser did not bring the login back to Gemini CLI.",
+        remedy="Log in with a browser on the same machine. Over SSH, set OAUTH_CALLBACK_PORT "
+        "and forward that port.",
+        source=_LOGIN,
+    ),
+    KnownError(
+        id="login-token",
+        signs=(
+            "token (exchange|refresh) failed",
+            "no access token received",
+            "failed to refresh auth token",
+            "returned 40[13] after",
+        ),
+        cause="The provider refused to give or renew a token, or the server refused that token.",
+        remedy="Check oauth.clientId, oauth.clientSecret and oauth.scopes, and then log in afresh.",
+        source=_LOGIN,
+    ),
+    KnownError(
+        id="login-not-stored",
+        signs=(
+            "failed to (save|load) (MCP OAuth|auth) token",
+            "token verification failed",
+            "failed to parse (stored )?credentials",
+        ),
+        cause="Gemini CLI cannot keep the login in the keychain or in its file.",
+        remedy="Unlock the keychain, and check that you own the files in ~/.gemini.",
+        source=_LOGIN,
+    ),
+    KnownError(
+        id="google-credentials",
+        signs=(
+            "google credentials? provider",
+            "service account impersonation",
+            "from Google ADC",
+        ),
+        cause="The server's authProviderType lacks a setting, a login, or a host that it allows.",
+        remedy="Add the setting that the error names, or run `gcloud auth application-default "
+        "login`.",
+        source=_LOGIN,
+    ),
+    KnownError(
+        id="tool-not-found",
+        signs=('tool "[^"]{1,100}" not found',),
+        cause="The model called a tool that is not loaded under that name.",
+        remedy="`mcpbudget tools NAME` says why. In a chat, `!mcpbudget use --with NAME` adds it.",
+        source="Gemini CLI, scheduler",
+        reproduced=True,
+    ),
+    KnownError(
+        id="call-not-allowed",
+        signs=(
+            "requires user confirmation, which is not supported",
+            "denied by policy",
+        ),
+        cause="A policy denies the call, or it needs a confirmation that a headless run "
+        "cannot give.",
+        remedy="`mcpbudget check --headless` shows what such a run gets. Approve a tool with "
+        "--allowed-tools.",
+        source="Gemini CLI, scheduler",
+    ),
+    KnownError(
+        id="bad-arguments",
+        signs=(
+            r"params(/\S{0,100}?)? must (be|have|match|not)",
+            "-32602",
+        ),
+        cause="The arguments of a call did not fit the tool's schema.",
+        remedy="`mcpbudget lint` shows what the tool's description leaves out.",
+        source="Gemini CLI, scheduler",
+        vague=True,
+        reproduced=True,
+    ),
+    KnownError(
+        id="bad-tool-result",
+        signs=(
+            "did not return structured content",
+            "structured content does not match",
+            "failed to validate structured content",
+            "could not parse tool response",
+            "requires task-based execution",
+        ),
+        cause="The tool's result is not what its definition promises, or needs a part of MCP "
+        "that Gemini CLI lacks.",
+        remedy="Update the server, or tell its author.",
+        source=_SDK,
+    ),
+    KnownError(
+        id="name-taken",
+        signs=(
+            'tool with name "[^"]*" is already registered',
+            "skipping MCP config for server with name",
+            "truncating MCP tool name",
+        ),
+        cause="A name is used twice, or is cut to fit, so one tool or server can replace another.",
+        remedy="Run `mcpbudget check`, which names them and proposes a shorter or a different "
+        "name.",
+        source=_CLIENT,
+        reproduced=True,
+    ),
+    KnownError(
         id="server-failed",
-        signs=("MCP issues detected", "error during discovery for"),
+        signs=(
+            "MCP issues detected",
+            "error during discovery for",
+            r"MCP ERROR(?!-?\d)",
+            "failed to authenticate with MCP",
+        ),
         cause="Gemini CLI had trouble with a server. The cause is unknown.",
         remedy=f"{_PROBE}, which names the server and the cause.",
         source="Gemini CLI, tools/mcp-client-manager.js",
@@ -240,7 +587,7 @@ def _squeezed(text: str) -> str:
 
 
 def errors_in(text: str) -> list[KnownError]:
-    """The known errors in the text. A vague one counts only if there is no other."""
+    """The known errors in the text. The first vague one counts only if there is no other."""
     paste = _squeezed(text)
     without_servers_words = re.sub(_SERVERS_WORDS, "", paste)
     found = [
@@ -248,8 +595,7 @@ def errors_in(text: str) -> list[KnownError]:
         for error in KNOWN_ERRORS
         if _shows(without_servers_words if error.is_about_access else paste, error)
     ]
-    specific = [error for error in found if not error.vague]
-    return specific or found
+    return [error for error in found if not error.vague] or found[:1]
 
 
 def _shows(paste: str, error: KnownError) -> bool:
@@ -266,4 +612,10 @@ def names_server(text: str, server: str) -> bool:
     """Whether one of Gemini CLI's connection errors in the text is about this server."""
     paste = _squeezed(text)
     name = _squeezed(server)
-    return f"server'{name}'" in paste or f"toolsfrom{name}:" in paste
+    forms = (f"erver'{name}'", f"for'{name}'", f"toolsfrom{name}:", f"ERROR({name})")
+    return any(form in paste for form in forms)
+
+
+def is_failed_request(text: str) -> bool:
+    """Whether the text is about a request to the model."""
+    return bool(re.search("APIError|GeminiAPI|INVALID_ARGUMENT|generateContent", _squeezed(text)))

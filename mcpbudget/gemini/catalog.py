@@ -1,10 +1,17 @@
 """What a server offers, and what is known when it could not be asked."""
 
-from collections.abc import Callable, Mapping
-from typing import Any, Literal, NamedTuple
+import json
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from functools import cache
+from itertools import islice
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from mcpbudget.core.values import as_object, strings
 from mcpbudget.gemini.javascript import stringified_length
+
+if TYPE_CHECKING:
+    from jsonschema.protocols import Validator
 
 HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
 CHARS_PER_TOKEN = 4
@@ -20,6 +27,7 @@ MAX_NESTING = 32
 
 _MAX_STEPS = 4 * MAX_NESTING  # keeps a long chain of references from overflowing the stack
 _LONGEST_QUOTE = 80
+_MOST_INVALID_PARTS = 3
 
 _PROPERTY_KEYWORDS = ("properties", "patternProperties")
 _ITEM_KEYWORDS = ("items", "prefixItems", "additionalProperties")
@@ -113,7 +121,7 @@ def tool_from(definition: dict[str, Any], scrub: Callable[[Any], Any] = _unchang
         name=definition["name"],
         size=stringified_length(declaration),
         annotations={key: annotations[key] for key in _KEPT_ANNOTATIONS if key in annotations},
-        risks=tuple(scrub(_risks_in(schema))),
+        risks=tuple(scrub([*_risks_in(schema), *_invalid_parts(definition["inputSchema"])])),
         definition=scrubbed,
     )
 
@@ -138,6 +146,30 @@ def _risks_in(root: dict[str, Any]) -> list[str]:
     if walk.height(root, frozenset(), steps=0) > MAX_NESTING:
         walk.risks.add(f"nesting deeper than {MAX_NESTING}")
     return sorted(walk.risks)
+
+
+def _invalid_parts(schema: dict[str, Any]) -> Iterator[str]:
+    is_draft_4 = "draft-04" in str(schema.get("$schema"))
+    with suppress(RecursionError):  # such nesting is a risk of its own
+        for error in islice(_validator().iter_errors(schema), _MOST_INVALID_PARTS):
+            place = ".".join(map(str, error.path))[-_LONGEST_QUOTE:]
+            if place.endswith("items") and isinstance(error.instance, list):
+                yield f"a list as items at {place}, which the API is reported to reject"
+            elif not (is_draft_4 and "exclusiveM" in place):
+                value = json.dumps(error.instance, ensure_ascii=False)
+                shown = value if len(value) <= _LONGEST_QUOTE else "a value"
+                yield f"invalid JSON Schema, {shown} at {place}, which the API might accept"
+
+
+@cache
+def _validator() -> "Validator":
+    """Draft 7's schema is quick to apply. It gets the later drafts' way of nesting schemas."""
+    from jsonschema import Draft7Validator
+
+    meta = {key: value for key, value in Draft7Validator.META_SCHEMA.items() if key[0] != "$"}
+    known = meta["properties"]
+    later = {"$defs": known["definitions"], "prefixItems": known["allOf"], "items": {"$ref": "#"}}
+    return Draft7Validator({**meta, "properties": known | later})
 
 
 class _SchemaWalk:

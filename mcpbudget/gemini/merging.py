@@ -214,7 +214,9 @@ def _disabled(
     disabled = {}
     for name, state in document.root.value.items():
         if not as_flag(as_object(state).get("enabled"), default=True):
-            disabled[name] = Reason("disabled", "gemini mcp disable", document.locate((name,)))
+            disabled[name] = Reason(
+                "disabled", "gemini mcp disable; /mcp enable undoes it", document.locate((name,))
+            )
     return disabled
 
 

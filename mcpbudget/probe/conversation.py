@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from mcpbudget.core.values import as_list, as_object
+from mcpbudget.core.values import as_list, as_object, strings
+from mcpbudget.core.words import listing
 from mcpbudget.gemini.catalog import Catalog, Failure
 from mcpbudget.gemini.javascript import string_length
 from mcpbudget.probe.changes import instructions_digest
@@ -34,6 +35,10 @@ _LONGEST_NAME = 200
 _MOST_REFRESHES = 10
 _LISTENING_SECONDS = 0.01
 REFRESH_SECONDS = 2
+_OLDER_MCP = (
+    f"its author should answer with {PROTOCOL_VERSIONS[0]}, which Gemini CLI "
+    "asks for, or with an earlier version of MCP; an older release of the server may do so"
+)
 
 
 class Exchange:
@@ -204,11 +209,7 @@ class Conversation:
         version = result["protocolVersion"]
         if version not in PROTOCOL_VERSIONS:
             cause = f"answered initialize with an unsupported protocol version: {version}"
-            fix = (
-                f"its author should answer with {PROTOCOL_VERSIONS[0]}, which Gemini CLI "
-                "asks for, or with an earlier version of MCP"
-            )
-            raise ProbeError(Failure("lost", cause, fix))
+            raise ProbeError(Failure("lost", cause, _OLDER_MCP))
         self.exchange.end_handshake(version, self._deadline)
         return result
 
@@ -299,6 +300,10 @@ class Conversation:
 def _result_of(method: str, reply: Message) -> ResultFields:
     if "error" in reply:
         cause = f"answered {method} with an error: {reply['error']['message']}"
+        data = as_object(reply["error"].get("data"))
+        offered = strings(data.get("supported") or data.get("supportedVersions"))
+        if offered and method == "initialize":
+            raise ProbeError(Failure("lost", f"speaks only MCP {listing(offered)}", _OLDER_MCP))
         raise ProbeError(Failure("lost", cause, "check the server's settings and logs"))
     result: ResultFields = reply["result"]
     flaw = result_flaw(method, result)

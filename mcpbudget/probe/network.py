@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from mcpbudget.core.values import as_object
 from mcpbudget.gemini.javascript import to_string, truthy
 from mcpbudget.probe.target import Target
 
@@ -97,11 +96,6 @@ def extra_certificates() -> str | None:
 
 def checks_certificates(target: Target) -> bool:
     return target.client_env.get("NODE_TLS_REJECT_UNAUTHORIZED") != "0"
-
-
-def discovers_login(target: Target) -> bool:
-    """Whether `/mcp auth` relies on the OAuth metadata of the server."""
-    return not as_object(target.config.get("oauth")).get("authorizationUrl")
 
 
 def _first_set(env: Mapping[str, str], *variables: str) -> Proxy | None:

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import logging
-import re
 from collections import deque
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
@@ -11,7 +10,8 @@ from typing import Any, TypeVar
 
 import httpx2
 
-from mcpbudget.core.values import as_object
+from mcpbudget.core.values import as_object, strings
+from mcpbudget.core.words import listing
 from mcpbudget.gemini.catalog import Failure
 from mcpbudget.probe.channel import (
     Message,
@@ -24,18 +24,18 @@ from mcpbudget.probe.channel import (
 )
 from mcpbudget.probe.http_client import HttpClient, events_in, is_same_origin, text_of
 from mcpbudget.probe.listing import ProbeError, excerpt
-from mcpbudget.probe.network import Attempt, discovers_login
+from mcpbudget.probe.login import Denial, login_advice, resource_of, untried_login
+from mcpbudget.probe.network import Attempt
 from mcpbudget.probe.target import Target
 
 T = TypeVar("T")
 
 _EVENT_STREAM = "text/event-stream"
 _CLOSING_SECONDS = 1
-_METADATA_SECONDS = 2
+_METADATA_SECONDS = 4
 _RESUME_AFTER_MS = 1000
 _BODY_SECONDS = 0.5
 _LONGEST_QUOTE = 160
-_METADATA_PATH = "/.well-known/oauth-protected-resource"
 
 
 # Without a handler, asyncio would print the errors of cancelled requests, with their secrets.
@@ -54,7 +54,7 @@ class RemoteChannel:
         self._attempt = attempt
         self._http = HttpClient(target, attempt)
         self._session_headers: dict[str, str] = {}
-        self._challenge: str | None = None  # the WWW-Authenticate header of a 401
+        self._denial: Denial | None = None
         self._incoming: deque[Message | Noise | Failure] = deque()
         self._tasks: set[asyncio.Task[None]] = set()
         self._news = asyncio.Event()
@@ -68,14 +68,16 @@ class RemoteChannel:
 
     @property
     def wants_login(self) -> bool:
-        return self._challenge is not None
+        return self._denial is not None and self._denial.status == 401
 
     def with_login_advice(self, failure: Failure) -> Failure:
-        """Says so if the server's OAuth metadata would make a login fail."""
-        advice = login_advice(self._http, self._target, self._challenge or "")
+        """Says what a login would come to."""
+        if self._denial is None or failure.kind != "login":
+            return failure
+        advice = login_advice(self._http, self._target, self._denial)
         with suppress(ProbeError, TimeoutError):
             fix = self._runner.run(asyncio.wait_for(advice, _METADATA_SECONDS))
-            return failure._replace(fix=fix or failure.fix)
+            return failure._replace(fix=fix)
         return failure
 
     def send(self, message: Message) -> None:
@@ -240,8 +242,9 @@ class RemoteChannel:
         self._has_endpoint.set()
 
     async def _refusal(self, response: httpx2.Response) -> Failure:
-        if response.status_code == 401:
-            self._challenge = response.headers.get("www-authenticate", "")
+        if response.status_code in (401, 403):
+            challenge = response.headers.get("www-authenticate", "")
+            self._denial = Denial(response.status_code, challenge, _media_type(response))
         return await refusal(response, self._target)
 
     async def _end_session(self) -> None:
@@ -264,11 +267,16 @@ async def refusal(response: httpx2.Response, target: Target) -> Failure:
     """The failure for a response whose status is not a success."""
     status = f"HTTP {response.status_code}"
     if response.has_redirect_location:
-        destination = _resource(response.request.url.join(response.headers["location"]))
+        destination = resource_of(response.request.url.join(response.headers["location"]))
         cause = f"answered {status}, a redirect that Gemini CLI does not follow, to {destination}"
         return Failure("lost", cause, "use that address as its URL, if you trust it")
     with suppress(TimeoutError, ProbeError, httpx2.HTTPError):
         body = await asyncio.wait_for(text_of(response), _BODY_SECONDS)
+        data = as_object(as_object(as_object(parse_json(body)[0]).get("error")).get("data"))
+        if offered := strings(data.get("supported")):
+            versions = excerpt(listing(offered), target.redactor(), _LONGEST_QUOTE)
+            fix = "use a release of it that also speaks an earlier MCP, as Gemini CLI does"
+            return Failure("lost", f"speaks only MCP {versions}", fix)
         if body.strip():
             status += f": {excerpt(body, target.redactor(), _LONGEST_QUOTE)}"
     if response.status_code == 405 and response.request.method == "POST":
@@ -277,13 +285,8 @@ async def refusal(response: httpx2.Response, target: Target) -> Failure:
     if response.status_code not in (401, 403):
         fix = "check its URL, type and headers"
         return Failure("lost", f"answered {status}", fix, has_refused=response.status_code == 400)
-    fix = (
-        "log in with Gemini CLI's /mcp auth and run `mcpbudget verify`, "
-        f"or give its tools/list to `mcpbudget probe {target.name} --from FILE`"
-    )
-    if "authorization" in response.request.headers:
-        fix = f"check the token in its Authorization header, or {fix}"
-    return Failure("login", f"wants a login ({status})", fix)
+    cause = "wants a login" if response.status_code == 401 else "refuses access"
+    return Failure("login", f"{cause} ({status})", untried_login(target))
 
 
 def _refused_get_stream(failure: Failure) -> ProbeError:
@@ -301,48 +304,8 @@ def _wrong_content(media_type: str) -> ProbeError:
 
 
 def _foreign_endpoint(endpoint: httpx2.URL) -> ProbeError:
-    cause = f"asks for messages at another origin, which Gemini CLI refuses: {_resource(endpoint)}"
+    cause = (
+        f"asks for messages at another origin, which Gemini CLI refuses: {resource_of(endpoint)}"
+    )
     fix = "its author should send a relative path in the endpoint event"
     return ProbeError(Failure("lost", cause, fix))
-
-
-async def login_advice(http: HttpClient, target: Target, challenge: str) -> str | None:
-    """What to do if the server's OAuth metadata is for another resource than its URL."""
-    if not discovers_login(target):
-        return None
-    for url in _metadata_urls(http.url, challenge):
-        async with http.fetch("GET", url, {}, anonymous=True) as response:
-            if not response.is_success:
-                continue
-            metadata, _flaw = parse_json(await text_of(response))
-            resource = as_object(metadata).get("resource")
-            if not isinstance(resource, str):
-                return None
-            advertised = _resource(httpx2.URL(resource))
-            if advertised == _resource(http.url):
-                return None
-            shown = excerpt(advertised, target.redactor(), _LONGEST_QUOTE)
-            return (
-                f"/mcp auth will fail, since the server's OAuth resource is {shown} and not its "
-                "URL; its author should advertise the URL, or you can set oauth.authorizationUrl "
-                "and oauth.tokenUrl"
-            )
-    return None
-
-
-def _metadata_urls(server_url: httpx2.URL, challenge: str) -> list[httpx2.URL]:
-    """Only addresses at the server's own origin, so that a server cannot send us elsewhere."""
-    match = re.search(r'resource_metadata="?([^"\s,]+)', challenge)
-    if match is None:
-        root = server_url.join(_METADATA_PATH)
-        return [root.copy_with(path=_METADATA_PATH + server_url.path.rstrip("/")), root]
-    with suppress(httpx2.InvalidURL, ValueError):
-        url = server_url.join(match[1])
-        if is_same_origin(url, server_url):
-            return [url]
-    return []
-
-
-def _resource(url: httpx2.URL) -> str:
-    """A URL without its login and query, as Gemini CLI compares OAuth resources."""
-    return f"{url.scheme}://{url.netloc.decode()}{url.path}"

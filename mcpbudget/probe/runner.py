@@ -216,7 +216,10 @@ def ask(
 
 
 def _timed_out(seconds: float) -> Failure:
-    fix = "check that it starts by hand, or allow more time with --timeout"
+    fix = (
+        "check that it starts by hand, or allow more time with --timeout; while a server hangs, "
+        "Gemini CLI holds every prompt for up to ten minutes, unless the server's timeout ends that"
+    )
     return Failure("gave-up", f"timed out: no tool list within {seconds:g} s", fix)
 
 
@@ -255,9 +258,8 @@ def _ask_remote(
         answer = _discover(conversation, seconds)
         if isinstance(answer, Catalog) or answer.kind == "gave-up":
             return conversation, answer
-        if channel.wants_login:
-            return conversation, channel.with_login_advice(answer)
-        if conversation.exchange.is_connected:
+        answer = channel.with_login_advice(answer)
+        if channel.wants_login or conversation.exchange.is_connected:
             return conversation, answer
         failures.append(answer)
     return conversation, failures[0]

@@ -10,7 +10,13 @@ from mcpbudget.rules.finding import Context, Finding, Rule
 def _invalid_agent(context: Context) -> Iterator[Finding]:
     for problem in context.setup.problems:
         if problem.effect == "agent":
-            yield Finding(message=problem.message, fix=problem.fix, location=problem.location)
+            sent = [
+                tool.gemini_name
+                for tool in context.prediction.tools
+                if f'"{tool.name}" is not the name of a tool' in problem.message
+            ]
+            fix = f"write {' or '.join(sent)}" if sent else problem.fix
+            yield Finding(message=problem.message, fix=fix, location=problem.location)
     for agent in context.setup.agents:
         own_prefixes = tuple(sent_name(server.name, "") for server in agent.servers)
         for name, location in (agent.tool_names or {}).items():

@@ -139,17 +139,21 @@ def _risky_schema(context: Context) -> Iterator[Finding]:
         if not risks_by_tool:
             continue
         details = [f"{name}: {listing(risks)}" for name, risks in risks_by_tool.items()]
-        if is_editable(server.configured):
-            exclusion = f"{quoted(risks_by_tool)} to excludeTools"
+        if context.profile:
+            exclusion = (
+                f"run `mcpbudget edit {context.profile} --drop` with {quoted(risks_by_tool)}"
+            )
+        elif is_editable(server.configured):
+            exclusion = f"add {quoted(risks_by_tool)} to excludeTools"
         else:
             sent_names = [tool.gemini_name for tool in server.loaded if tool.name in risks_by_tool]
-            exclusion = f"{quoted(sent_names)} to tools.exclude in your settings"
+            exclusion = f"add {quoted(sent_names)} to tools.exclude in your settings"
         yield Finding(
             message=(
                 f"{server.name} offers {listing(risks_by_tool, 3)} with a schema that the API "
                 "may reject with HTTP 400"
             ),
-            fix=f"add {exclusion}, and tell the server's author",
+            fix=f"{exclusion}, and tell the server's author",
             location=server.configured.location,
             server=server.name,
             details=tuple(details[:5]),
@@ -217,9 +221,9 @@ RISKY_SCHEMA = Rule(
     summary="A loaded tool has a schema that the API is reported to reject",
     explanation=(
         "One such tool makes every request fail. The rule looks for a $ref that does not "
-        "resolve, cyclic references, nesting deeper than 32 levels, and a required property "
-        "that is not declared. These cases come from public bug reports, and were not tried "
-        "against the API."
+        "resolve, cyclic references, nesting deeper than 32 levels, a required property that is "
+        "not declared, and a list as items. These come from public bug reports, and were not "
+        "tried against the API. It also names what is not valid JSON Schema, which may pass."
     ),
 )
 

@@ -24,9 +24,10 @@ SCRIPT_SUFFIXES = (".js", ".mjs", ".cjs", ".ts", ".py", ".sh", ".rb", ".php", ".
 _INTERPRETERS = ("node", "python", "py", "ruby", "php", "java", "dotnet", "bash", "sh", "zsh")
 _SHELLS = ("sh", "bash", "zsh", "dash", "fish", "cmd", "powershell", "pwsh", "wsl", "ssh")
 _FLAGS_FOR_CODE = ("-c", "-lc", "-ic", "-e", "-m", "-p", "--eval")
-Kind = Literal["url", "arguments", "tilde", "missing", "relative"]
+Kind = Literal["url", "transport", "arguments", "tilde", "missing", "relative"]
 
 TILDE = r"^((?:--?[\w-]+=)?)~(?=[/\\]|$)"
+_TRANSPORTS = ("stdio", "http", "sse", "streamable-http", "streamablehttp", "streamable_http")
 _CONTAINER_PROGRAMS = ("docker", "podman")
 _MOST_WORDS_IN_A_PATH = 10
 _WINDOWS_SUFFIXES = (".exe", ".cmd", ".bat", ".com")
@@ -78,6 +79,9 @@ def _command_faults(server: Server, files: Files, env: Mapping[str, str]) -> lis
         return []  # The rule ignored-setting reports a value of the wrong type.
     if re.match(r"(?i)\s*(?:https?|wss?)://", connection.command):
         return [CommandFault(server.name, "url", ("command",), is_fatal=True)]
+    if connection.command.lower() in _TRANSPORTS:
+        # HTTPie's program is called http, too.
+        return [CommandFault(server.name, "transport", ("command",), connection.command != "http")]
     if _holds_arguments(connection, files, env):
         # On Windows, cmd.exe gets such a command and may still make sense of it.
         is_fatal = sys.platform != "win32"
@@ -196,7 +200,9 @@ def _may_have_command_fault(server: Server) -> bool:
         return False
     if server.extension or " " in connection.command or "://" in connection.command:
         return True
-    return "~" in "".join((connection.command, connection.cwd, *connection.args))
+    return connection.command.lower() in _TRANSPORTS or "~" in "".join(
+        (connection.command, connection.cwd, *connection.args)
+    )
 
 
 def _all_faults(context: Context) -> Iterator[CommandFault]:
@@ -219,6 +225,10 @@ def _command_findings(context: Context) -> Iterator[Finding]:
         entry = _entry_with(server, pointers[0])
         if kind == "url":
             finding = _url_as_command(server, entry)
+        elif kind == "transport":
+            message = f"the command of {name} is the name of a transport, and not a program"
+            fix = 'write the program as "command", or the address of a remote server as "url"'
+            finding = Finding(message, fix)
         elif kind == "arguments":
             finding = _arguments_in_command(server, entry)
             if faults[0].program_has_space:

@@ -98,6 +98,11 @@ def unread_files(context: Context) -> list[Finding]:
     found: list[Finding] = []
     if context.subject.kind != "step":  # other clients' files are the project's matter
         found += _unread_extensions(context.files, setup, places.folder / ".gemini" / "extensions")
+    manifest = places.folder / keys.MANIFEST
+    is_installed = any(same_file(each.folder, places.folder) for each in setup.installed)
+    if context.subject.kind == "project" and not is_installed and context.files.exists(manifest):
+        message = "this folder is an extension, whose servers load only once it is installed"
+        found.append(Finding(message, f"run `mcpbudget check {keys.MANIFEST}`", severity="note"))
     if not places.isolated:
         found += _unread_extensions(context.files, setup, places.user_folder / "extension")
     for extension in setup.extensions:

@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from cases import project
 from record_order import quiet
+from server_cases import HTTP, odd, remote
 from workspace import HERE, PROJECT, TRUST, Case, laid_out, stub
 
 from mcpbudget.real.fake_api import FakeApi
@@ -17,7 +18,8 @@ from mcpbudget.real.fake_api import FakeApi
 RECORDED = HERE / "errors_recorded.json"
 ONE = {"repo": stub("log", trust=True)}
 NO_LOGIN = {"GEMINI_API_KEY": "", "GEMINI_CLI_AUTH_OVERRIDE": "", "GEMINI_DEFAULT_AUTH_TYPE": ""}
-# Each case is named after the error that it causes.
+SSE = {"url": "http://127.0.0.1:PORT/mcp", "type": "sse"}
+# Each case is named, up to any dot, after the error that it causes.
 ERROR_CASES = [
     Case("settings-syntax", {PROJECT: '{"mcpServers": {},}'}),
     project("settings-value", {"repo": stub("log", description=1)}),
@@ -30,6 +32,23 @@ ERROR_CASES = [
     project("malformed-tool-list", {"repo": stub("log=untyped")}),
     # Node refuses this port without opening a connection.
     project("server-unreachable", {"repo": {"httpUrl": "http://127.0.0.1:1/mcp"}}),
+    project("invalid-url", {"repo": {"httpUrl": "example"}}),
+    project("command-not-executable", {"repo": {"command": "./s"}}, {"work/s": "text"}),
+    project("variable-dropped", {"repo": stub("log", env={"PYTHONPATH": "src"})}),
+    project("unsupported-protocol", {"repo": odd(greeting={"protocolVersion": "2099-01-01"})}),
+    project("invalid-reply", {"repo": odd(greeting={"capabilities": None})}),
+    project("name-taken", {"repo": stub("a.b", "a b", "a_b")}),
+    project("name-taken.long", {"repo": stub("long" * 20)}),
+    remote("wrong-endpoint", web=(HTTP, {"post": 404})),
+    remote("wrong-endpoint.500", web=(HTTP, {"post": 500})),
+    remote("wrong-endpoint.403", web=(HTTP, {"post": 403})),
+    remote("wrong-endpoint.page", web=(HTTP, {"form": "text/html"})),
+    remote("wrong-endpoint.sse", web=(SSE, {})),
+    remote("wrong-endpoint.origin", web=(SSE, {"sse": True, "endpoint": "http://localhost:1/"})),
+    remote("no-event-stream", web=(HTTP, {"get": 400})),
+    remote("server-login", web=(HTTP, {"post": 401})),
+    project("tool-not-found", ONE),
+    project("bad-arguments", ONE),
 ]
 CALLS = [
     {"name": "mcp_repo_log", "args": {"id": ["a list"]}},
@@ -59,9 +78,13 @@ def run_gemini(workspace, turns=()):
 def printed_error(case):
     """The output up to the fake API's own refusal, without stack traces and progress notes."""
     with laid_out(quiet(case)) as workspace:
-        output = run_gemini(workspace).partition("Error when talking to")[0]
+        call = {"bad-arguments": CALLS[0], "tool-not-found": CALLS[2]}.get(case.name)
+        output = run_gemini(workspace, [{"functionCall": call}] if call else ()).partition(
+            "Error when talking to"
+        )[0]
     output = re.sub(r"(?s)Experiments loaded \{.*?\}\n", "", output)
     noise = r"\s+at |\s*\[(STARTUP|DEBUG|Agent|Routing)|Ignore|Hook|Ripgrep|Warning|Current|Session"
+    noise += r"|\[MESSAGE_BUS|Registering|Server '\w+' has|.*MCP context refresh"
     lines = [line for line in output.splitlines() if not re.match(noise, line)]
     return "\n".join(lines)
 

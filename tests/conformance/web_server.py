@@ -7,6 +7,7 @@ sse           serves the older transport; `endpoint` is where it asks for messag
 redirect      the status that sends /mcp to `location`, or to /mcp/
 tls           serves HTTPS with a new self-signed cert.pem in the current folder
 resource      wants a login, and advertises this OAuth resource at `metadata` or its own origin
+login         with `resource`: serves an issuer's metadata, with these fields
 form          how a reply is sent: "batch", "events", "resumed", "on-get" or a content type
 noise         the data of an event that comes before the list of tools
 envelope      merged into every reply
@@ -125,6 +126,10 @@ class Handler(BaseHTTPRequestHandler):
         elif "resource" in self.spec and self.path.startswith(METADATA):
             metadata = {"resource": self.spec["resource"], "authorization_servers": [origin]}
             self.answer(200, json.dumps(metadata), JSON)
+        elif "login" in self.spec and self.path.endswith("authorization-server"):
+            places = {"authorization_endpoint": f"{origin}/in", "token_endpoint": f"{origin}/token"}
+            metadata = json.dumps({"issuer": origin, **places, **self.spec["login"]})
+            self.answer(200, metadata.replace("ORIGIN", origin), JSON)
         elif "resource" in self.spec:
             challenge = f'Bearer resource_metadata="{self.spec.get("metadata", origin)}{METADATA}"'
             self.answer(401, "", {"www-authenticate": challenge})

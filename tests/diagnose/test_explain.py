@@ -32,7 +32,25 @@ REPORTED = {
 SAMPLES = {
     **REPORTED,
     **RECORDING["printed"],
-    "server-login": "MCP server 'repo' requires authentication using: /mcp auth repo",
+    "invalid-argument": '{"code": 400, "message": "Request contains an invalid argument."}',
+    "servers-starting": "Waiting for MCP servers to initialize...",
+    "no-servers": "No MCP servers configured.",
+    "server-not-found": "Server 'repo' not found.",
+    "server-untrusted": "'repo' uses stdio transport but current folder is not trusted",
+    "no-transport": "No URL configured for MCP server 'repo'",
+    "key-withheld": "REPO_TOKEN is not set",
+    "stream-lost": "SSE stream disconnected: terminated",
+    "untrusted-certificate": "self-signed certificate in certificate chain",
+    "login-not-offered": "Failed to discover OAuth configuration from MCP server",
+    "login-needs-client": "Client registration failed: 403",
+    "login-without-url": "Cannot perform dynamic registration without issuer",
+    "login-metadata": "Protected resource https://a.test does not match expected https://a.test/b",
+    "login-unfinished": "OAuth callback timeout",
+    "login-token": "Token exchange failed: 400",
+    "login-not-stored": "Failed to save MCP OAuth token: EACCES",
+    "google-credentials": "Failed to get access token from Google ADC",
+    "call-not-allowed": "Tool execution denied by policy",
+    "bad-tool-result": "Tool a has an output schema but did not return structured content",
     "server-failed": "MCP issues detected. Run /mcp list for status.",
 }
 
@@ -64,10 +82,16 @@ FORMS = [str, escaped_twice, boxed, boxed_json, quoted, redrawn]
 
 
 @pytest.mark.parametrize("form", FORMS)
-@pytest.mark.parametrize("error", KNOWN_ERRORS, ids=lambda error: error.id)
-def test_each_error_is_recognised_however_it_is_pasted(error, form):
-    found = [known.id for known in errors_in(form(SAMPLES[error.id]))]
-    assert found == [error.id]
+@pytest.mark.parametrize("name", SAMPLES)
+def test_each_error_is_recognised_however_it_is_pasted(name, form):
+    assert [known.id for known in errors_in(form(SAMPLES[name]))] == [name.partition(".")[0]]
+
+
+def test_the_project_is_checked_for_an_unknown_error_and_only_a_request_is_bisected(box):
+    box.servers({"repo": {"command": "stdio"}})
+    said = box.run("explain", "It broke.", status=1).out
+    assert ("name of a transport" in said, "bisect" in said) == (True, False)
+    assert "bisect" in box.run("explain", "[API Error: It broke.]", status=1).out
 
 
 @pytest.mark.parametrize("error", KNOWN_ERRORS, ids=lambda error: error.id)

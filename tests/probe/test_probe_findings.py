@@ -15,11 +15,16 @@ WITH_KEY = {**HTTP, "headers": {"Authorization": f"Bearer {SECRET}"}}
 BEHIND_PROXY = remote(
     "proxy", {"HTTP_PROXY": PROXY.replace("//", f"//me:{SECRET}@")}, proxy=["web"], web=(HTTP, {})
 )
+NEWER = {"code": -32022, "message": "No.", "data": {"supported": ["2099-01-01"]}}
 SELF_SIGNED = remote("certificate", web=(HTTPS, {"tls": True}))
 
 
 def web(behaviour, entry=HTTP):
     return remote("web", web=(entry, behaviour))
+
+
+def login(entry=HTTP, **metadata):
+    return web({"resource": "http://127.0.0.1:PORT/mcp?a=b", "login": metadata}, entry)
 
 
 def report_of(case):
@@ -54,8 +59,17 @@ def failure_in(report):
         (web({"redirect": 301, "location": f"/new?key={SECRET}"}), "/new use that address"),
         (web({"form": "text/html"}), "content type for MCP: text/html"),
         (web({"resource": "http://127.0.0.1:PORT"}), "/mcp auth will fail"),
-        (web({"resource": "http://127.0.0.1:PORT/mcp?a=b"}), "log in with"),
-        (web({"resource": "other:", "metadata": "http://localhost:PORT"}), "log in with"),
+        (web({"resource": "other:", "metadata": "http://localhost:PORT"}), "at another origin"),
+        (login(registration_endpoint="ORIGIN/new"), "log in with"),
+        (login(), "set oauth.clientId"),
+        (login({**HTTP, "oauth": {"clientId": "mine"}}), "log in with"),
+        (login(issuer="https://example.com"), "names another issuer"),
+        (login(token_endpoint="https://example.com/t"), "token_endpoint of the login"),
+        (web({"post": 401}, WITH_KEY), "(Authorization), which it refused"),
+        (web({"post": 401}), "put the API key"),
+        (web({"post": 403}), "VPN"),
+        (local("newer", a=odd(errors={"initialize": NEWER})), "speaks only MCP 2099-01-01"),
+        (web({"post": 400, "body": json.dumps({"error": NEWER})}), "speaks only MCP 2099-01-01"),
     ],
 )
 def test_the_finding_names_the_cause(case, words):

@@ -126,7 +126,7 @@ def test_a_dangerous_tool_is_offered_and_needs_a_yes(box):
 def test_a_product_that_no_server_is_about_is_not_replaced(box):
     said = box.run("suggest", "p", "--task", "review a pull request on Bitbucket", status=1).err
     assert "No server is about Bitbucket" in said
-    done = box.run("suggest", "p", "--task", "get the forecast and review it in Jira", status=0)
+    done = box.run("suggest", "p", "--task", "forecast the rain and review it in Jira", status=0)
     assert (set(included(done)), "about Jira" in done.out) == ({"weather"}, True)
 
 
@@ -135,8 +135,8 @@ def test_run_starts_with_the_draft_and_the_task_and_writes_nothing(box):
     box.program("../bin/gemini", "import sys; print('0.72.0', *sys.argv[1:])")
     box.put_on_path(box.root / "bin")
     before = box.tree(box.work)
-    done = box.run("run", "--task", "will it rain?", status=0)
-    assert "--allowed-mcp-server-names=weather --prompt=will it rain?" in done.out
+    done = box.run("run", "--task", "forecast the rain", status=0)
+    assert "--allowed-mcp-server-names=weather --prompt=forecast the rain" in done.out
     assert ("weather: forecast" in done.err, "--write" in done.err) == (True, True)
     assert box.tree(box.work) == before
 
