@@ -70,7 +70,8 @@ def next_launch(project: Project, gemini: str, profile: "Profile | None" = None)
 
 
 def tell_news(project: Project, plan: Plan) -> None:
-    tell(*news(project, plan.profile.name, plan.prediction), *age_warning(plan.prediction))
+    warned = {gap.server for gap in plan.match.gaps}
+    tell(*news(project, plan.profile.name, plan.prediction, warned), *age_warning(plan.prediction))
 
 
 def try_release(project: Project, gemini: str | None) -> None:

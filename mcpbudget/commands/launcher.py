@@ -217,6 +217,8 @@ class _Launcher:
         with suppress(Exception):
             agree_to(self.plan.prediction if self.plan else self.project.predict())
         try:
+            if sys.platform != "win32":  # after a signal, the cursor stands inside the chat's frame
+                print("\r\x1b[J", flush=True)
             tell(f"$ mcpbudget {' '.join(args)}")
             _run_command(args)
             with reporting_errors():

@@ -220,6 +220,8 @@ def profile_for_task(
     prober: Prober,
 ) -> Profile:
     """For `run --task`, which writes nothing."""
+    # The check that follows says which of the tools a headless run drops.
+    project = project.changed(launch=project.launch._replace(headless=False))
     base = own_prediction(project, None)
     prober.if_allowed(project, base.setup, [server.configured for server in base.having("unknown")])
     model = model_for(project, ask, ModelOptions())

@@ -143,7 +143,7 @@ def use(
             launcher.require_yes(tried.after)
     outcome = chooser.use(name, via, changes)
     if outcome.profile and not dry_run and not outcome.objections:
-        news(project, outcome.profile, outcome.after)  # so that a launch tells what is new since
+        tell(*news(project, outcome.profile, outcome.after))
     if format == "json":
         show(_as_json(outcome, dry_run=dry_run))
     else:

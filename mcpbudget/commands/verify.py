@@ -38,7 +38,8 @@ def verify(
 
     if scope.isolated:
         raise BadParameter("Gemini CLI reads every layer, so verify cannot be --isolated")
-    project = open_project(launch=scope.launch()._replace(acp=not scope.headless))
+    launch = scope.launch()._replace(acp=not scope.headless)
+    project = open_project(launch=launch, may_ask_gemini=False)  # not before the user agrees
     gemini = find_gemini(project.env)
     setup = project.setup
     setup.require_start()
@@ -47,7 +48,7 @@ def verify(
     if sys.stderr.isatty():
         tell("Probing the servers, then starting Gemini CLI...")
     agreed_prober = Prober(trust=True, timeout=timeout)
-    verified = verify(project, setup, gemini, agreed_prober, timeout)
+    verified = verify(project, gemini, agreed_prober, timeout)
     if format == "json":
         show(_as_json(verified))
     else:

@@ -15,7 +15,6 @@ from mcpbudget.gemini.javascript import stringified_length
 from mcpbudget.gemini.names import sent_name
 from mcpbudget.gemini.outcome import Prediction, ServerOutcome
 from mcpbudget.gemini.releases import UPGRADE, is_before
-from mcpbudget.gemini.setup import Setup
 from mcpbudget.probe.target import Target
 from mcpbudget.project import Probe, Project
 from mcpbudget.real import session, staging
@@ -44,12 +43,14 @@ class Verified:
     unreached: dict[str, str]  # those that neither reached, with the cause
 
 
-def verify(project: Project, setup: Setup, gemini: str, probe: Probe, seconds: float) -> Verified:
+def verify(project: Project, gemini: str, probe: Probe, seconds: float) -> Verified:
     with TemporaryDirectory(prefix="mcpbudget-", ignore_cleanup_errors=True) as folder:
         root = Path(folder).resolve()
-        stage = staging.stage(setup, root)
+        stage = staging.stage(project.setup, root)
         version = session.version_of(gemini, root, stage.env, seconds)
         _require_verifiable(version)
+        project = project.changed(launch=project.launch._replace(release=version))
+        setup = project.setup
         probe(project, setup, setup.active)
         secrets = list(stage.secrets)
         for server in setup.active:

@@ -258,8 +258,9 @@ def _ask_remote(
         answer = _discover(conversation, seconds)
         if isinstance(answer, Catalog) or answer.kind == "gave-up":
             return conversation, answer
-        answer = channel.with_login_advice(answer)
+        failures.append((channel, answer))
         if channel.wants_login or conversation.exchange.is_connected:
-            return conversation, answer
-        failures.append(answer)
-    return conversation, failures[0]
+            del failures[:-1]
+            break
+    channel, failure = failures[0]
+    return conversation, channel.with_login_advice(failure)

@@ -3,7 +3,7 @@
 import json
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 
 from mcpbudget.core.storage import PRIVATE, cache_folder, digest, write_atomically
@@ -18,8 +18,10 @@ _OLD_DAYS = 7
 _SECONDS_TO_ANSWER = 60
 
 
-def news(project: Project, profile: str, prediction: Prediction) -> list[str]:
-    """What has changed since the profile was last applied here. Each change is told once."""
+def news(
+    project: Project, profile: str, prediction: Prediction, warned: Collection[str | None] = ()
+) -> list[str]:
+    """What is new since the profile was last applied here. What `warned` lost is told already."""
     path = cache_folder(project.env) / "seen" / digest([str(project.root), profile])
     seen: dict[str, dict[str, str]] = {}
     is_first = True
@@ -39,7 +41,7 @@ def news(project: Project, profile: str, prediction: Prediction) -> list[str]:
         offered = {tool.name for tool in server.tools}
         for name, old in earlier.items():
             new = now[server.name].get(name)
-            if name not in offered:
+            if name not in offered and server.name not in warned:
                 gone.append(f"{server.name}/{name}")
             elif old and new and old != new:
                 rewritten.append(f"{server.name}/{name}")

@@ -151,12 +151,12 @@ def _risky_schema(context: Context) -> Iterator[Finding]:
         yield Finding(
             message=(
                 f"{server.name} offers {listing(risks_by_tool, 3)} with a schema that the API "
-                "may reject with HTTP 400"
+                f"may reject with HTTP 400; {details[0]}"
             ),
             fix=f"{exclusion}, and tell the server's author",
             location=server.configured.location,
             server=server.name,
-            details=tuple(details[:5]),
+            details=tuple(details[1:5]),
         )
 
 

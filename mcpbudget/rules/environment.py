@@ -34,7 +34,7 @@ def _environment(context: Context) -> Iterator[Finding]:
         if dropped := [name for name in connection.env if name not in passed]:
             yield Finding(
                 f"Gemini CLI drops {listing(dropped)} from the env of {server.name}",
-                "set it in the shell that starts Gemini CLI, or in a script that starts the server",
+                "move it to the shell that starts Gemini CLI, or to a script for the server",
                 place,
                 server.name,
                 stops_server="maybe",

@@ -1,6 +1,7 @@
 """Validation against the JSON Schemas in `mcpbudget/schemas`."""
 
 import json
+import re
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -107,6 +108,8 @@ def _satisfies(value: Any, keyword: str, schema: dict[str, Any]) -> bool:
                 return value in constraint
             # The types are compared too, because True == 1 in Python.
             return any(type(value) is type(choice) and value == choice for choice in constraint)
+        case "pattern":
+            return not isinstance(value, str) or re.search(constraint, value) is not None
         case "minimum":
             return isinstance(value, int | float) and value >= constraint
         case "maximum":

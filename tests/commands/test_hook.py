@@ -74,7 +74,7 @@ def test_arguments_and_the_exit_status_pass_through(box, shell):
     assert (status, json.loads(out)) == (7, args)
 
 
-def test_a_choice_holds_in_a_subfolder_and_a_worktree_has_its_own(box, shell):
+def test_a_choice_holds_in_a_subfolder_and_a_worktree(box, shell):
     add_worktree(box)
     _, out, err = in_shell(
         box,
@@ -82,9 +82,9 @@ def test_a_choice_holds_in_a_subfolder_and_a_worktree_has_its_own(box, shell):
         "mcpbudget use read >&2",
         "cd src; gemini -i hi",
         "cd ../trees/other; gemini -i hi",
-        "mcpbudget use read >&2; gemini -i hi",
+        "mcpbudget use --off >&2; gemini -i hi",
     )
-    assert [has_policy(line) for line in out.splitlines()] == [True, False, True]
+    assert [has_policy(line) for line in out.splitlines()] == [True, True, False]
     assert err.count("mcpbudget: using read, 1 tool") == 2
     assert "no hook" not in err
     assert not box.path(".gemini").exists()

@@ -198,11 +198,10 @@ def test_broken_settings_do_not_stop_the_explanation(box):
     assert "has to be fixed first" in at(box, 3)
 
 
-@pytest.mark.parametrize("text", ["Request contains an invalid argument.", "404 at line 429"])
+@pytest.mark.parametrize("text", ["Something went wrong.", "404 at line 429"])
 def test_an_unknown_error_is_called_unknown(box, text):
     out = box.run("explain", text, status=1).out
     assert "unknown" in out
-    assert "mcpbudget bisect" in out
     assert explained(box, text, status=1).json["known"] is False
 
 

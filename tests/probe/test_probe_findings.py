@@ -52,7 +52,7 @@ def failure_in(report):
         (BEHIND_PROXY, "through the proxy in HTTP_PROXY: the proxy answered HTTP 502"),
         (SELF_SIGNED, "set NODE_EXTRA_CA_CERTS"),
         (web({"post": 400, "body": f"bad\n key {SECRET}"}, WITH_KEY), "HTTP 400: bad key ***"),
-        (web({"post": 401}, WITH_KEY), "check the token in its Authorization header"),
+        (web({"post": 401}, WITH_KEY), "check the key in its headers (Authorization)"),
         (web({"post": 405}), "if it is an SSE server"),
         (web({}, HTTPS), "write http://"),
         (web({"get": 400}), "with HTTP 405"),

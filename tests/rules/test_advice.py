@@ -590,6 +590,12 @@ ADVICE = {
         [edit("jobs:", 'env:\n  GEMINI_CLI_TRUST_WORKSPACE: "true"\njobs:', WORKFLOW)],
         args=(WORKFLOW,),
     ),
+    "dropped variable": Advice(
+        "environment",
+        project({"repo": server("read", env={"PYTHONPATH": "src"})}),
+        "move it to the shell",
+        [export("PYTHONPATH", "/src"), put("mcpServers", "repo", "env", value={})],
+    ),
     "unset variable": Advice(
         "unset-variable",
         project({"repo": server("read", env={"TOKEN": "$NOT_SET"})}),

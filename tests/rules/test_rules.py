@@ -172,6 +172,10 @@ CASES = {
         bad=denying(mcpName="team chat", toolName="send"),
         good=denying(toolName="mcp_team_chat_send"),
     ),
+    "environment": Case(
+        bad=project({"repo": listed("a", env={"PYTHONPATH": "src"})}),
+        good=project({"repo": listed("a", env={"SOURCES": "src"})}),
+    ),
     "unset-variable": Case(
         bad=project({"repo": listed("a", env={"TOKEN": "$NOT_SET"})}),
         good=project(

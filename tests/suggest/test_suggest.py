@@ -1,6 +1,7 @@
 """Drafting profiles."""
 
 import json
+import re
 import tomllib
 
 import pytest
@@ -135,8 +136,8 @@ def test_run_starts_with_the_draft_and_the_task_and_writes_nothing(box):
     box.program("../bin/gemini", "import sys; print('0.72.0', *sys.argv[1:])")
     box.put_on_path(box.root / "bin")
     before = box.tree(box.work)
-    done = box.run("run", "--task", "forecast the rain", status=0)
-    assert "--allowed-mcp-server-names=weather --prompt=forecast the rain" in done.out
+    done = box.run("run", "--task", "forecast the rain", "--no-ask", status=0)
+    assert re.search("names=weather --policy.* --prompt=forecast the rain", done.out)
     assert ("weather: forecast" in done.err, "--write" in done.err) == (True, True)
     assert box.tree(box.work) == before
 
