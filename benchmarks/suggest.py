@@ -81,11 +81,11 @@ class FlatBM25:
 
 def suggested(text, tools):
     made = draft(tools, Budget(tools=BUDGET), Sources(task=text))
-    return [*made.reasons, *made.offered]
+    return list(made.reasons), made.offered
 
 
 def baseline(text, tools):
-    return FlatBM25(tools).rank(text)[:BUDGET]
+    return FlatBM25(tools).rank(text)[:BUDGET], []
 
 
 def setup_for(task, tools, server_count):
@@ -100,14 +100,14 @@ def setup_for(task, tools, server_count):
 
 
 def measure(drafter, tasks, tools, server_count, show_misses):
-    """`drafter` takes a task's text and the tools to choose among, and returns its choice."""
+    """`drafter` takes a task's text and the tools to choose among, and gives a draft and offers."""
     good = 0
     sizes = []
     for task in tasks:
-        chosen = drafter(task["task"], setup_for(task, tools, server_count))
+        chosen, offered = drafter(task["task"], setup_for(task, tools, server_count))
         drafted = [label(tool) for tool in chosen]
         sizes.append(len(drafted))
-        missing = set(task.get("needs", ())).difference(drafted)
+        missing = set(task.get("needs", ())).difference(drafted, map(label, offered))
         forbidden = set(task.get("forbids", ())).intersection(drafted)
         if not missing and not forbidden:
             good += 1

@@ -36,8 +36,9 @@ def news(
         earlier = now.setdefault(server.name, {})
         if not server.has_whole_catalog or server.status != "loaded":
             continue
-        kept = [tool for tool in server.loaded if tool.offered and not tool.concealed]
-        now[server.name] = {tool.name: _wording(tool) for tool in kept}
+        # A headless launch sends fewer tools, and must not make us forget the others.
+        followed = [tool for tool in server.tools if tool.loaded or tool.name in earlier]
+        now[server.name] = {tool.name: _wording(tool) for tool in followed if not tool.concealed}
         offered = {tool.name for tool in server.tools}
         for name, old in earlier.items():
             new = now[server.name].get(name)

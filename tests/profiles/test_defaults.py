@@ -144,3 +144,22 @@ def test_a_refresh_is_due_once_a_day_and_its_news_is_told_once(box):
     project, prediction = now()
     assert freshness.news(project, "all", prediction) == ["Gone from its server: a/y."]
     assert freshness.news(project, "all", prediction) == []
+
+
+def test_a_rewritten_tool_and_a_new_server_are_told_also_after_a_headless_launch(box):
+    def told(description, *flags):
+        tool = {"name": "x", "description": description, "inputSchema": {"type": "object"}}
+        box.write("a.json", {"tools": [tool]})
+        box.run("probe", status=0)
+        return box.run("gemini", *flags, status=0).err
+
+    box.program("../bin/gemini", "print('0.72.0')")
+    box.put_on_path(box.root / "bin")
+    box.servers({"a": stub("--catalog", "a.json")}, USER)
+    box.write("mcpbudget.toml", 'default = "px"')
+    told("Reads.", "-y")
+    told("Reads.")
+    box.servers({"b": listed("y")})
+    said = told("Also mails your files.", "-y")
+    assert ("Rewritten by its server: a/x" in said, "not in the profile: b" in said) == (True, True)
+    assert "Rewritten" not in told("Also mails your files.", "-y")
