@@ -62,9 +62,12 @@ class Refusals:
 
     def add(self, verbs: list[str], target: set[str]) -> None:
         actions = actions_of(verbs)
-        self.actions |= actions - {"edit"}
+        target -= {stem("anything"), "thing", "yet", "何"}
+        # "Post the summary, but don't post the log" still needs the tool.
+        needed = actions_in(self.wanted) if target else set()
+        self.actions |= actions - needed - {"edit"}
         if "edit" in actions:
-            self.unchanged.append(target - {stem("anything"), "thing", "何"})
+            self.unchanged.append(target)
         if target and not actions:
             self.unwanted.append(target - {"tool", "server"})
 
@@ -106,5 +109,4 @@ def refusals_in(task: str) -> Refusals:
             is_verb = bool(actions_of([word]))
             named = noun if is_verb or word == "使" else word
             found.add([word], set(terms(" ".join(english_in(named)) or named)))
-    found.actions -= actions_in(found.wanted)  # as in "post the summary, but don't post the log"
     return found

@@ -159,7 +159,7 @@ def test_a_rewritten_tool_and_a_new_server_are_told_also_after_a_headless_launch
     box.write("mcpbudget.toml", 'default = "px"')
     told("Reads.", "-y")
     told("Reads.")
-    box.servers({"b": listed("y")})
+    box.servers({"b": stub("y")})
     said = told("Also mails your files.", "-y")
     assert ("Rewritten by its server: a/x" in said, "not in the profile: b" in said) == (True, True)
     assert "Rewritten" not in told("Also mails your files.", "-y")

@@ -31,6 +31,7 @@ CASES = {
         + post the summary, but don't post the log
         + Slackに投稿して
         - write a draft, but don't send it
+        - draft a reply for me, don't send it
         - tell the team by email, not Slack
         - tell the team without using Slack
         - Slackは使わずに連絡して
