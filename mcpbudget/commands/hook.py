@@ -17,7 +17,7 @@ from mcpbudget.core.folders import CONFIG_NAME
 from mcpbudget.core.programs import hand_over
 from mcpbudget.core.secrets import hide_tokens
 from mcpbudget.core.source import display_place
-from mcpbudget.gemini.launch import from_arguments
+from mcpbudget.gemini.launch import NO_SERVER, from_arguments
 from mcpbudget.gemini.releases import UNKNOWN
 from mcpbudget.profiles.choice import active_profile, keep_choice_current, last_applied
 from mcpbudget.profiles.closure import DENY_ALL
@@ -26,7 +26,7 @@ from mcpbudget.profiles.freshness import age_warning, news
 from mcpbudget.profiles.judging import STALE_RULES, check_plan, objections
 from mcpbudget.profiles.launch import plan_what_is_left, write_policy
 from mcpbudget.profiles.load import Profile
-from mcpbudget.profiles.plan import NO_SERVER, Plan
+from mcpbudget.profiles.plan import Plan
 from mcpbudget.project import Limits, Project, open_project
 from mcpbudget.real.installed import find_gemini
 from mcpbudget.report import text

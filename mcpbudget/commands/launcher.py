@@ -19,9 +19,8 @@ from mcpbudget.core.errors import Refusal, UserError
 from mcpbudget.core.programs import hand_over, start_beside
 from mcpbudget.core.signals import catching, numbers_of
 from mcpbudget.core.storage import PRIVATE, state_folder, write_atomically
-from mcpbudget.gemini.launch import resuming
+from mcpbudget.gemini.launch import NO_SERVER, resuming
 from mcpbudget.gemini.outcome import Prediction
-from mcpbudget.profiles.plan import NO_SERVER
 from mcpbudget.project import Project, open_project
 
 if TYPE_CHECKING:

@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from mcpbudget.core.errors import CommandLineError
-from mcpbudget.core.programs import program_endings
 
 # A batch file that only starts Node.js on a script beside it, as npm writes it or in one line.
 _NODE_SHIM = (
@@ -35,6 +34,10 @@ def command_line(command: Sequence[str], env: Mapping[str, str], cwd: str) -> st
         raise CommandLineError(message, "put the text on one line, or pipe it in")
     shell = os.path.join(os.environ.get("SYSTEMROOT", r"C:\Windows"), "System32", "cmd.exe")
     return f'"{shell}" /d /e:on /v:off /s /c "{" ".join(map(_for_cmd, [program, *args]))}"'
+
+
+def program_endings(env: Mapping[str, str]) -> list[str]:
+    return (env.get("PATHEXT") or ".COM;.EXE;.BAT;.CMD").lower().split(";")
 
 
 def _find(name: str, cwd: str, folders: list[str], env: Mapping[str, str]) -> str | None:

@@ -20,21 +20,20 @@ _Started = TypeVar("_Started")
 
 def find_program(name: str, env: Mapping[str, str]) -> str | None:
     """Searches PATH, but never the current folder, as Windows or a relative entry would."""
+    endings = [""]
+    if sys.platform == "win32":
+        from mcpbudget.core.batch_files import program_endings
+
+        endings = program_endings(env)
     for folder in map(os.path.expanduser, os.get_exec_path(env)):
         if not os.path.isabs(folder):
             continue
         # Only Python 3.12 and later try these endings on a name that has a folder.
-        for ending in program_endings(env):
+        for ending in endings:
             path = shutil.which(os.path.join(folder, name + ending))
             if path and not starts_us(path):
                 return path
     return None
-
-
-def program_endings(env: Mapping[str, str]) -> list[str]:
-    if sys.platform == "win32":
-        return (env.get("PATHEXT") or ".COM;.EXE;.BAT;.CMD").lower().split(";")
-    return [""]
 
 
 def starts_us(path: str) -> bool:

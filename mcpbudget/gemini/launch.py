@@ -8,6 +8,7 @@ from typing import NamedTuple
 from mcpbudget.gemini.releases import has
 
 APPROVAL_MODES = ("default", "auto_edit", "yolo", "plan")
+NO_SERVER = "mcpbudget-no-server"  # an empty list of servers would allow them all
 
 _SUBCOMMANDS = "mcp extensions extension skills skill hooks hook gemma models".split()
 _FLAGS_THAT_EXIT = ("help", "version", "list-extensions", "list-models", "list-sessions")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from mcpbudget.core.source import decode, encode, whole_file
 from mcpbudget.core.storage import config_folder, digest, state_folder
 from mcpbudget.gemini import MODELLED_RELEASE, keys
-from mcpbudget.gemini.launch import Launch, split_commas
+from mcpbudget.gemini.launch import NO_SERVER, Launch, split_commas
 from mcpbudget.gemini.outcome import Prediction, ServerOutcome
 from mcpbudget.gemini.policy import ADMIN_TIER
 from mcpbudget.gemini.policy_files import paths_in_force
@@ -25,8 +25,6 @@ from mcpbudget.profiles.store import EMPTY_SETTINGS, Store, note_on
 from mcpbudget.project import Probe, Project
 from mcpbudget.syntax.edit import Editor
 from mcpbudget.syntax.jsonc import Document
-
-NO_SERVER = "mcpbudget-no-server"  # an empty list of servers would allow them all
 
 
 class Plan(NamedTuple):

@@ -16,11 +16,10 @@ from mcpbudget.core.errors import UserError
 from mcpbudget.core.secrets import is_secret_name, possible_secrets_in
 from mcpbudget.core.values import as_object
 from mcpbudget.gemini import keys
-from mcpbudget.gemini.launch import Launch
+from mcpbudget.gemini.launch import NO_SERVER, Launch
 from mcpbudget.gemini.settings import SYSTEM_ORIGINS, Layer, as_flag
 from mcpbudget.gemini.setup import Setup
 from mcpbudget.gemini.variables import Expanded, part_of
-from mcpbudget.profiles.plan import NO_SERVER
 
 _API_KEY_AUTH = "gemini-api-key"
 # Set in the copy of the user's settings, so that no hook runs and only the fake API is called.

@@ -15,8 +15,8 @@ def _invalid_agent(context: Context) -> Iterator[Finding]:
                 for tool in context.prediction.tools
                 if f'"{tool.name}" is not the name of a tool' in problem.message
             ]
-            fix = f"write {' or '.join(sent)}" if sent else problem.fix
-            yield Finding(message=problem.message, fix=fix, location=problem.location)
+            remedy = f"write {' or '.join(sent)}" if sent else problem.fix
+            yield Finding(message=problem.message, fix=remedy, location=problem.location)
     for agent in context.setup.agents:
         own_prefixes = tuple(sent_name(server.name, "") for server in agent.servers)
         for name, location in (agent.tool_names or {}).items():
