@@ -23,7 +23,9 @@ def test_the_readme_shows_real_output(box):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+    for path, anchor in re.findall(
+        r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")
+    ):
         target = page.parent / path if path else page
         assert target.exists()
         if anchor:
