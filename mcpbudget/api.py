@@ -99,10 +99,6 @@ def check(
     )
 
 
-def _records(record_type: type[_Record], rows: list[dict[str, Any]]) -> tuple[_Record, ...]:
+def _records(kind: type[_Record], rows: list[dict[str, Any]]) -> tuple[_Record, ...]:
     """Makes a record of each row of the JSON report, from the keys that it has fields for."""
-    records = []
-    for row in rows:
-        values = {member.name: row[member.name] for member in fields(record_type)}
-        records.append(record_type(**values))
-    return tuple(records)
+    return tuple(kind(**{field.name: row[field.name] for field in fields(kind)}) for row in rows)

@@ -16,7 +16,6 @@ from mcpbudget.syntax.toml import TomlFile
 
 DEFAULT_BUDGET = 40
 PROFILES_FOLDER = "profiles"
-PROFILE_SUFFIXES = (".toml", ".json")  # in order of precedence
 
 
 class Config(NamedTuple):
@@ -36,13 +35,17 @@ def read_config(
     files: Files, folders: Sequence[Path], user_folder: Path | None, rule_ids: Collection[str]
 ) -> Config:
     """Reads the nearest file, or else the user's. `folders` go from the project's root upwards."""
-    path = _nearest_file(files, folders)
+    paths = (folder / CONFIG_NAME for folder in folders)
+    path = next((path for path in paths if files.source(path)), None)
     own = _read(files, user_folder / CONFIG_NAME, rule_ids) if user_folder else {}
     values = _read(files, path, rule_ids) if path else own
     if path and "profiles_dir" in values:
         profile_folders = [_resolve(path.parent, values["profiles_dir"])]
     else:
-        profile_folders = _profile_folders(folders, values.get("profiles_dir", PROFILES_FOLDER))
+        # New profiles go into the root's. Those above it count if they hold any.
+        written = values.get("profiles_dir", PROFILES_FOLDER)
+        root, *above = [_resolve(folder, written) for folder in folders]
+        profile_folders = [root, *(folder for folder in above if _holds_profiles(str(folder)))]
     if user_folder:
         profile_folders.append(user_folder / PROFILES_FOLDER)
     return Config(
@@ -69,24 +72,6 @@ def render_config(config: Config, budget: int, max_tokens: int | None) -> bytes:
     return tomli_w.dumps(values).encode()
 
 
-def _nearest_file(files: Files, folders: Sequence[Path]) -> Path | None:
-    for folder in folders:
-        if files.source(folder / CONFIG_NAME) is not None:
-            return folder / CONFIG_NAME
-    return None
-
-
-def _profile_folders(folders: Sequence[Path], written: str) -> list[Path]:
-    """The root's, where new profiles go, and then those above it that hold any."""
-    root, *above = folders
-    found = [_resolve(root, written)]
-    for folder in above:
-        candidate = _resolve(folder, written)
-        if _holds_profiles(str(candidate)):
-            found.append(candidate)
-    return found
-
-
 def _read(files: Files, path: Path, rule_ids: Collection[str]) -> dict[str, Any]:
     """The validated values of the file, if it exists."""
     source = files.source(path)
@@ -94,15 +79,11 @@ def _read(files: Files, path: Path, rule_ids: Collection[str]) -> dict[str, Any]
         return {}
     file = TomlFile(source)
     file.validate("config")
-    _check_rule_ids(file, rule_ids)
-    return file.values
-
-
-def _check_rule_ids(file: TomlFile, rule_ids: Collection[str]) -> None:
     for rule in file.values.get("rules", {}):
         if rule not in rule_ids:
             fix = did_you_mean(rule, rule_ids, "`mcpbudget rules` lists them")
             raise UserError(f'unknown rule "{rule}"', fix, file.locate(("rules", rule)))
+    return file.values
 
 
 def _resolve(folder: Path, written: str) -> Path:

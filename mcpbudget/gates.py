@@ -51,9 +51,7 @@ def what_starts(
         lines.append(f"Gemini CLI, which then trusts {display_path(project.folder)}: {gemini}")
     added_variables = sorted(setup.env.keys() - project.env.keys())
     if added_variables:
-        origin = ".env"
-        if is_workflow(setup.places.project_settings):
-            origin = "the workflow or .env"
+        origin = "the workflow or .env" if is_workflow(setup.places.project_settings) else ".env"
         lines.append(f"with these variables from {origin}: {listing(added_variables, _MOST_NAMED)}")
     return lines
 

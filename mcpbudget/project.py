@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
-from mcpbudget.config import Config, project_root, read_config
+from mcpbudget.config import PROFILES_FOLDER, Config, project_root, read_config
 from mcpbudget.core.errors import Refusal, UserError
 from mcpbudget.core.files import MAX_FILE_BYTES, Files, same_file
 from mcpbudget.core.folders import folders_upwards
@@ -110,6 +110,10 @@ class Project:
         return self.folder / LOCK_NAME
 
     @property
+    def personal_profiles(self) -> Path:
+        return config_folder(self.env) / PROFILES_FOLDER
+
+    @property
     def has_own_settings(self) -> bool:
         """False when another file is checked as if it were the project's."""
         return self.places.project_settings == self.folder / keys.PROJECT_SETTINGS
@@ -118,9 +122,7 @@ class Project:
     def config(self) -> Config:
         if self._original:
             return self._original.config
-        user_folder = None
-        if not self.places.isolated:
-            user_folder = config_folder(self.env)
+        user_folder = None if self.places.isolated else config_folder(self.env)
         from_root = self.folders[self.folders.index(self.root) :]
         return read_config(self.files, from_root, user_folder, RULES)
 
@@ -229,16 +231,11 @@ class Project:
         # With the flag, Gemini CLI starts the user's servers, but none from a stranger's settings.
         if self.launch.skip_trust and self.has_own_settings and not self.places.isolated:
             return {"trusted"}
-        settings = Settings(())
-        if not self.places.isolated:
-            settings = setup.settings.expanded(self.env)
-        states: set[str] = set()
-        if self._holds_the_trust_settings():
-            states.add("undecided")
+        settings = Settings(()) if self.places.isolated else setup.settings.expanded(self.env)
+        is_piped = self.places.project_settings == STDIN
+        states = {"undecided"} if is_piped or self._holds_the_trust_settings() else set()
         folders = [self.folder, *self._sources]
-        if self.places.project_settings == STDIN:
-            states.add("undecided")
-        else:
+        if not is_piped:
             folders.append(self.places.project_settings.parent)
         for folder in folders:
             places = self.places._replace(folder=folder, isolated=False)
@@ -314,9 +311,7 @@ def _locate(path: Path | None) -> tuple[Path, Path | None]:
     target = Path(os.path.abspath(path))
     if target.is_dir():
         folder = target.resolve()
-        if folder.name == keys.FOLDER:
-            return folder.parent, None
-        return folder, None
+        return folder.parent if folder.name == keys.FOLDER else folder, None
     if not target.exists():
         fix = "name a project folder or a settings file"
         raise UserError("there is no such file or folder", fix, whole_file(target))

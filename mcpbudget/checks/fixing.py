@@ -7,12 +7,11 @@ from pathlib import Path
 
 from mcpbudget.checks.renamed_tools import Successors, renames_in_profile, with_renames
 from mcpbudget.checks.soundness import UnsoundFixError, autofix_of, renames_in, require_sound
-from mcpbudget.config import PROFILES_FOLDER
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.files import Files, source_of
 from mcpbudget.core.folders import CONFIG_NAME
-from mcpbudget.core.source import Source, display_path, encode
-from mcpbudget.core.storage import config_folder, write_atomically
+from mcpbudget.core.source import Source, display_path, encode, spliced
+from mcpbudget.core.storage import write_atomically
 from mcpbudget.gates import require_writable_profile, require_writable_settings
 from mcpbudget.probe.lock import render_lock
 from mcpbudget.profiles.current import active_switch, settings_store, unswitched
@@ -50,7 +49,7 @@ def fix(project: Project, limits: Limits, *, unsafe: bool, is_named: bool) -> Fi
     if fixes.applied:
         require_writable_settings(project)
     for path in fixes.new.keys() - {project.places.project_settings}:
-        if path.parent != _personal_profiles(project):
+        if path.parent != project.personal_profiles:
             require_writable_profile(project, path)
     if fixes.applied or fixes.in_profiles:
         _write(fixes, project)
@@ -85,7 +84,7 @@ def _rename_tools(project: Project, fixes: Fixes) -> None:
     own_folders = _own_profile_folders(project)
     folders = project.config.profile_folders
     for folder in folders:
-        if folder not in (folders[0], _personal_profiles(project)):
+        if folder not in (folders[0], project.personal_profiles):
             continue
         for path in profile_paths(project.files, [folder]).values():
             source = project.files.source(path) if path.suffix == ".toml" else None
@@ -108,10 +107,6 @@ def _rename_in(
     fixes.old.setdefault(source.path, project.files.read(source.path) or b"")
     fixes.new[source.path] = new
     fixes.in_profiles += summaries
-
-
-def _personal_profiles(project: Project) -> Path:
-    return config_folder(project.env) / PROFILES_FOLDER
 
 
 class _Search:
@@ -246,9 +241,8 @@ def _require_outlasts_profile(
     path = project.places.project_settings
     own_before = own_settings(path, Snapshot(old, switch))
     own_after = own_settings(path, Snapshot(new, switch))
-    if renames_in(batch) or own_after.conflicts != own_before.conflicts:
-        raise refusal
-    if not own_before.data or not own_after.data:
+    has_new_conflicts = own_after.conflicts != own_before.conflicts
+    if renames_in(batch) or has_new_conflicts or not own_before.data or not own_after.data:
         raise refusal
     wanted = Editor(source_of(path, own_before.data).text)
     _edit(wanted, batch)
@@ -260,23 +254,24 @@ def _require_outlasts_profile(
 def _renamed_references(project: Project, new_names: Mapping[str, str]) -> dict[Path, bytes]:
     """The new contents of each file that names one of the servers."""
     edits = {}
-    for path in profile_paths(project.files, _own_profile_folders(project)).values():
-        source = project.files.source(path)
-        if source is None:
-            continue
-        if path.suffix == ".json":
-            text = _in_json_profile(source, new_names)
-        else:
-            text = _in_toml_profile(source, new_names)
+    paths = profile_paths(project.files, _own_profile_folders(project)).values()
+    for source in filter(None, map(project.files.source, paths)):
+        rename = _in_json_profile if source.path.suffix == ".json" else _in_toml_profile
+        text = rename(source, new_names)
         if text != source.text:
-            edits[path] = text.encode(source.encoding, "surrogateescape")
-    locked = [old for old in new_names if old in project.lock]
-    if locked:
-        entries = dict(project.lock)
-        for old in locked:
-            entries[new_names[old]] = entries.pop(old)
-        edits[project.lock_path] = render_lock(entries)
+            edits[source.path] = text.encode(source.encoding, "surrogateescape")
+    if new_names.keys() & project.lock.keys():
+        renamed = {new_names[old]: project.lock[old] for old in new_names if old in project.lock}
+        others = {name: entry for name, entry in project.lock.items() if name not in new_names}
+        edits[project.lock_path] = render_lock(others | renamed)
     return edits
+
+
+def _in_json_profile(source: Source, new_names: Mapping[str, str]) -> str:
+    editor = Editor(source.text)
+    if isinstance(jsonc.parse(source, any_encoding=True).root.value, dict):
+        rename_in_settings(editor, new_names)
+    return editor.text
 
 
 def _own_profile_folders(project: Project) -> list[Path]:
@@ -288,37 +283,15 @@ def _own_profile_folders(project: Project) -> list[Path]:
     return []
 
 
-def _in_json_profile(source: Source, new_names: Mapping[str, str]) -> str:
-    document = jsonc.parse(source, any_encoding=True)
-    if not isinstance(document.root.value, dict):
-        return source.text
-    editor = Editor(source.text)
-    rename_in_settings(editor, new_names)
-    return editor.text
-
-
 def _in_toml_profile(source: Source, new_names: Mapping[str, str]) -> str:
     file = TomlFile(source)
     # Dotted keys can name the server on several lines, and only the first has a known place.
     while any(("servers", old) in file.places for old in new_names):
-        file = TomlFile(Source(source.path, _with_first_places_renamed(file, new_names)))
+        places = [(file.places.get(("servers", old)), new) for old, new in new_names.items()]
+        edits = [(place.start, place.end, new) for place, new in places if place]
+        file = TomlFile(Source(source.path, spliced(file.source.text, edits)))
     servers = file.values.get("servers")
     if isinstance(servers, dict) and not servers.keys().isdisjoint(new_names):
         message = f"{display_path(source.path)} names it in an inline table"
         raise UserError(message, "rename it by hand")
     return file.source.text
-
-
-def _with_first_places_renamed(file: TomlFile, new_names: Mapping[str, str]) -> str:
-    splices = []
-    for old, new in new_names.items():
-        place = file.places.get(("servers", old))
-        if place:
-            splices.append((place.start, place.end, new))
-    text = file.source.text
-    pieces = []
-    position = 0
-    for start, end, new in sorted(splices):
-        pieces += [text[position:start], new]
-        position = end
-    return "".join(pieces) + text[position:]

@@ -125,9 +125,7 @@ class InlineSettings(Source):
     @cached_property
     def _quotable(self) -> WorkflowText:
         """The workflow, showing what the same JSON would show in a file, and no expression."""
-        hidden: set[int] = set()
-        for start, end in (*hidden_spans(self.text), *self._replaced):
-            hidden.update(range(start, end))
+        hidden = {at for span in (*hidden_spans(self.text), *self._replaced) for at in range(*span)}
         shown = [self._key]
         for index, origin in enumerate(self._origins):
             if index not in hidden and not self.text[index].isspace():
@@ -174,9 +172,9 @@ def _is_escaped_space(written: str) -> bool:
 def _expressions(text: str) -> Iterator[tuple[re.Match[str], bool]]:
     """Each expression, and whether it is inside a string or a comment of the JSON."""
     blanked = re.sub(_EXPRESSION, lambda expression: "x" * len(expression[0]), text)
-    quoted: set[int] = set()
-    for match in re.finditer(_STRING_OR_COMMENT, blanked):
-        quoted.update(range(*match.span()))
+    quoted = {
+        at for match in re.finditer(_STRING_OR_COMMENT, blanked) for at in range(*match.span())
+    }
     for expression in re.finditer(_EXPRESSION, text):
         yield expression, expression.start() in quoted
 
@@ -223,20 +221,14 @@ def untyped_members(settings: InlineSettings) -> Iterator[Location]:
 
 def _expression_behind(error: UserError, settings: InlineSettings) -> Location | None:
     """An expression may supply a comma or whole members, so an error next to it proves nothing."""
-    if error.location is None:
-        return None
-    offset = error.location.start
     for start, end in settings.unquoted:
-        if start <= offset <= skip_trivia(settings.text, end):
+        if error.location and start <= error.location.start <= skip_trivia(settings.text, end):
             return settings.at(start, end)
     return None
 
 
 def _is_open(text: str, variables: Mapping[str, str]) -> bool:
-    for plain_name, braced_name, _ in VARIABLE.findall(text):
-        if (plain_name or braced_name) not in variables:
-            return True
-    return False
+    return any((plain or braced) not in variables for plain, braced, _ in VARIABLE.findall(text))
 
 
 def _decides(pointer: Pointer) -> bool:

@@ -68,11 +68,13 @@ def update_lock(
     has_workflows = steps is not None
     if steps is None:
         steps = [LockSection(f"{GITHUB_FOLDER}/", project, None)]
-    entries = {}
+    entries: dict[str, Locked] = {}
     missing = []
     for section in (*steps, LockSection("", project, project.setup.servers)):
         if section.servers is None:
-            entries.update(_entries_under(project, section.prefix))
+            entries |= {
+                key: own for key, own in project.lock.items() if key.startswith(section.prefix)
+            }
             continue
         for server in section.servers:
             if server.origin != "project" or not server.connection:
@@ -95,10 +97,6 @@ def update_lock(
     )
 
 
-def _entries_under(project: Project, prefix: str) -> dict[str, Locked]:
-    return {name: entry for name, entry in project.lock.items() if name.startswith(prefix)}
-
-
 def _entry_for(project: Project, server: Server) -> Locked | None:
     """A server that was not asked, or did not answer, keeps its entry if that still fits."""
     old = project.lock.get(server.name)
@@ -116,9 +114,8 @@ def _entry_for(project: Project, server: Server) -> Locked | None:
 
 def probe_steps(project: Project, probe: Probe) -> list[LockSection]:
     """Asks the servers of each step that has settings of its own."""
-    steps = []
-    for path in workflows_in(project.files, project.folder):
-        steps += read_steps(project.files, path)
+    paths = workflows_in(project.files, project.folder)
+    steps = [step for path in paths for step in read_steps(project.files, path)]
     sections = []
     for step in steps:
         if step.settings is None:

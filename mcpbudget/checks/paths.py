@@ -50,23 +50,18 @@ def survey(
     paths = []
     if workflows or project.has_own_settings:
         paths = workflows_in(project.files, project.folder)
-    given = [_unchecked(paths)] if paths and not workflows else []
+    given = []
+    if paths and not workflows:
+        names = listing(map(display_path, paths))
+        message = f"Gemini CLI also runs in {names}, which this check does not cover"
+        fix = "run `mcpbudget check --workflows`"
+        given = [Finding(message, fix, whole_file(paths[0]), rule=UNCHECKED_WORKFLOW.id)]
     result = check_as(project, profile, limits, probe, for_commit=for_commit, given=given)
     if not paths or not workflows:
         return result
     from mcpbudget.checks.workflows import check_workflows
 
     return result._replace(steps=check_workflows(project, paths, limits, probe))
-
-
-def _unchecked(paths: list[Path]) -> Finding:
-    names = listing(display_path(path) for path in paths)
-    return Finding(
-        message=f"Gemini CLI also runs in {names}, which this check does not cover",
-        fix="run `mcpbudget check --workflows`",
-        location=whole_file(paths[0]),
-        rule=UNCHECKED_WORKFLOW.id,
-    )
 
 
 class _ExtensionProject(Project):

@@ -1,19 +1,20 @@
 """Judges a project as each of its profiles would make it."""
 
 import json
-from collections.abc import Collection
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterator
+from functools import partial
+from itertools import islice
+from typing import NamedTuple
 
-from mcpbudget.core.errors import Refusal, UserError
+from mcpbudget.core.errors import UserError
 from mcpbudget.core.source import encode
 from mcpbudget.gemini import keys
 from mcpbudget.gemini.outcome import Prediction
 from mcpbudget.gemini.predict import not_counted
 from mcpbudget.gemini.settings import Layer
-from mcpbudget.profiles.current import active, default_via, named_profile, unswitched
+from mcpbudget.profiles.current import default_via, named_profile, profiles_of, unswitched
 from mcpbudget.profiles.judging import check_plan
-from mcpbudget.profiles.load import Profile, ProfileFolders
+from mcpbudget.profiles.load import Profile
 from mcpbudget.profiles.plan import plan, plan_launch, plan_switch, why_servers_must_start
 from mcpbudget.project import Limits, Probe, Project
 from mcpbudget.rules.budget import LIMIT_RULES
@@ -24,12 +25,10 @@ _HISTORY_BYTES_IN_A_CHECK = 32 * 2**20
 _PROFILES_TRIED = 20
 
 
-@dataclass(frozen=True, kw_only=True)
-class ProfileSummary:
-    """A row of `profiles`: the profile with its result, or why it cannot be read."""
+class ProfileSummary(NamedTuple):
+    """A profile with its result, or why it cannot be read."""
 
     name: str
-    is_active: bool
     profile: Profile | None = None
     result: Result | None = None
     error: UserError | None = None
@@ -98,6 +97,20 @@ def _only(layer: Layer, names: Collection[str]) -> bytes:
     return encode(f"{text[: servers.start]}{{{', '.join(entries)}}}{text[servers.end :]}")
 
 
+def each_profile(project: Project, judge: Callable[[Profile], Result]) -> Iterator[ProfileSummary]:
+    profiles = profiles_of(project)
+    for name in profiles.paths():
+        try:
+            profile = profiles.load(name)
+            yield ProfileSummary(name, profile, judge(profile))
+        except UserError as error:
+            yield ProfileSummary(name, error=error)
+
+
+def summarize_profiles(project: Project, limits: Limits) -> Iterator[ProfileSummary]:
+    return each_profile(project, _Counter(project, limits).result)
+
+
 def check_all_profiles(
     project: Project, limits: Limits, base: Result, probe: Probe | None = None, *, in_full: bool
 ) -> list[Result]:
@@ -107,28 +120,18 @@ def check_all_profiles(
     """
     if not base.prediction.setup.starts:
         return []
-    reported = set()
-    for finding in base.findings:
-        if finding.severity != "error":
-            reported.add((finding.rule, finding.message))
+    reported = {(own.rule, own.message) for own in base.findings if own.severity != "error"}
+    judge: Callable[[Profile], Result] = partial(check_profile, project, limits=limits, probe=probe)
+    if not (probe or in_full):
+        judge = _Counter(project, limits, reported).result
     results = []
-    counter = _Counter(project, limits, reported)
-    folders = ProfileFolders(project.files, project.config.profile_folders)
-    for name in folders.paths():
-        try:
-            profile = folders.load(name).with_server_names(project.server_names)
-            if probe or in_full:
-                result = check_profile(project, profile, limits, probe)
-            else:
-                result = counter.result(profile)
-        except UserError as error:
-            result = _unreadable(name, error, base)
-        findings = [
-            _under_profile(finding, name)
-            for finding in result.findings
-            if (finding.rule, finding.message) not in reported
-        ]
-        results.append(result._replace(findings=tuple(findings)))
+    for name, _, result, error in each_profile(project, judge):
+        if error:
+            finding = Finding.of(error, MISMATCH)._replace(severity="error")
+            result = Result(not_counted(base.prediction.setup), base.budget, (finding,), name)
+        assert result
+        new = [own for own in result.findings if (own.rule, own.message) not in reported]
+        results.append(result._replace(findings=tuple(_under_profile(own, name) for own in new)))
     return results
 
 
@@ -139,23 +142,6 @@ def _under_profile(finding: Finding, name: str) -> Finding:
     return finding
 
 
-def summarize_profiles(project: Project, limits: Limits) -> list[ProfileSummary]:
-    found = active(project)
-    summaries = []
-    counter = _Counter(project, limits)
-    folders = ProfileFolders(project.files, project.config.profile_folders)
-    for name in folders.paths():
-        summary = ProfileSummary(name=name, is_active=found is not None and name == found.name)
-        try:
-            profile = folders.load(name).with_server_names(project.server_names)
-            result = counter.result(profile)
-        except UserError as error:
-            summaries.append(replace(summary, error=error))
-        else:
-            summaries.append(replace(summary, profile=profile, result=result))
-    return summaries
-
-
 def with_ways_to_fit(project: Project, context: Context) -> Context:
     """Adds what the advice of a budget finding draws on: past calls, and a profile that fits."""
     usage = project.usage(_HISTORY_BYTES_IN_A_CHECK)
@@ -164,33 +150,18 @@ def with_ways_to_fit(project: Project, context: Context) -> Context:
     if not project.has_own_settings:
         return context
     sizes = {}
-    counter = _Counter(project, Limits())
-    folders = ProfileFolders(project.files, project.config.profile_folders)
-    for name in list(folders.paths())[:_PROFILES_TRIED]:
-        with suppress(UserError):  # `profiles` reports one that cannot be read
-            profile = folders.load(name).with_server_names(project.server_names)
-            result = counter.result(profile)
-            if result.ok and context.budget.holds(result.prediction):
-                sizes[name] = len(result.prediction.loaded)
+    for name, _, result, _ in islice(summarize_profiles(project, Limits()), _PROFILES_TRIED):
+        if result and result.ok and context.budget.holds(result.prediction):
+            sizes[name] = len(result.prediction.loaded)
     if not sizes:
         return context
     largest = max(sizes, key=lambda name: sizes[name])
     return context._replace(fitting_profile=(largest, sizes[largest]))
 
 
-def _unreadable(name: str, error: UserError, base: Result) -> Result:
-    finding = Finding(error.message, error.fix, error.location, rule=MISMATCH, severity="error")
-    return Result(
-        prediction=not_counted(base.prediction.setup),
-        budget=base.budget,
-        findings=(finding,),
-        profile=name,
-    )
-
-
 def under_profile(project: Project, profile: str, probe: Probe | None) -> Prediction:
     result = check_profile(project, named_profile(project, profile), Limits(), probe)
     for finding in result.findings:
         if finding.rule == MISMATCH:
-            raise Refusal(finding.message, finding.fix, finding.location)
+            raise finding.refusal
     return result.prediction

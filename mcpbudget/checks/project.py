@@ -60,7 +60,7 @@ def check_settings(
             given += commit_findings(project, snapshot)
         switch = snapshot.switch
     except UserError as error:
-        given = [*given, Finding(error.message, error.fix, error.location, rule=DRIFT)]
+        given = [*given, Finding.of(error, DRIFT)]
     context = project.context(project.predict(), limits, given)
     if switch:
         context = _with_switch(project, context, switch, limits)

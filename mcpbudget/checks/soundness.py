@@ -40,13 +40,7 @@ def autofix_of(finding: Finding) -> Autofix:
 
 def renames_in(batch: list[Finding]) -> dict[str, str]:
     """The new names that these fixes give to servers, by the old names."""
-    new_names = {}
-    for finding in batch:
-        renames = autofix_of(finding).renames
-        if renames:
-            old, new = renames
-            new_names[old] = new
-    return new_names
+    return dict(filter(None, (autofix_of(finding).renames for finding in batch)))
 
 
 def require_sound(batch: list[Finding], before: Result, after: Result) -> None:
@@ -55,14 +49,9 @@ def require_sound(batch: list[Finding], before: Result, after: Result) -> None:
     started = set()
     if not new_names:
         started = _started(after) - _started(before)
-        for finding in batch:
-            if finding.server and finding.stops_server == "surely":
-                started.add(finding.server)
-    rules_after: Counter[str] = Counter()
-    for later in after.findings:
-        if not (started and _may_come_with_server(later)):
-            rules_after[later.rule] += 1
-    caused = rules_after - Counter(earlier.rule for earlier in before.findings)
+        started |= {own.server for own in batch if own.server and own.stops_server == "surely"}
+    later = [own for own in after.findings if not (started and _may_come_with_server(own))]
+    caused = Counter(own.rule for own in later) - Counter(own.rule for own in before.findings)
     if new_names and UNMATCHED_POLICY_RULE.id in caused:
         raise UnsoundFixError("a policy rule would stop matching")
     if caused:
@@ -120,10 +109,8 @@ def _identity(finding: Finding, new_names: Mapping[str, str]) -> tuple[str, str 
 
 def _may_have_fitted(before: Result, after: Result, new_names: Mapping[str, str]) -> bool:
     """Whether some of the fixes may meet a limit, which the others would then break again."""
-    loaded_before: set[tuple[str, str]] = set()
-    loaded_before.update(
-        (new_names.get(tool.server, tool.server), tool.name) for tool in before.prediction.loaded
-    )
+    earlier = before.prediction.loaded
+    loaded_before = {(new_names.get(tool.server, tool.server), tool.name) for tool in earlier}
     kept = [tool for tool in after.prediction.loaded if (tool.server, tool.name) in loaded_before]
     if len(kept) == len(loaded_before) or len(after.prediction.loaded) == len(kept):
         return False  # tools only came, or only went

@@ -65,9 +65,7 @@ def read_steps(files: Files, path: Path) -> list[Step]:
         if uses[: len(ACTION) + 1].lower() != f"{ACTION}@":
             continue
         uses_by_job[job] += 1
-        name = job
-        if uses_by_job[job] > 1:
-            name = f"{job} #{uses_by_job[job]}"
+        name = job if uses_by_job[job] == 1 else f"{job} #{uses_by_job[job]}"
         step = _read_step(source, name, scopes)
         steps.append(replace(step, earlier_script=scripts_by_job.get(job)))
         if step.settings:
@@ -158,10 +156,7 @@ def _members(node: yaml.Node | None) -> _Members:
 
 
 def _child(node: yaml.Node | None, key: str) -> yaml.Node | None:
-    member = _members(node).get(key)
-    if member is None:
-        return None
-    return member[1]
+    return _members(node).get(key, (None, None))[1]
 
 
 def _text(node: yaml.Node | None) -> str:

@@ -1,7 +1,7 @@
 """`watch`: checks again whenever a file that a check read, or looked for, is different."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from mcpbudget.checks.project import check_as
@@ -57,9 +57,7 @@ def _is_outdated_after_an_event(record: DiskRecord) -> bool:
 
     paths = _with_real_paths(record.paths)
     listed_folders = _with_real_paths(record.listings)
-    related = set(paths)
-    for path in paths:
-        related.update(path.parents)
+    related = paths.union(*(path.parents for path in paths))
 
     def matters(_: Change, changed: str) -> bool:
         return Path(changed) in related or Path(changed).parent in listed_folders
@@ -67,7 +65,7 @@ def _is_outdated_after_an_event(record: DiskRecord) -> bool:
     # Folders, since a watch on a file is lost when an editor replaces the file.
     parents = {path.parent for path in paths}
     batches = watch(
-        *_nearest_existing(parents | listed_folders),
+        *{_nearest_existing(folder) for folder in parents | listed_folders},
         watch_filter=matters,
         recursive=False,
         step=_QUIET_MS,
@@ -88,19 +86,9 @@ def _is_outdated_after_an_event(record: DiskRecord) -> bool:
     return False
 
 
-def _with_real_paths(paths: Iterable[Path]) -> set[Path]:
-    found = set()
-    for path in paths:
-        found.add(path)
-        found.add(Path(os.path.realpath(path)))
-    return found
+def _with_real_paths(paths: Collection[Path]) -> set[Path]:
+    return {*paths, *(Path(os.path.realpath(path)) for path in paths)}
 
 
-def _nearest_existing(folders: set[Path]) -> set[Path]:
-    found = set()
-    for folder in folders:
-        for candidate in (folder, *folder.parents):
-            if os.path.isdir(candidate):
-                found.add(candidate)
-                break
-    return found
+def _nearest_existing(folder: Path) -> Path:
+    return next(filter(os.path.isdir, (folder, *folder.parents)), Path.cwd())

@@ -53,11 +53,8 @@ class StepProject(Project):
 
     @cached_property
     def lock(self) -> Mapping[str, Locked]:
-        entries = {}
-        for key, entry in self._project.lock.items():
-            if key.startswith(self.lock_prefix):
-                entries[key.removeprefix(self.lock_prefix)] = entry
-        return entries
+        prefix, lock = self.lock_prefix, self._project.lock
+        return {key.removeprefix(prefix): lock[key] for key in lock if key.startswith(prefix)}
 
     @cached_property
     def setup(self) -> Setup:

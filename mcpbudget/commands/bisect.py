@@ -12,7 +12,7 @@ from mcpbudget.commands.console import require_consent_to_send, show, style, tel
 from mcpbudget.commands.options import AsProfile, Format, GeminiModel, Scope
 from mcpbudget.commands.prober import Prober, StepTimeout, TrustFlag
 from mcpbudget.core.source import display_path
-from mcpbudget.core.values import as_object, strings
+from mcpbudget.core.values import as_object, grouped, strings
 from mcpbudget.core.words import about, count
 from mcpbudget.diagnose.bisect import Bisected, Menu, Rejection, expected_menus
 from mcpbudget.gemini import keys
@@ -193,9 +193,7 @@ def _advice(bisected: Bisected) -> list[str]:
             "If your session still fails, give its model with --model, or start a new chat. "
             "`mcpbudget check` tells whether it is just over the limit on the number of tools."
         ]
-    error = found.stopped_by
-    if found.verdict == "not_tools":
-        error = found.error
+    error = found.error if found.verdict == "not_tools" else found.stopped_by
     if error and error.status in _ADVICE_BY_STATUS:
         return [_ADVICE_BY_STATUS[error.status]]
     return []
@@ -214,17 +212,15 @@ def _bug_report(bisected: Bisected) -> list[str]:
     ]
     for name in found.bad_tools:
         tool = bisected.tools[name]
-        if tool.offered and tool.offered.risks:
-            lines.append(f"The schema of {tool.name} has {'; '.join(tool.offered.risks)}.")
+        if tool.risks:
+            lines.append(f"The schema of {tool.name} has {'; '.join(tool.risks)}.")
     lines.append(f"Found by mcpbudget bisect with {count(found.menus, 'request')}.")
     return lines
 
 
 def _exclusions(bisected: Bisected) -> list[_Exclusion]:
-    names_by_server: dict[str, list[str]] = {}
-    for name in bisected.diagnosis.to_exclude:
-        tool = bisected.tools[name]
-        names_by_server.setdefault(tool.server, []).append(tool.name)
+    tools = [bisected.tools[name] for name in bisected.diagnosis.to_exclude]
+    names_by_server = grouped((tool.server, tool.name) for tool in tools)
 
     setup = bisected.prediction.setup
     exclusions = []
@@ -244,8 +240,7 @@ def _exclusions(bisected: Bisected) -> list[_Exclusion]:
 
 
 def _labels(bisected: Bisected, names: Iterable[str]) -> list[str]:
-    tools = bisected.tools
-    return [f"{tools[name].server}/{tools[name].name}" for name in names]
+    return [bisected.tools[name].label for name in names]
 
 
 def _described(error: Rejection) -> str:
@@ -255,6 +250,4 @@ def _described(error: Rejection) -> str:
 
 
 def _error_fields(error: Rejection | None) -> dict[str, Any] | None:
-    if error is None:
-        return None
-    return {"status": error.status, "message": error.message}
+    return {"status": error.status, "message": error.message} if error else None

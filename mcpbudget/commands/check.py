@@ -10,7 +10,7 @@ from mcpbudget.commands.console import lines, show, style, tell
 from mcpbudget.commands.options import AsProfile, LimitOptions, ProbeFirst, Scope, WriteConsent
 from mcpbudget.commands.prober import Prober, offer_probe
 from mcpbudget.gemini import keys
-from mcpbudget.project import Project, probe_everything
+from mcpbudget.project import probe_everything
 from mcpbudget.report import quoting
 from mcpbudget.report.style import Style
 from mcpbudget.rules.finding import Result
@@ -71,12 +71,20 @@ def check(
     project = scope.project(path, writes)
     probe_first = prober.when(probe)
     if fix or diff:
+        from mcpbudget.checks import fixing
+
         require_settings(project, "--diff" if diff else "--fix")
         probe_everything(project, probe_first)
-    if diff:
-        _preview_fixes(project, limits, unsafe=unsafe_fixes)
-    if fix:
-        _apply_fixes(project, limits, unsafe=unsafe_fixes, is_named=bool(path and path.is_file()))
+        if diff:
+            fixes = fixing.find_fixes(project, limits, unsafe=unsafe_fixes)
+            diffs = [
+                quoting.diff(own, fixes.old[own], fixes.new[own], style()) for own in fixes.new
+            ]
+            show(*diffs, lines(_sentences(fixes, preview=True)))
+            raise Exit(1 if fixes.applied or fixes.in_profiles else 0)
+        is_named = bool(path and path.is_file())
+        fixes = fixing.fix(project, limits, unsafe=unsafe_fixes, is_named=is_named)
+        tell(*_sentences(fixes, preview=False), "")
         project = project.reopened()
     # This probes after a fix too, which may have made another server start.
     result = survey(
@@ -98,21 +106,6 @@ def check(
         raise Exit(1)
 
 
-def _preview_fixes(project: Project, limits: LimitOptions, *, unsafe: bool) -> None:
-    from mcpbudget.checks import fixing
-
-    fixes = fixing.find_fixes(project, limits, unsafe=unsafe)
-    show(*_diffs(fixes, style()), lines(_sentences(fixes, preview=True)))
-    raise Exit(1 if fixes.applied or fixes.in_profiles else 0)
-
-
-def _apply_fixes(project: Project, limits: LimitOptions, *, unsafe: bool, is_named: bool) -> None:
-    from mcpbudget.checks import fixing
-
-    fixes = fixing.fix(project, limits, unsafe=unsafe, is_named=is_named)
-    tell(*_sentences(fixes, preview=False), "")
-
-
 def render(format: str, result: Result, profiles: list[Result], style: Style) -> str:
     if format == "text":
         from mcpbudget.report import text
@@ -125,13 +118,9 @@ def render(format: str, result: Result, profiles: list[Result], style: Style) ->
         return json.dumps(json.report(result, profiles))
     if format == "markdown":
         return as_markdown(result, profiles)
-    findings = summary.all_findings(result)
-    verdicts = [summary.verdict(part) for part in result.parts]
-    for profile in profiles:
-        findings += profile.findings
-        verdicts.append(summary.verdict(profile))
+    findings = summary.all_findings(result, profiles)
     if format == "github":
-        return as_github(findings, verdicts)
+        return as_github(findings, map(summary.verdict, (*result.parts, *profiles)))
     places = result.prediction.setup.places
     if places.own_extension:
         return as_sarif(findings, places.own_extension / keys.MANIFEST)
@@ -152,7 +141,3 @@ def _sentences(fixes: "Fixes", *, preview: bool) -> list[str]:
                 f"{old_name} does not follow; log in again with /mcp auth {new_name}"
             )
     return lines or ["Nothing to fix."]
-
-
-def _diffs(fixes: "Fixes", style: Style) -> list[str]:
-    return [quoting.diff(path, fixes.old[path], data, style) for path, data in fixes.new.items()]

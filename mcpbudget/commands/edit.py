@@ -25,6 +25,7 @@ from mcpbudget.commands.prober import Prober, offer_probe
 from mcpbudget.commands.use import current_choice, switch_report
 from mcpbudget.core.errors import Refusal, UserError
 from mcpbudget.core.source import display_path
+from mcpbudget.core.values import grouped
 from mcpbudget.core.words import listing
 from mcpbudget.profiles import editing
 from mcpbudget.profiles.active import Active
@@ -138,7 +139,7 @@ def pick(
     opened = replace(opened, may_write=True)
     default_via(project)  # a wrong variable must not cost the ticks
     path = opened.profile.path
-    is_hidden = editing.is_hidden(project, opened)
+    is_hidden = opened.is_global and hidden_by(project, path)
     is_active = editing.active_with(project, path)
     picker_input = PickerInput(
         opened=opened,
@@ -156,13 +157,11 @@ def pick(
         raise Exit(picker.return_code or 0)
     if is_active or picker.wants_switch or opened.profile.name == launcher.profile_of_chat(project):
         launcher.agree_to(picker.edited.result.prediction)  # the ticks are the user's yes
-    winner = hidden_by(project, path)
-    if winner:
-        tell(hidden_warning(winner))
+    warn_if_hidden(project, path)
     if not picker.wants_switch:
         _conclude(project, picker.edited, limits, prober)
         return
-    show(_saved(picker.edited, style()))
+    show(wrapped([*_table_notes(picker.edited), _fate(picker.edited)], style()))
     chooser = Chooser(project=project.reopened(), limits=limits, probe=prober.if_allowed)
     outcome = chooser.use(opened.profile.name)
     show(switch_report(outcome, project.env, style(), dry_run=False))
@@ -180,7 +179,7 @@ def _conclude(
         try:
             applied = editing.apply_again(project, active, limits, prober.if_allowed)
         except (UserError, OSError):
-            tell(_saved_but_not_applied(edited, active))
+            tell(f"{_fate(edited)} {_still_as_it_was(active)}")
             raise
     if format == "json":
         show(_as_json(edited, active, applied))
@@ -218,15 +217,6 @@ def _as_text(
     )
 
 
-def _saved(edited: Edited, style: Style) -> str:
-    """For when a report of the switch follows."""
-    return wrapped([*_table_notes(edited), _fate(edited)], style)
-
-
-def _saved_but_not_applied(edited: Edited, active: Active) -> str:
-    return f"{_fate(edited)} {_still_as_it_was(active)}"
-
-
 def _still_as_it_was(active: Active) -> str:
     name = active.name
     return (
@@ -242,13 +232,8 @@ def _problems(edited: Edited, applied: UseOutcome | None) -> list[Finding]:
 
 
 def _tool_lines(lead: str, tools: list[ToolId]) -> list[str]:
-    by_server: dict[str, list[str]] = {}
-    for tool in tools:
-        by_server.setdefault(tool.server, []).append(tool.name)
-    lines = []
-    for server, names in by_server.items():
-        lines.append(f"{lead} {server}: {listing(names, _MOST_TOOLS_NAMED)}.")
-    return lines
+    by_server = grouped(tools).items()
+    return [f"{lead} {server}: {listing(names, _MOST_TOOLS_NAMED)}." for server, names in by_server]
 
 
 def _table_notes(edited: Edited) -> list[str]:
@@ -268,13 +253,9 @@ def _table_notes(edited: Edited) -> list[str]:
 
 
 def _rules(selection: Selection) -> set[str]:
-    rules = set()
-    for pattern in (*(selection.include or []), *selection.exclude):
-        if is_glob(pattern):
-            rules.add(f'"{pattern}"')
-    if selection.read_only:
-        rules.add("read_only")
-    return rules
+    patterns = (*(selection.include or []), *selection.exclude)
+    globs = {f'"{pattern}"' for pattern in patterns if is_glob(pattern)}
+    return globs | {"read_only"} if selection.read_only else globs
 
 
 def _fate(edited: Edited) -> str:
@@ -306,5 +287,7 @@ def _effect(edited: Edited, active: Active | None, applied: UseOutcome | None) -
     return []
 
 
-def hidden_warning(winner: Path) -> str:
-    return f"warning: in this project, {display_path(winner)} has that name and is used instead."
+def warn_if_hidden(project: Project, saved: Path) -> None:
+    winner = hidden_by(project, saved)
+    if winner:
+        tell(f"warning: in this project, {display_path(winner)} has that name and is used instead.")

@@ -69,7 +69,13 @@ def explain(
     if history:
         if text or profile:
             raise UserError("--history takes no error text and no profile", _USAGE)
-        _show_history(scope, format)
+        damaged: list[Path] = []
+        failures = failed_calls(scope.project(), damaged)
+        if damaged:
+            tell(damage_warning(damaged))
+        show(
+            _history_as_json(failures) if format == "json" else _history_as_text(failures, style())
+        )
         return
     explanation = explain_error(scope.project_with_model(model), _pasted(text), profile)
     if format == "json":
@@ -78,17 +84,6 @@ def explain(
         show(_as_text(explanation, style()))
     if not explanation.errors:
         raise Exit(1)
-
-
-def _show_history(scope: Scope, format: str) -> None:
-    damaged: list[Path] = []
-    failures = failed_calls(scope.project(), damaged)
-    if damaged:
-        tell(damage_warning(damaged))
-    if format == "json":
-        show(_history_as_json(failures))
-    else:
-        show(_history_as_text(failures, style()))
 
 
 def _pasted(argument: str) -> str:
@@ -169,7 +164,7 @@ def _assumption(explanation: Explanation) -> str:
 def _described(candidate: Candidate) -> str:
     if candidate.tool is None:
         return f"the built-in {candidate.sent_name}"
-    name = f"{candidate.tool.server}/{candidate.tool.name}"
+    name = candidate.tool.label
     if candidate.risks:
         return f"{name} (its schema has {listing(candidate.risks)})"
     return name
@@ -216,10 +211,12 @@ def _error_fields(error: KnownError) -> dict[str, Any]:
 
 
 def _candidate_fields(candidate: Candidate) -> dict[str, Any]:
-    fields: dict[str, Any] = {"gemini_name": candidate.sent_name, "server": None, "name": None}
-    if candidate.tool:
-        fields.update(server=candidate.tool.server, name=candidate.tool.name)
-    return {**fields, "schema_risks": candidate.risks}
+    return {
+        "gemini_name": candidate.sent_name,
+        "server": candidate.tool and candidate.tool.server,
+        "name": candidate.tool and candidate.tool.name,
+        "schema_risks": candidate.risks,
+    }
 
 
 def _history_as_text(failures: FailedCalls, style: Style) -> str:
@@ -237,9 +234,8 @@ def _history_as_text(failures: FailedCalls, style: Style) -> str:
 
 
 def _history_as_json(failures: FailedCalls) -> str:
-    groups = []
-    for (name, cause), calls in failures.groups.most_common():
-        groups.append(
-            {"gemini_name": name, "cause": cause.id, "calls": calls, "advice": cause.advice}
-        )
+    groups = [
+        {"gemini_name": name, "cause": cause.id, "calls": calls, "advice": cause.advice}
+        for (name, cause), calls in failures.groups.most_common()
+    ]
     return dumps({"failed_calls": failures.total, "failures": groups})

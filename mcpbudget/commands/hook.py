@@ -62,7 +62,7 @@ def start(gemini: str | None, args: Sequence[str]) -> NoReturn:
     start_chat(gemini, args, project, plan, lambda project, _: next_launch(project, gemini))
 
 
-def next_launch(project: Project, gemini: str, profile: "Profile | None" = None) -> Plan | None:
+def next_launch(project: Project, gemini: str, profile: Profile | None = None) -> Plan | None:
     plan = _checked_plan(project, gemini, profile)
     if plan:
         write_policy(project, plan)
@@ -87,7 +87,7 @@ def others_start(plan: Plan) -> str:
 
 
 def serve_editor(
-    project: Project, gemini: str, args: Sequence[str], profile: "Profile | None" = None
+    project: Project, gemini: str, args: Sequence[str], profile: Profile | None = None
 ) -> NoReturn:
     """Each chat has the `profile`, or else the one that is active in its folder."""
     from mcpbudget.profiles.editor import relay
@@ -97,7 +97,7 @@ def serve_editor(
     )
 
 
-def _policy_for_chat(project: Project, gemini: str, profile: "Profile | None") -> bytes | None:
+def _policy_for_chat(project: Project, gemini: str, profile: Profile | None) -> bytes | None:
     try:
         plan = _checked_plan(project, gemini, profile)
     except Exception as error:
@@ -109,7 +109,7 @@ def _policy_for_chat(project: Project, gemini: str, profile: "Profile | None") -
     return plan.policy or DENY_ALL
 
 
-def _checked_plan(project: Project, gemini: str, profile: "Profile | None" = None) -> Plan | None:
+def _checked_plan(project: Project, gemini: str, profile: Profile | None = None) -> Plan | None:
     """Reports in a line or two. None means no profile, and an error that it cannot be applied."""
     style = Style.of(sys.stderr)
     found = None if profile else active(project)
@@ -169,7 +169,9 @@ def _check_without_profile(project: Project, style: Style) -> None:
 
         show(_briefly(check_settings(project, Limits()), style), to=sys.stderr)
     except Exception as error:  # even a bug of ours must not keep Gemini CLI from starting
-        show(_not_checked(_as_user_error(error), style), to=sys.stderr)
+        cause = _as_user_error(error)
+        place = f"{display_place(cause.location)}: " if cause.location else ""
+        tell(f"mcpbudget: this launch is not checked: {place}{hide_tokens(cause.message)}")
 
 
 def _has_folder() -> bool:
@@ -214,10 +216,3 @@ def _briefly(result: Result, style: Style) -> str:
         lines.append(style.wrap(line, lead="warning: ", colour="warning"))
     lines.append(brief_findings([finding for finding in problems if finding not in stale], style))
     return "\n".join(line for line in lines if line)
-
-
-def _not_checked(error: UserError, style: Style) -> str:
-    reason = hide_tokens(error.message)
-    if error.location:
-        reason = f"{display_place(error.location)}: {reason}"
-    return style.wrap(f"mcpbudget: this launch is not checked: {reason}")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from statistics import mean
 from typing import Annotated, Any, Literal
@@ -16,7 +17,6 @@ from mcpbudget.core.errors import UserError
 from mcpbudget.core.source import Location, whole_file
 from mcpbudget.core.values import as_object
 from mcpbudget.core.words import count, listing
-from mcpbudget.gemini.outcome import Prediction, ToolOutcome
 from mcpbudget.lint import LintResult
 from mcpbudget.lint import lint as lint_tools
 from mcpbudget.lint.scoring import SCORING_VERSION, Score
@@ -79,7 +79,7 @@ def lint(
     if format == "json":
         show(_as_json(result, ok=ok))
     elif format == "github":
-        show(_as_github(result))
+        show(ci.as_github(result.findings, [_verdict(result)]))
     elif format == "markdown":
         show(_as_markdown(result, verbose=verbose))
     else:
@@ -133,10 +133,7 @@ def _as_markdown(result: LintResult, *, verbose: bool) -> str:
     for server, scores in result.scores.items():
         heading = f"{server}: {_count_and_average(scores)}"
         blocks.append(f"### {escape(heading)}")
-        if verbose:
-            blocks.append(_markdown_table(scores))
-        else:
-            blocks.append(_markdown_table(scores[:_WORST_SHOWN]))
+        blocks.append(_markdown_table(scores if verbose else scores[:_WORST_SHOWN]))
     blocks.append(ci.findings(result.findings))
     return paragraphs(*blocks)
 
@@ -144,15 +141,9 @@ def _as_markdown(result: LintResult, *, verbose: bool) -> str:
 def _markdown_table(scores: Sequence[Score]) -> str:
     rows = []
     for score in scores:
-        remedy = ""
-        if score.losses:
-            remedy = score.losses[0].remedy
+        remedy = score.losses[0].remedy if score.losses else ""
         rows.append((score.tool.name, str(score.total), _largest_loss(score), remedy))
     return table(("Tool", "Score", "Largest loss", "Remedy"), rows)
-
-
-def _as_github(result: LintResult) -> str:
-    return ci.as_github(result.findings, [_verdict(result)])
 
 
 def _as_json(result: LintResult, *, ok: bool) -> str:
@@ -168,7 +159,7 @@ def _as_json(result: LintResult, *, ok: bool) -> str:
         {
             "ok": ok,
             "scoring_version": SCORING_VERSION,
-            "tools": [_score_fields(score) for score in _all_scores(result)],
+            "tools": [_score_fields(score) for score in chain(*result.scores.values())],
             "similar_pairs": pairs,
             "findings": [json.finding(finding) for finding in result.findings],
         }
@@ -176,15 +167,8 @@ def _as_json(result: LintResult, *, ok: bool) -> str:
 
 
 def _score_fields(score: Score) -> dict[str, Any]:
-    losses = [
-        {
-            "aspect": loss.aspect,
-            "points": loss.points,
-            "reason": loss.reason,
-            "remedy": loss.remedy,
-        }
-        for loss in score.losses
-    ]
+    keys = ("aspect", "points", "reason", "remedy")
+    losses = [{key: getattr(loss, key) for key in keys} for loss in score.losses]
     return {
         "server": score.tool.server,
         "name": score.tool.name,
@@ -193,13 +177,6 @@ def _score_fields(score: Score) -> dict[str, Any]:
         "wording_judged": score.wording_judged,
         "lost": losses,
     }
-
-
-def _all_scores(result: LintResult) -> list[Score]:
-    scores: list[Score] = []
-    for server_scores in result.scores.values():
-        scores.extend(server_scores)
-    return scores
 
 
 def _count_and_average(scores: Sequence[Score]) -> str:
@@ -219,7 +196,7 @@ def _largest_loss(score: Score) -> str:
 
 
 def _verdict(result: LintResult) -> str:
-    scores = _all_scores(result)
+    scores = list(chain(*result.scores.values()))
     sentences = [f"Scored {_count_and_average(scores)}."]
     unjudged = [score for score in scores if not score.wording_judged]
     if unjudged:
@@ -256,7 +233,10 @@ def _from_project(
     if profile:
         prediction = under_profile(project, profile, probe)
     else:
-        prediction = _as_configured(project, names, probe)
+        if probe:
+            servers = [own for own in project.setup.active if not names or own.name in names]
+            probe(project, project.setup, servers)
+        prediction = project.predict()
     setup = prediction.setup
     setup.require_start()
     named = [prediction.by_name[setup.server(name).name] for name in names]
@@ -266,7 +246,9 @@ def _from_project(
         tools = server.loaded
         if named and server.status == "off":
             tools = server.tools  # a server that is asked for by name is scored even while off
-        subjects = _subjects(tools)
+        subjects = [
+            LintedTool.of(tool.server, tool.definition) for tool in tools if tool.definition
+        ]
         if subjects:
             subjects_by_server[server.name] = subjects
         elif named or tools or server.status in ("unknown", "failed"):
@@ -277,19 +259,3 @@ def _from_project(
         raise UserError("there is no tool to score", "`mcpbudget check` says why none loads")
     locations = {server.name: server.location for server in setup.servers}
     return Sources(tools=subjects_by_server, locations=locations, undescribed=undescribed)
-
-
-def _as_configured(project: Project, names: list[str], probe: Probe | None) -> Prediction:
-    setup = project.setup
-    if probe:
-        servers = [server for server in setup.active if not names or server.name in names]
-        probe(project, setup, servers)
-    return project.predict(setup)
-
-
-def _subjects(tools: list[ToolOutcome]) -> list[LintedTool]:
-    return [
-        LintedTool.of(tool.server, tool.offered.definition)
-        for tool in tools
-        if tool.offered and tool.offered.definition
-    ]

@@ -139,17 +139,13 @@ def _with_groups(command: Callable[..., None]) -> Callable[..., None]:
 
     def call(**values: Any) -> None:
         for name, group in groups.items():
-            members = {}
-            for member in signature(group).parameters:
-                members[member] = values.pop(member)
-            values[name] = group(**members)
+            values[name] = group(**{key: values.pop(key) for key in signature(group).parameters})
         command(**values)
 
-    keywords = []
-    call.__annotations__ = {}
-    for parameter in own_parameters + group_parameters:
-        keywords.append(parameter.replace(kind=Parameter.KEYWORD_ONLY))
-        call.__annotations__[parameter.name] = parameter.annotation
+    keywords = [
+        own.replace(kind=Parameter.KEYWORD_ONLY) for own in own_parameters + group_parameters
+    ]
+    call.__annotations__ = {parameter.name: parameter.annotation for parameter in keywords}
     call.__doc__ = command.__doc__
     call.__signature__ = Signature(keywords)  # type: ignore[attr-defined]
     return call

@@ -1,6 +1,7 @@
 """The options that commands share."""
 
 import os
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -38,10 +39,9 @@ def complete_tool(incomplete: str) -> list[str]:
 
 def complete_pattern(incomplete: str) -> list[str]:
     """A server's name, or a tool's own."""
-    names = []
-    for server in _servers():
-        names.append(server.name)
-        names += [tool.name for tool in server.tools]
+    servers = _servers()
+    names = [server.name for server in servers]
+    names += [tool.name for server in servers for tool in server.tools]
     return _offered(list(dict.fromkeys(names)), incomplete)
 
 
@@ -54,12 +54,9 @@ def _servers() -> list[ServerOutcome]:
 
 def _offered(names: list[str], incomplete: str) -> list[str]:
     """A shell may expand what it is given, so a name with a special character is left out."""
-    offered = []
-    for name in names:
-        is_plain = all(character.isalnum() or character in "_-./@+" for character in name)
-        if is_plain and name.startswith(incomplete):
-            offered.append(name)
-    return offered
+    return [
+        name for name in names if re.fullmatch(r"[\w./@+-]*", name) and name.startswith(incomplete)
+    ]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -81,11 +78,7 @@ class WriteConsent:
 
 def complete_profile(incomplete: str) -> list[str]:
     with suppress(UserError, OSError):
-        return [
-            name
-            for name in profile_names(open_project(may_ask_gemini=False))
-            if name.startswith(incomplete)
-        ]
+        return _offered(profile_names(open_project(may_ask_gemini=False)), incomplete)
     return []
 
 

@@ -8,7 +8,13 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Exit, Option
 
-from mcpbudget.checks.locking import LockSection, LockUpdate, is_lock_damaged, update_lock
+from mcpbudget.checks.locking import (
+    LockSection,
+    LockUpdate,
+    is_lock_damaged,
+    probe_steps,
+    update_lock,
+)
 from mcpbudget.checks.project import check_settings
 from mcpbudget.commands.console import show, style, tell
 from mcpbudget.commands.options import Format, Scope, WriteConsent, complete_server
@@ -111,7 +117,9 @@ def _dump(catalog: Catalog | None, failures: list[Finding], output: Path) -> Non
         show(text.findings(failures, style()), to=sys.stderr)
         raise Exit(1)
     dumps.write_catalog(output, catalog)
-    tell(_dump_size(catalog))
+    tell(
+        count(len(catalog.tools), "tool") + (", from the first page only" if catalog.paged else "")
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -154,11 +162,7 @@ def _catalogue(
         project.learn(servers[0], dumps.read_catalog(dump, Target.of(servers[0], setup)))
     else:
         probe(project, setup, servers)
-    steps = None
-    if workflows:
-        from mcpbudget.checks.locking import probe_steps
-
-        steps = probe_steps(project, probe)
+    steps = probe_steps(project, probe) if workflows else None
     knowledge = {}
     failures = []
     for section in (LockSection("", project, servers), *(steps or ())):
@@ -185,13 +189,6 @@ def _catalogue(
     )
 
 
-def _last_catalog(project: Project, server: Server) -> Catalog | None:
-    reported = None
-    if not project.places.isolated:
-        reported = project.cache.last_reported(project.folder, server)
-    return reported or project.knowledge(server).catalog
-
-
 def _changes(earlier: dict[str, Catalog | None], knowledge: dict[str, Knowledge]) -> list[str]:
     changes = []
     for name, known in knowledge.items():
@@ -213,28 +210,26 @@ def _as_finding(server: str, failure: Failure, location: Location | None = None)
 
 
 def _servers_to_ask(setup: Setup, names: Sequence[str], *, only_project: bool) -> list[Server]:
-    if names:
-        return [_named_server(setup, name) for name in names]
-    if only_project:
-        return [server for server in setup.active if server.origin == "project"]
-    return setup.active
-
-
-def _named_server(setup: Setup, name: str) -> Server:
     """A sub-agent's own server starts only when it is invoked, and so is probed only by name."""
-    servers = list(setup.servers)
-    for agent in setup.agents:
-        servers += agent.servers
-    for server in servers:
-        if server.name == name:
-            return server
-    return setup.server(name)
+    if not names:
+        return [server for server in setup.active if server.origin == "project" or not only_project]
+    of_agents = [server for agent in setup.agents for server in agent.servers]
+    known = setup._replace(servers=(*setup.servers, *of_agents))
+    return [known.server(name) for name in names]
+
+
+def _last_catalog(project: Project, server: Server) -> Catalog | None:
+    reported = (
+        None if project.places.isolated else project.cache.last_reported(project.folder, server)
+    )
+    return reported or project.knowledge(server).catalog
 
 
 def _as_text(catalogued: Catalogued, style: Style) -> str:
+    heading = "Since the last probe, added (+), removed (-) or rewritten (~):"
     return paragraphs(
         _table(catalogued, style),
-        wrapped(_since_last_time(catalogued), style),
+        wrapped([heading, *catalogued.changes] if catalogued.changes else [], style),
         text.findings(catalogued.failures, style),
         wrapped(_about_the_lock(catalogued), style),
     )
@@ -249,13 +244,6 @@ def _as_json(catalogued: Catalogued, result: Result) -> str:
     return json.dumps(fields)
 
 
-def _dump_size(catalog: Catalog) -> str:
-    size = count(len(catalog.tools), "tool")
-    if catalog.paged:
-        return f"{size}, from the first page only"
-    return size
-
-
 def _table(catalogued: Catalogued, style: Style) -> str:
     if not catalogued.knowledge:
         return "No server would start here; `mcpbudget check` says why."
@@ -263,12 +251,6 @@ def _table(catalogued: Catalogued, style: Style) -> str:
     for name, known in catalogued.knowledge.items():
         rows.append([style.cut(name, _WIDEST_NAME), _offer(known)])
     return style.table(rows)
-
-
-def _since_last_time(catalogued: Catalogued) -> list[str]:
-    if not catalogued.changes:
-        return []
-    return ["Since the last probe, added (+), removed (-) or rewritten (~):", *catalogued.changes]
 
 
 def _offer(known: Knowledge) -> str:

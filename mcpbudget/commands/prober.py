@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import cycle
 from typing import TYPE_CHECKING, Annotated
@@ -51,12 +51,17 @@ class Prober:
     def __call__(self, project: Project, setup: Setup, servers: Sequence[Server]) -> None:
         from mcpbudget.probe.target import Target
 
-        servers = _not_yet_asked(project, servers)
+        servers = [server for server in servers if not project.knowledge(server).fresh]
         if not servers or not setup.starts:
             return
         self.ask_consent(project, setup, servers)
         answers = self.ask([Target.of(server, setup) for server in servers])
-        cache_error = _learn_answers(project, servers, answers)
+        cache_error = None
+        for server in servers:
+            try:
+                project.learn(server, answers[server.name])
+            except OSError as error:  # the answer counts all the same
+                cache_error = error
         if cache_error:
             tell(f"warning: nothing is cached in {project.cache.folder}: {cache_error.strerror}")
 
@@ -65,7 +70,8 @@ class Prober:
         try:
             self(project, setup, servers)
         except NoConsentError:
-            if not _are_bounded(project, setup, servers):
+            bounded = {server.name for server in project.predict(setup).having("bounded")}
+            if not all(server.name in bounded for server in servers):
                 raise
             tell("Nothing was started, so the names in the profile are not checked.")
 
@@ -92,7 +98,7 @@ class Prober:
 
         def show_progress(answered: Collection[str]) -> None:
             waiting = listing(target.name for target in targets if target.name not in answered)
-            progress = f"{len(answered)} of {len(targets)}, waiting for {waiting}"
+            progress = f"{len(answered)} of {len(targets)}{waiting and ', waiting for '}{waiting}"
             replace_status_line(f"{next(_SPINNER)} {progress}")
 
         try:
@@ -107,29 +113,6 @@ def replace_status_line(line: str) -> None:
     style = Style.of(sys.stderr)
     room = (style.width or 80) - 1
     print(f"\r{' ' * room}\r{style.cut(line, room)}", end="", file=sys.stderr, flush=True)
-
-
-def _not_yet_asked(project: Project, servers: Sequence[Server]) -> list[Server]:
-    return [server for server in servers if not project.knowledge(server).fresh]
-
-
-def _learn_answers(
-    project: Project, servers: Sequence[Server], answers: Mapping[str, Catalog | Failure]
-) -> OSError | None:
-    """Gives the error that kept an answer out of the cache. The answer counts all the same."""
-    cache_error = None
-    for server in servers:
-        try:
-            project.learn(server, answers[server.name])
-        except OSError as error:
-            cache_error = error
-    return cache_error
-
-
-def _are_bounded(project: Project, setup: Setup, servers: Sequence[Server]) -> bool:
-    """Whether the settings name every tool that these servers can load."""
-    bounded = {server.name for server in project.predict(setup).having("bounded")}
-    return all(server.name in bounded for server in servers)
 
 
 def offer_probe(project: Project, prediction: Prediction, timeout: float) -> bool:

@@ -50,9 +50,9 @@ def profiles(
         return
     found = active(project)
     name = found.name if found else None
-    summaries = summarize_profiles(project, limits)
+    summaries = list(summarize_profiles(project, limits))
     if format == "json":
-        show(_list_as_json(summaries, name))
+        show(json.dumps({"active": name, "profiles": [_fields(own, name) for own in summaries]}))
     else:
         show(_list_as_text(summaries, name, style()))
 
@@ -61,7 +61,7 @@ def _show_one(project: Project, name: str, limits: LimitOptions, format: str) ->
     profile = named_profile(project, name)
     result = check_profile(project, profile, limits)
     if format == "json":
-        show(_one_as_json(profile, result))
+        show(json.dumps({**json.report(result), "description": profile.description}))
     else:
         show(_one_as_text(profile, result, style()))
     if not result.ok:
@@ -72,17 +72,13 @@ def _list_as_text(summaries: list[ProfileSummary], active: str | None, style: St
     if not summaries:
         return NO_PROFILES
     rows = [["  PROFILE", "TOOLS", "TOKENS", "DESCRIPTION"]]
-    rows += [_row(summary) for summary in summaries]
+    rows += [_row(summary, active) for summary in summaries]
     closing = "No profile is active."
-    if any(summary.is_active for summary in summaries):
+    if any(summary.name == active for summary in summaries):
         closing = "* is active; `mcpbudget use --off` ends it."
     elif active:
         closing = f"The active profile {active} is gone; `mcpbudget use --off` ends it."
     return paragraphs(style.table(rows, right=[2]), closing)
-
-
-def _list_as_json(summaries: list[ProfileSummary], active: str | None) -> str:
-    return json.dumps({"active": active, "profiles": [_fields(summary) for summary in summaries]})
 
 
 def _one_as_text(profile: Profile, result: Result, style: Style) -> str:
@@ -93,10 +89,6 @@ def _one_as_text(profile: Profile, result: Result, style: Style) -> str:
     return paragraphs(
         wrapped(heading, style), wrapped(tool_lists, style), text.render(result, style)
     )
-
-
-def _one_as_json(profile: Profile, result: Result) -> str:
-    return json.dumps({**json.report(result), "description": profile.description})
 
 
 def _problem(summary: ProfileSummary) -> str | None:
@@ -110,10 +102,10 @@ def _problem(summary: ProfileSummary) -> str | None:
     return None
 
 
-def _fields(summary: ProfileSummary) -> dict[str, Any]:
+def _fields(summary: ProfileSummary, active: str | None) -> dict[str, Any]:
     fields: dict[str, Any] = {
         "name": summary.name,
-        "active": summary.is_active,
+        "active": summary.name == active,
         "ok": summary.result is not None and summary.result.ok,
         "problem": _problem(summary),
     }
@@ -125,8 +117,8 @@ def _fields(summary: ProfileSummary) -> dict[str, Any]:
     return fields
 
 
-def _row(summary: ProfileSummary) -> list[str]:
-    mark = "*" if summary.is_active else " "
+def _row(summary: ProfileSummary, active: str | None) -> list[str]:
+    mark = "*" if summary.name == active else " "
     name = f"{mark} {summary.name}"
     problem = _problem(summary)
     if not summary.profile or not summary.result:

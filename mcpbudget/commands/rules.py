@@ -39,29 +39,13 @@ def rules(
         raise UserError(f'unknown rule "{rule_id}"', fix)
     chosen = [known[rule_id]] if rule_id else list(RULES.values())
     if format == "json":
-        show(_as_json(chosen))
+        keys = ("id", "severity", "summary", "explanation")
+        show(json.dumps({"rules": [{key: getattr(rule, key) for key in keys} for rule in chosen]}))
     elif rule_id:
         show(_explained(known[rule_id], style()))
     else:
-        show(_as_table(chosen, style()))
-
-
-def _as_json(rules: list[Rule]) -> str:
-    rows = []
-    for rule in rules:
-        row = {
-            "id": rule.id,
-            "severity": rule.severity,
-            "summary": rule.summary,
-            "explanation": rule.explanation,
-        }
-        rows.append(row)
-    return json.dumps({"rules": rows})
-
-
-def _as_table(rules: list[Rule], style: Style) -> str:
-    rows = [[rule.id, rule.severity, rule.summary] for rule in rules]
-    return style.table([["RULE", "DEFAULT", "WHEN"], *rows])
+        rows = [[rule.id, rule.severity, rule.summary] for rule in chosen]
+        show(style().table([["RULE", "DEFAULT", "WHEN"], *rows]))
 
 
 def _explained(rule: Rule, style: Style) -> str:

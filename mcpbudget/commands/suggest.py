@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, BadParameter, Option
 
 from mcpbudget.commands.console import can_ask, confirm, show, style, tell
-from mcpbudget.commands.edit import hidden_warning, pick, require_terminal
+from mcpbudget.commands.edit import pick, require_terminal, warn_if_hidden
 from mcpbudget.commands.model_options import ModelOptions
 from mcpbudget.commands.options import (
     Ask,
@@ -26,7 +26,6 @@ from mcpbudget.core.words import about, count, listing
 from mcpbudget.gemini.outcome import ToolOutcome
 from mcpbudget.models import Model
 from mcpbudget.profiles.current import own_prediction
-from mcpbudget.profiles.editing import hidden_by
 from mcpbudget.profiles.load import Profile, recorded_profile, tables_of
 from mcpbudget.project import Limits, Project
 from mcpbudget.report import json
@@ -131,16 +130,14 @@ def suggest(
     path = None
     if write:
         path = save(project, suggestion, force=force)
-        winner = hidden_by(project, path)
-        if winner:
-            tell(hidden_warning(winner))
+        warn_if_hidden(project, path)
     if format == "json":
         show(_as_json(suggestion, path))
     elif path:
         show(_saved_as(suggestion, path, style()))
     else:
         print(suggestion.toml, end="", flush=True)
-        tell("", _not_saved(suggestion))
+        tell("", f"{_size(suggestion)}. Add --write to save it.")
 
 
 def _as_json(suggestion: Suggestion, saved: Path | None) -> str:
@@ -153,7 +150,7 @@ def _as_json(suggestion: Suggestion, saved: Path | None) -> str:
         "file": display_path(saved) if saved else None,
         "tools": [{**json.tool(tool), "why": reason} for tool, reason in draft.reasons.items()],
         "risky": [{"server": tool.server, "name": tool.name} for tool in draft.risky],
-        "offered": [f"{tool.server}/{tool.name}" for tool in draft.offered],
+        "offered": [tool.label for tool in draft.offered],
         "kept_out": kept_out,
         "notes": draft.notes,
     }
@@ -171,10 +168,6 @@ def _saved_as(suggestion: Suggestion, path: Path, style: Style) -> str:
     return paragraphs(
         wrapped(tool_lists, style), wrapped([*suggestion.draft.notes, closing], style)
     )
-
-
-def _not_saved(suggestion: Suggestion) -> str:
-    return f"{_size(suggestion)}. Add --write to save it."
 
 
 def _size(suggestion: Suggestion) -> str:
@@ -197,9 +190,7 @@ def model_for(project: Project, ask: bool | None, models: ModelOptions) -> Model
     if models.api or models.base_url:
         model = models.connect()
     else:
-        model = OwnGemini(
-            project.env, models.model or "flash"
-        )  # with `auto`, there are two requests
+        model = OwnGemini(project.env, models.model or "flash")  # `auto` makes two requests
     tell(f"Sending {what} to {model.name}, through {model.address}.")
     return model
 

@@ -69,7 +69,10 @@ def tools(
     """
     found = _find_tools(scope.project(), pattern, profile, limits, prober.when(probe))
     if search is not None:
-        found = _searched(found, search)
+        from mcpbudget.tools.search import ToolSearch
+
+        ranked = ToolSearch(found.tools).find(search, near_misses=True)
+        found = replace(found, search=search, ranked=ranked)
     if format == "json":
         show(_as_json(found))
     else:
@@ -91,10 +94,7 @@ class FoundTools:
     def tools(self) -> list[ToolOutcome]:
         if self.ranked is not None:
             return self.ranked
-        found = []
-        for _, tools in self.by_server:
-            found += tools
-        return found
+        return [tool for _, tools in self.by_server for tool in tools]
 
     @property
     def errors(self) -> list[Finding]:
@@ -124,13 +124,6 @@ def _find_tools(
     return FoundTools(pattern=pattern, result=result, by_server=by_server, usage=project.usage())
 
 
-def _searched(found: FoundTools, text: str) -> FoundTools:
-    from mcpbudget.tools.search import ToolSearch
-
-    ranked = ToolSearch(found.tools).find(text, near_misses=True)
-    return replace(found, search=text, ranked=ranked)
-
-
 def _matches(glob: str, *names: str) -> bool:
     return any(fnmatchcase(name.lower(), glob.lower()) for name in names)
 
@@ -142,7 +135,7 @@ def _as_json(found: FoundTools) -> str:
         risk = risk_of(tool)
         row = json.tool(tool)
         row["calls"] = calls
-        row["description"] = _description(tool)
+        row["description"] = None if tool.definition is None else tool.description
         row["risk"] = risk.level
         row["risk_from"] = risk.source
         rows.append(row)
@@ -159,17 +152,10 @@ def _as_text(found: FoundTools, style: Style, *, verbose: bool) -> str:
     return paragraphs(
         tables,
         style.wrap(LEGEND) if has_guesses else "",
-        _agents(found, style),
+        "" if found.pattern or found.search else tool_lists(found.result.prediction.agents, style),
         text.findings(found.errors, style),
         _closing(found, style),
     )
-
-
-def _description(tool: ToolOutcome) -> str | None:
-    """None if it is not known, as for a tool from the lock."""
-    if tool.offered is None or tool.offered.definition is None:
-        return None
-    return tool.offered.description
 
 
 def _about_search(found: FoundTools, style: Style) -> str:
@@ -179,17 +165,11 @@ def _about_search(found: FoundTools, style: Style) -> str:
     undescribed = []
     for server, tools in found.by_server:
         is_unknown = server.status == "unknown"
-        if is_unknown or any(tool.loaded and _description(tool) is None for tool in tools):
+        if is_unknown or any(tool.loaded and tool.definition is None for tool in tools):
             undescribed.append(server.name)
     if undescribed:
         lines.append(f"The descriptions of {listing(undescribed)} are not known; add --probe.")
     return wrapped(lines, style)
-
-
-def _agents(found: FoundTools, style: Style) -> str:
-    if found.pattern or found.search:
-        return ""
-    return tool_lists(found.result.prediction.agents, style)
 
 
 def _closing(found: FoundTools, style: Style) -> str:

@@ -3,6 +3,7 @@
 import math
 import sys
 from collections import Counter
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -19,10 +20,17 @@ from mcpbudget.core.words import about, count, listing
 from mcpbudget.models import Model
 from mcpbudget.report import json
 from mcpbudget.report.style import Style, paragraphs, wrapped
-from mcpbudget.trial.cases import read_cases
+from mcpbudget.trial.cases import Case, read_cases
 from mcpbudget.trial.menus import Menu
 from mcpbudget.trial.offers import build_menus, gather_tools
-from mcpbudget.trial.results import NOT_JUDGED, Comparison, Confusion, MenuResult, Outcome
+from mcpbudget.trial.results import (
+    NOT_JUDGED,
+    Comparison,
+    Confusion,
+    Judgement,
+    MenuResult,
+    Outcome,
+)
 from mcpbudget.trial.running import (
     Answers,
     Cost,
@@ -122,7 +130,8 @@ def trial(
     project = scope.project(writes=writes)
     tools = gather_tools(project, profile or [], prober.when(probe))
     if draft:
-        _show_draft(draft_cases_file(project, options, tools, draft), format)
+        drafted = draft_cases_file(project, options, tools, draft)
+        show(_draft_as_json(drafted) if format == "json" else _draft_as_text(drafted, style()))
         return
     menus = build_menus(tools, cases, menu_sizes, seed)
     if not profile and max(menu_sizes) > len(tools.everything):
@@ -164,13 +173,6 @@ def _show_progress(done: int, total: int) -> None:
         replace_status_line(line)
     elif done and done % _REQUESTS_PER_LOG_LINE == 0:
         tell(line)
-
-
-def _show_draft(drafted: Drafted, format: str) -> None:
-    if format == "json":
-        show(_draft_as_json(drafted))
-    else:
-        show(_draft_as_text(drafted, style()))
 
 
 def _show_results(
@@ -245,18 +247,13 @@ def _accuracy_table(measured: Measured, style: Style) -> str:
 
 
 def _failures(result: MenuResult) -> str:
-    wrong = []
-    not_counted = []
-    for outcome, words in _WORDS.items():
-        number = result.outcomes[outcome]
-        if number and outcome in NOT_JUDGED:
-            not_counted.append(count(number, *words))
-        elif number:
-            wrong.append(count(number, *words))
-    text = ", ".join(wrong)
-    if not_counted:
-        text += f" (not counted: {', '.join(not_counted)})"
-    return text.strip()
+    numbers = result.outcomes
+    phrases = {
+        kind: count(numbers[kind], *words) for kind, words in _WORDS.items() if numbers[kind]
+    }
+    wrong = ", ".join(phrases[kind] for kind in phrases if kind not in NOT_JUDGED)
+    not_counted = ", ".join(phrases[kind] for kind in phrases if kind in NOT_JUDGED)
+    return f"{wrong} (not counted: {not_counted})".strip() if not_counted else wrong
 
 
 def _verdict(measured: Measured, style: Style) -> str:
@@ -331,17 +328,19 @@ def _cost_table(measured: Measured, style: Style) -> str:
     return style.table(rows, right=(1, 2, 3))
 
 
-def _misses(measured: Measured, style: Style) -> str:
-    rows = []
+def _missed(measured: Measured) -> Iterator[tuple[Menu, Case, Judgement]]:
     for result in measured.results:
         for trial in result.trials:
-            judgement = trial.judgement
-            if judgement.outcome != "right":
-                request = style.cut(trial.case.request, _REQUEST_COLUMNS)
-                rows.append([_title(result.menu), judgement.outcome, request, judgement.detail])
-    if not rows:
-        return ""
-    return style.table([["MENU", "OUTCOME", "REQUEST", ""], *rows])
+            if trial.judgement.outcome != "right":
+                yield result.menu, trial.case, trial.judgement
+
+
+def _misses(measured: Measured, style: Style) -> str:
+    rows = [
+        [_title(menu), judged.outcome, style.cut(case.request, _REQUEST_COLUMNS), judged.detail]
+        for menu, case, judged in _missed(measured)
+    ]
+    return style.table([["MENU", "OUTCOME", "REQUEST", ""], *rows]) if rows else ""
 
 
 def _notes(measured: Measured) -> list[str]:
@@ -365,13 +364,10 @@ def _notes(measured: Measured) -> list[str]:
 
 
 def _notes_on_replies(measured: Measured) -> list[str]:
-    errors: Counter[str] = Counter()
-    unchecked = set()
-    for trial in measured.trials:
-        if trial.judgement.outcome == "error":
-            errors[trial.judgement.detail] += 1
-        if trial.judgement.schema_unusable and trial.case.tool:
-            unchecked.add(trial.case.tool)
+    errors = Counter(
+        judged.detail for _, _, judged in _missed(measured) if judged.outcome == "error"
+    )
+    unchecked = {str(own.case.tool) for own in measured.trials if own.judgement.schema_unusable}
     notes = []
     for message, times in errors.most_common(_MOST_ERRORS):
         notes.append(f"{count(times, 'error')}: {message}")
@@ -433,7 +429,7 @@ def _as_json(measured: Measured, *, ok: bool) -> str:
             "comparisons": [_comparison(comparison) for comparison in measured.comparisons],
             "largest_not_worse": largest,
             "confusions": [_confusion(confusion) for confusion in measured.confusions],
-            "failures": _failure_rows(measured),
+            "failures": [_failure(*missed) for missed in _missed(measured)],
         }
     )
 
@@ -468,37 +464,26 @@ def _comparison(comparison: Comparison) -> dict[str, Any]:
     }
 
 
+def _failure(menu: Menu, case: Case, judgement: Judgement) -> dict[str, Any]:
+    return {
+        "menu": menu.name,
+        "request": case.request,
+        "tool": case.tool,
+        "outcome": judgement.outcome,
+        "detail": judgement.detail,
+    }
+
+
 def _confusion(confusion: Confusion) -> dict[str, Any]:
-    picked_score = None
-    similarity = None
-    if confusion.picked_tool:
-        picked_score = confusion.picked_tool.score
-        similarity = round(confusion.wanted.similarity(confusion.picked_tool), 2)
+    picked = confusion.picked_tool
     return {
         "wanted": confusion.wanted.label,
         "picked": confusion.picked,
         "times": confusion.times,
         "wanted_score": confusion.wanted.score,
-        "picked_score": picked_score,
-        "similarity": similarity,
+        "picked_score": picked and picked.score,
+        "similarity": picked and round(confusion.wanted.similarity(picked), 2),
     }
-
-
-def _failure_rows(measured: Measured) -> list[dict[str, Any]]:
-    failures = []
-    for result in measured.results:
-        for trial in result.trials:
-            if trial.judgement.outcome == "right":
-                continue
-            failure = {
-                "menu": result.menu.name,
-                "request": trial.case.request,
-                "tool": trial.case.tool,
-                "outcome": trial.judgement.outcome,
-                "detail": trial.judgement.detail,
-            }
-            failures.append(failure)
-    return failures
 
 
 def _value_and_interval(estimate: Estimate | None) -> tuple[float | None, list[float] | None]:

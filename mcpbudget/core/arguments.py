@@ -12,6 +12,7 @@ from mcpbudget.core.secrets import (
     passwords_in,
     possible_secret_spans,
 )
+from mcpbudget.core.values import grouped
 
 # The position of an argument, and the span of a secret in it.
 _Place = tuple[int, Span]
@@ -44,13 +45,8 @@ _CONNECTION_PASSWORD = r"(?i);\s*(?:password|pwd)\s*=\s*([^;]+)|^(?:password|pwd
 
 def masked_arguments(args: Sequence[str]) -> list[str]:
     """A command line or URL with its possible secrets masked, and the rest left readable."""
-    spans_by_index: dict[int, list[Span]] = {}
-    for index, span in _possible_secrets(args):
-        spans_by_index.setdefault(index, []).append(span)
-    shown = list(args)
-    for index, spans in spans_by_index.items():
-        shown[index] = _masked(args[index], spans)
-    return shown
+    spans = grouped(_possible_secrets(args))
+    return [_masked(arg, spans.get(index, [])) for index, arg in enumerate(args)]
 
 
 def secrets_in_arguments(args: Sequence[str]) -> list[str]:
@@ -62,9 +58,7 @@ def passwords_in_arguments(args: Sequence[str]) -> list[str]:
     """Only what its place or its name shows to be a credential."""
     places = _places(args, names_a_credential, names_a_credential)
     passwords = [args[index][start:end] for index, (start, end) in places]
-    for arg in args:
-        passwords += passwords_in(arg)
-    return passwords
+    return passwords + [password for arg in args for password in passwords_in(arg)]
 
 
 def _possible_secrets(args: Sequence[str]) -> Iterator[_Place]:

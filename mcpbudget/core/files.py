@@ -92,15 +92,13 @@ class Files:
         return children
 
     def _read_and_record(self, path: Path, limit: int) -> bytes | None:
-        content_hash = None
+        data = None
         try:
             # One byte more than the limit is enough to tell that the file is too large.
             data = _read_regular_file(path, limit + 1)
-            if data is not None:
-                content_hash = hash(data)
-            return data
         finally:
-            self.record.contents.setdefault((path, limit), content_hash)
+            self.record.contents.setdefault((path, limit), None if data is None else hash(data))
+        return data
 
 
 def same_file(one: Path, other: Path) -> bool:

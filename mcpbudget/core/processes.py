@@ -128,16 +128,13 @@ class Child:
 
     def _read_stderr(self) -> None:
         assert self.process.stderr
-        while True:
-            chunk = self.process.stderr.read(_CHUNK_BYTES)
-            if not chunk:
-                self.process.stderr.close()
-                return
+        while chunk := self.process.stderr.read(_CHUNK_BYTES):
             self._stderr = (self._stderr + chunk)[-_STDERR_BYTES_KEPT:]
             self._stderr_room -= len(chunk)
             if self._stderr_room <= 0:
                 self.is_stderr_full = True
                 self._is_ending.wait()
+        self.process.stderr.close()
 
 
 class Supervisor:

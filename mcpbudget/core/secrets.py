@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import pairwise
 from typing import Any
@@ -12,6 +12,8 @@ from mcpbudget.core.words import split_humps
 MASK = "***"
 # A secret in a tool's name becomes as many stars, since the length of the name counts.
 SHORTEST_IN_NAME = 8
+
+_LONGEST_MASKED = 100_000
 
 # Offsets into a text: the first character, and the one after the last.
 Span = tuple[int, int]
@@ -62,6 +64,10 @@ _LONG_WORD = r"[A-Za-z0-9_+=-]{20,}"
 def is_secret_name(name: str) -> bool:
     """Whether a variable, header or flag has a name that suggests a secret."""
     return bool(_SECRET_NAME.search(split_humps(name)))
+
+
+def secret_variables(env: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in env.items() if is_secret_name(name)}
 
 
 def names_a_credential(name: str) -> bool:
@@ -180,6 +186,10 @@ class Redactor:
             text = text.replace(secret, MASK)
         return hide_tokens(text)
 
+    def excerpt(self, text: str, length: int) -> str:
+        """Its start, on one line. It is masked first, so that no half of a secret is left."""
+        return " ".join(self.text(text[:_LONGEST_MASKED]).split())[:length]
+
     def json(self, value: Any) -> Any:
         """A copy of a JSON value with the secrets masked in every key and string."""
         if isinstance(value, dict):
@@ -197,10 +207,7 @@ def _spellings(text: str) -> list[str]:
 
     spellings = [text, quote(text, safe="", errors="replace"), unquote(text)]
     literals = (json.dumps(text), json.dumps(text, ensure_ascii=False), repr(text), ascii(text))
-    for literal in literals:
-        without_quotes = literal[1:-1]
-        spellings.append(without_quotes)
-    return spellings
+    return spellings + [literal[1:-1] for literal in literals]  # without their quotes
 
 
 def _longest_first(secrets: Iterable[str]) -> list[str]:

@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_right
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -18,9 +19,7 @@ class Source:
     @cached_property
     def line_starts(self) -> list[int]:
         """The offset at which each line begins."""
-        starts = [0]
-        starts += [line_break.end() for line_break in re.finditer("\n", self.text)]
-        return starts
+        return [0, *(line_break.end() for line_break in re.finditer("\n", self.text))]
 
     def at(self, start: int = 0, end: int = 0) -> "Location":
         return Location(self, start, max(start, end))
@@ -73,6 +72,16 @@ def decode(data: bytes) -> str:
 
 def encode(text: str) -> bytes:
     return text.encode("utf-8", "surrogateescape")
+
+
+def spliced(text: str, edits: Iterable[tuple[int, int, str]]) -> str:
+    """The text with each span, given by its start and end, replaced. The spans do not overlap."""
+    pieces = []
+    position = 0
+    for start, end, new in sorted(edits):
+        pieces += [text[position:start], new]
+        position = end
+    return "".join(pieces) + text[position:]
 
 
 def display_path(path: Path) -> str:

@@ -76,8 +76,7 @@ def stage(staged: Path, data: bytes, *, like: Path, mode: int = 0o666) -> None:
         _create(staged, data, mode)
         return
     original = like.stat()
-    # The file stays private until it has the original's owner.
-    _create(staged, data, PRIVATE)
+    _create(staged, data, PRIVATE)  # until it has the original's owner
     if sys.platform != "win32":
         with suppress(PermissionError):
             os.chown(staged, original.st_uid, original.st_gid)

@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from mcpbudget.core import verbs
+from mcpbudget.core.values import grouped
 from mcpbudget.core.verbs import SYNONYMS
 from mcpbudget.core.words import split_humps
 
@@ -77,32 +78,30 @@ class ToolNames:
         gap = (before, after)
         fillings = self._by_gap.get(gap, [])
         if gap not in self._near_forms:
-            self._near_forms[gap] = {}
-            for position, (word, _) in enumerate(fillings):
-                for form in _near_forms(word):
-                    self._near_forms[gap].setdefault(form, []).append(position)
-        positions: set[int] = set()
-        for form in _near_forms(typed):
-            positions.update(self._near_forms[gap].get(form, ()))
+            self._near_forms[gap] = grouped(
+                (form, at) for at, (word, _) in enumerate(fillings) for form in _near_forms(word)
+            )
+        positions = {
+            at for form in _near_forms(typed) for at in self._near_forms[gap].get(form, ())
+        }
         return [fillings[position] for position in sorted(positions)]
 
     def _reworded(self, words: Words) -> list[str]:
         """The tools with a synonym as their verb, the verb at the other end, or else both."""
         if len(words) < 2:
             return []
-        found = []
-        for verb, candidate in self._by_gap.get(((), words[1:]), ()):
-            if any({verb, words[0]} <= group for group in SYNONYMS):
-                found.append(candidate)
+
+        def with_synonym(before: Words, after: Words) -> list[str]:
+            groups = [group for group in SYNONYMS if words[0] in group]
+            fillings = self._by_gap.get((before, after), ())
+            return [name for verb, name in fillings if any(verb in group for group in groups)]
+
+        found = with_synonym((), words[1:])
         if words[0] in verbs.ALL and words[-1] not in verbs.ALL:
             found += self._by_letters.get("".join((*words[1:], words[0])), ())
         if words[-1] in verbs.ALL and words[0] not in verbs.ALL:
             found += self._by_letters.get("".join((words[-1], *words[:-1])), ())
-        return found or [
-            candidate
-            for verb, candidate in self._by_gap.get((words[1:], ()), ())
-            if any({verb, words[0]} <= group for group in SYNONYMS)
-        ]
+        return found or with_synonym(words[1:], ())
 
 
 def _words(name: str) -> Words:

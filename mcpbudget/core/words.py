@@ -21,13 +21,7 @@ def listing(names: Iterable[str], most: int = 5) -> str:
     # "1 more" would take as much room as the name that it hides.
     if left_out > 1:
         items = [*items[:most], f"{left_out:,} more"]
-    if not items:
-        return ""
-    last = items.pop()
-    others = ", ".join(items)
-    if others and last:
-        return f"{others} and {last}"
-    return others or last
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
 def quoted(names: Iterable[str]) -> str:

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import Literal
 
 from mcpbudget.core.errors import Refusal, UserError
-from mcpbudget.core.secrets import Redactor, hide_tokens, is_secret_name
+from mcpbudget.core.secrets import Redactor, secret_variables
 from mcpbudget.core.words import listing
 from mcpbudget.gemini import MODELLED_RELEASE
 from mcpbudget.gemini.outcome import Prediction, ToolOutcome
@@ -20,9 +20,6 @@ from mcpbudget.profiles.current import applied_at_launch, named_profile
 from mcpbudget.profiles.plan import plan_launch, probed
 from mcpbudget.project import Probe, Project, probe_everything
 from mcpbudget.real import menus, session
-
-_LONGEST_ERROR = 600  # characters
-
 
 Menu = tuple[str, ...]
 
@@ -43,6 +40,8 @@ Verdict = Literal[
 ]
 
 _BAD_REQUEST = 400
+
+_LONGEST_ERROR = 600  # characters
 _LARGEST_GROUP = 3  # more tools that fail only together are taken for a limit on the size
 
 
@@ -137,7 +136,8 @@ def bisect(
             progress(menu, rejection)
             return rejection
 
-        diagnosis = diagnose(tools, _risky_names(prediction), send, most_menus)
+        risky = [tool.gemini_name for tool in prediction.loaded if tool.risks]
+        diagnosis = diagnose(tools, risky, send, most_menus)
     return Bisected(
         release=release,
         prediction=prediction,
@@ -162,17 +162,11 @@ def _rejection_of(menu: Menu, sender: menus.MenuSender, redactor: Redactor) -> R
     declared = sender.declared(menu)
     if error.index is not None and error.index < len(declared):
         suspect = declared[error.index]
-    masked = hide_tokens(redactor.text(error.message))
-    one_line = " ".join(masked.split())
-    return Rejection(error.status, one_line[:_LONGEST_ERROR], suspect)
-
-
-def _risky_names(prediction: Prediction) -> list[str]:
-    return [tool.gemini_name for tool in prediction.loaded if tool.offered and tool.offered.risks]
+    return Rejection(error.status, redactor.excerpt(error.message, _LONGEST_ERROR), suspect)
 
 
 def _redactor(setup: Setup) -> Redactor:
-    secrets = [value for name, value in setup.env.items() if is_secret_name(name)]
+    secrets = list(secret_variables(setup.env).values())
     for server in setup.active:
         if server.connection:
             secrets += Target.of(server, setup).secrets

@@ -35,9 +35,7 @@ class Candidate:
 
     @property
     def risks(self) -> tuple[str, ...]:
-        if self.tool is None or self.tool.offered is None:
-            return ()
-        return self.tool.offered.risks
+        return self.tool.risks if self.tool else ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,15 +104,12 @@ def _declarations(prediction: Prediction, indexes: list[int]) -> list[Declaratio
 
 
 def _suspects(prediction: Prediction, errors: list[KnownError]) -> list[Candidate]:
-    beginnings: tuple[str, ...] = ()
-    for error in errors:
-        beginnings += error.risks
-    suspects = []
-    for tool in prediction.loaded:
-        candidate = Candidate(sent_name=tool.gemini_name, tool=tool)
-        if any(risk.startswith(beginnings) for risk in candidate.risks):
-            suspects.append(candidate)
-    return suspects
+    beginnings = tuple(beginning for error in errors for beginning in error.risks)
+    return [
+        Candidate(sent_name=tool.gemini_name, tool=tool)
+        for tool in prediction.loaded
+        if any(risk.startswith(beginnings) for risk in tool.risks)
+    ]
 
 
 def failed_calls(project: Project, damaged: list[Path]) -> FailedCalls:

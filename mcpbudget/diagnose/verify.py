@@ -48,7 +48,9 @@ def verify(project: Project, gemini: str, probe: Probe, seconds: float) -> Verif
         root = Path(folder).resolve()
         stage = staging.stage(project.setup, root)
         version = session.version_of(gemini, root, stage.env, seconds)
-        _require_verifiable(version)
+        if is_before(version, _OLDEST_VERIFIABLE):
+            message = f"Gemini CLI {version} is too old; verify needs {_OLDEST_VERIFIABLE} or newer"
+            raise UserError(message, UPGRADE)
         project = project.changed(launch=project.launch._replace(release=version))
         setup = project.setup
         probe(project, setup, setup.active)
@@ -69,7 +71,10 @@ def verify(project: Project, gemini: str, probe: Probe, seconds: float) -> Verif
         learned[outcome.name] = len(catalog.tools)
     prediction = project.predict(setup)
     differences = list(_differences(prediction, sent))
-    names = _mcp_tool_names(prediction, sent)
+    names = {name for name in _by_shown_name(prediction, sent) if name.startswith("mcp_")}
+    names.update(tool.gemini_name for tool in prediction.loaded)
+    unknown = prediction.having("failed", "unknown", "bounded")
+    failures = {server.name: server.knowledge.failure for server in unknown}
     differing_names = {difference.name for difference in differences}
     return Verified(
         version=version,
@@ -77,22 +82,8 @@ def verify(project: Project, gemini: str, probe: Probe, seconds: float) -> Verif
         agreeing=len(names - differing_names),
         differences=differences,
         learned=learned,
-        unreached=_unreached(prediction),
+        unreached={name: failure.cause for name, failure in failures.items() if failure},
     )
-
-
-def _require_verifiable(version: str) -> None:
-    if is_before(version, _OLDEST_VERIFIABLE):
-        message = f"Gemini CLI {version} is too old; verify needs {_OLDEST_VERIFIABLE} or newer"
-        raise UserError(message, UPGRADE)
-
-
-def _unreached(prediction: Prediction) -> dict[str, str]:
-    causes = {}
-    for server in prediction.having("failed", "unknown", "bounded"):
-        if server.knowledge.failure:
-            causes[server.name] = server.knowledge.failure.cause
-    return causes
 
 
 def _differences(prediction: Prediction, declarations: Declarations) -> Iterator[Difference]:
@@ -119,15 +110,6 @@ def _differences(prediction: Prediction, declarations: Declarations) -> Iterator
             if sent_size != predicted_size:
                 text = f"{sent_size:,} characters sent, {predicted_size:,} predicted"
                 yield Difference(name, "size", text)
-
-
-def _mcp_tool_names(prediction: Prediction, declarations: Declarations) -> set[str]:
-    """The names of the MCP tools that were sent or predicted."""
-    names = {tool.gemini_name for tool in prediction.loaded}
-    for name in _by_shown_name(prediction, declarations):
-        if name.startswith("mcp_"):
-            names.add(name)
-    return names
 
 
 def _by_shown_name(prediction: Prediction, declarations: Declarations) -> dict[str, dict[str, Any]]:

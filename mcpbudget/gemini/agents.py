@@ -9,7 +9,7 @@ from mcpbudget.core.errors import LimitError, UserError
 from mcpbudget.core.files import Files
 from mcpbudget.core.source import whole_file
 from mcpbudget.core.values import as_list, as_object
-from mcpbudget.core.words import did_you_mean, listing
+from mcpbudget.core.words import did_you_mean
 from mcpbudget.gemini.builtins import ALIASES, CLASS_NAMES
 from mcpbudget.gemini.connection import connection_of
 from mcpbudget.gemini.launch import Launch
@@ -20,7 +20,7 @@ from mcpbudget.gemini.problems import Problem
 from mcpbudget.gemini.servers import Agent, Entry, Server
 from mcpbudget.gemini.settings import Layer, Settings
 from mcpbudget.syntax.jsonc import Document
-from mcpbudget.syntax.schema import Pointer, Violation, violations
+from mcpbudget.syntax.schema import Pointer, violations
 from mcpbudget.syntax.yaml import parse_front_matter
 
 _BUILT_IN_AGENTS = ("codebase_investigator", "cli_help", "generalist")
@@ -33,6 +33,7 @@ _SETTINGS_KEYS = {
 _REMOTE_CARD_KEYS = ("agent_card_url", "agent_card_json")
 _REMOTE_KEYS = ("kind", "name", "description", "display_name", "auth", *_REMOTE_CARD_KEYS)
 _BUILT_IN_NAMES = {*CLASS_NAMES, *ALIASES, "read_many_files", "get_internal_docs", "complete_task"}
+_BUILT_IN_NAMES -= {"list_background_processes", "read_background_output"}
 
 
 def read_agents(
@@ -123,7 +124,6 @@ def _ignored_keys(document: Document) -> Iterator[Problem]:
                 yield Problem("agent", message, f"write {agent_key}", place)
 
 
-_BUILT_IN_NAMES -= {"list_background_processes", "read_background_output"}
 _MCP_NAME = r"mcp_[A-Za-z0-9.:-]+_(?:\*|(?!_+$)[\w.:-]+)"
 _NAMES_IN_OTHER_CLIENTS = {
     "Read": "read_file",
@@ -137,6 +137,10 @@ _NAMES_IN_OTHER_CLIENTS = {
     "WebSearch": "google_web_search",
     "TodoWrite": "write_todos",
 }
+
+
+class _NoToolError(UserError):
+    tool: str
 
 
 def _is_remote(values: Any) -> bool:
@@ -160,7 +164,7 @@ def _faults(document: Document) -> Iterator[UserError]:
 
 def _local_faults(document: Document) -> Iterator[UserError]:
     for violation in violations(document.root.value, "gemini-agent"):
-        yield UserError(violation.message, _fix_for(violation), document.locate(violation.pointer))
+        yield UserError(violation.message, violation.fix, document.locate(violation.pointer))
     values = as_object(document.root.value)
     yield from _name_faults(document, (), values)
     if values.get("description") == "":
@@ -168,8 +172,10 @@ def _local_faults(document: Document) -> Iterator[UserError]:
         yield UserError("its description is empty", "say what the agent is for", place)
     for index, name in enumerate(as_list(values.get("tools"))):
         if isinstance(name, str) and not _is_tool_name(name):
-            message = f'"{name}" is not the name of a tool'
-            yield UserError(message, _tool_name_fix(name), document.locate(("tools", index)))
+            place = document.locate(("tools", index))
+            error = _NoToolError(f'"{name}" is not the name of a tool', _tool_name_fix(name), place)
+            error.tool = name
+            yield error
 
 
 def _remote_faults(document: Document, at: Pointer, values: dict[str, Any]) -> Iterator[UserError]:
@@ -189,16 +195,6 @@ def _name_faults(document: Document, at: Pointer, values: dict[str, Any]) -> Ite
     if isinstance(name, str) and not re.fullmatch("[a-z0-9_-]+", name):
         fix = "use only small letters, digits, dashes and underscores"
         yield UserError("its name is not valid", fix, document.locate((*at, "name")))
-
-
-def _fix_for(violation: Violation) -> str:
-    known = violation.known_keys
-    if known:
-        choices = f"remove it; the keys are {listing(known, len(known))}"
-        return did_you_mean(str(violation.pointer[-1]), known, choices)
-    if violation.expected:
-        return f"make it {violation.expected}"
-    return "add it"
 
 
 def _is_tool_name(name: str) -> bool:

@@ -77,12 +77,9 @@ def _is_gemini_2(model: str) -> bool:
 
 def is_usable(name: str, settings: Settings, mode: str, *, resources: bool) -> bool:
     """Whether a registered tool is offered. `resources` says that some server has resources."""
-    if name == "update_topic":
-        return settings.flag("general", "topicUpdateNarration", default=True)
-    if name in RESOURCE_TOOLS:
-        return resources
-    if name == "enter_plan_mode":
-        return mode != "plan"
-    if name == "exit_plan_mode":
-        return mode == "plan"
-    return True
+    conditions = {
+        "update_topic": settings.flag("general", "topicUpdateNarration", default=True),
+        "enter_plan_mode": mode != "plan",
+        "exit_plan_mode": mode == "plan",
+    }
+    return resources if name in RESOURCE_TOOLS else conditions.get(name, True)

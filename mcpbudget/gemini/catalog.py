@@ -47,12 +47,6 @@ class Tool(NamedTuple):
     def read_only(self) -> bool:
         return self.annotations.get("readOnlyHint") is True
 
-    @property
-    def description(self) -> str:
-        if self.definition is None:
-            return ""
-        return str(self.definition.get("description", ""))
-
 
 class Catalog(NamedTuple):
     """The tools of one server, and where that list came from."""
@@ -90,10 +84,6 @@ class Knowledge(NamedTuple):
     stale_lock: bool = False
 
 
-def _unchanged(value: Any) -> Any:
-    return value
-
-
 def declaration_of(
     sent_name: str, definition: dict[str, Any], added_description: str
 ) -> dict[str, Any]:
@@ -111,7 +101,9 @@ def declaration_of(
     }
 
 
-def tool_from(definition: dict[str, Any], scrub: Callable[[Any], Any] = _unchanged) -> Tool:
+def tool_from(
+    definition: dict[str, Any], scrub: Callable[[Any], Any] = lambda value: value
+) -> Tool:
     """Measures a well-formed tool; `scrub` then takes secrets out of the text that is kept."""
     schema = _with_nullable(definition["inputSchema"])
     declaration = declaration_of("", definition, "." * ADDED_DESCRIPTION_LENGTH)

@@ -16,7 +16,7 @@ from mcpbudget.core.words import did_you_mean
 from mcpbudget.gemini.launch import Launch
 from mcpbudget.gemini.places import Places
 from mcpbudget.gemini.problems import Problem, Reason, fatal
-from mcpbudget.gemini.settings import Layer, Settings, read_object
+from mcpbudget.gemini.settings import Layer, Settings, read_if_valid, read_object
 from mcpbudget.gemini.variables import expand, read_dotenv
 
 _NAME = "[A-Za-z0-9-]+"
@@ -50,8 +50,11 @@ def read_extensions(
     for installed in files.children(root):
         if installed.name.endswith(".lock") or not os.path.isdir(installed):
             continue
-        install_record = _read_if_valid(files, installed / ".gemini-extension-install.json")
-        folder = _link_target(install_record) or installed
+        path = installed / ".gemini-extension-install.json"
+        document = read_if_valid(files, path, comments=False)
+        record = document.root.value if document else {}
+        is_linked = record.get("type") == "link" and isinstance(record.get("source"), str)
+        folder = Path(record["source"]) if is_linked else installed
         try:
             written = _read_manifest(files, folder)
         except UserError as error:
@@ -64,7 +67,7 @@ def read_extensions(
             variables = read_dotenv(files, root / name / ".env")
             variables |= read_dotenv(files, places.folder / ".env")
         manifest = _expanded(written, folder, places, {**env, **variables})
-        forbidden = _forbidden(install_record, settings, places)
+        forbidden = _forbidden(record, settings, places)
         if forbidden and name in extensions:
             continue
         if name in allowed_names:
@@ -111,22 +114,12 @@ def declared_names(manifest: Layer) -> list[Any]:
     return [as_object(declaration).get("envVar") for declaration in declarations]
 
 
-def _read_if_valid(files: Files, path: Path) -> Layer | None:
-    """Reads one of the files that Gemini CLI ignores when they are broken."""
-    try:
-        document = read_object(files, path, comments=False)
-    except UserError:
-        return None
-    if document is None:
-        return None
-    return Layer("extension", document, document.root.value)
-
-
 def _read_enablement(files: Files, root: Path, problems: list[Problem]) -> Layer | None:
     """One faulty entry makes Gemini CLI ignore the whole file."""
-    enablement = _read_if_valid(files, root / "extension-enablement.json")
-    if enablement is None:
+    document = read_if_valid(files, root / "extension-enablement.json", comments=False)
+    if document is None:
         return None
+    enablement = Layer("extension", document, document.root.value)
     for name in enablement.values:
         overrides = enablement.get((name, "overrides"))
         if not isinstance(overrides, list) or overrides != strings(overrides):
@@ -135,16 +128,6 @@ def _read_enablement(files: Files, root: Path, problems: list[Problem]) -> Layer
             problems.append(Problem("ignored", message, "remove the entry", place))
             return None
     return enablement
-
-
-def _link_target(install_record: Layer | None) -> Path | None:
-    """The folder of an extension that was linked instead of copied."""
-    if install_record is None or install_record.get(("type",)) != "link":
-        return None
-    source = install_record.get(("source",))
-    if not isinstance(source, str):
-        return None
-    return Path(source)
 
 
 def _read_manifest(files: Files, folder: Path) -> Layer:
@@ -170,41 +153,34 @@ def _expanded(manifest: Layer, folder: Path, places: Places, env: dict[str, str]
     return Layer("extension", manifest.document, expand(manifest.values, env, braced=paths))
 
 
-def _declared_variables(manifest: Layer, variables: dict[str, str]) -> dict[str, str]:
+def _declared_variables(manifest: Layer, variables: Mapping[str, str]) -> dict[str, str]:
     declared = declared_names(manifest)
     return {name: value for name, value in variables.items() if name in declared}
 
 
 def _not_installed(wanted: Iterable[str], installed: Collection[str]) -> Iterator[Problem]:
-    known = {name.lower() for name in installed}
-    known.add("none")
+    known = {"none", *map(str.lower, installed)}
     for name in wanted:
         if name.lower() not in known:
             fix = did_you_mean(name, installed, "`gemini extensions list` shows the names")
             yield Problem("ignored", f'--extensions names "{name}", which is not installed', fix)
 
 
-def _forbidden(install_record: Layer | None, settings: Settings, places: Places) -> Reason | None:
+def _forbidden(record: dict[str, Any], settings: Settings, places: Places) -> Reason | None:
     """The security setting, if any, that forbids the place the extension was installed from."""
-    record: dict[str, Any] = {}
-    if install_record is not None:
-        record = install_record.values
-    allowed_patterns = settings.items("security", "allowedExtensions")
-    if allowed_patterns:
+    key = "allowedExtensions"
+    patterns = settings.items("security", key)
+    if patterns:
         source = record.get("source")
-        if source and isinstance(source, str):
-            # Even a URL is read as a path from the project's folder.
-            path = os.path.realpath(places.folder / source.replace("\0", ""))
-            if _matches_any(allowed_patterns, path):
-                return None
-        return _security_reason("allowedExtensions", settings)
-    is_from_git = record.get("type") in ("git", "github-release")
-    if is_from_git and settings.flag("security", "blockGitExtensions"):
-        return _security_reason("blockGitExtensions", settings)
-    return None
-
-
-def _security_reason(key: str, settings: Settings) -> Reason:
+        # Even a URL is read as a path from the project's folder.
+        path = os.path.realpath(places.folder / str(source).replace("\0", ""))
+        is_allowed = source and isinstance(source, str) and _matches_any(patterns, path)
+    else:
+        key = "blockGitExtensions"
+        is_from_git = record.get("type") in ("git", "github-release")
+        is_allowed = not (is_from_git and settings.flag("security", key))
+    if is_allowed:
+        return None
     return Reason("extension-off", f"security.{key}", settings.where("security", key))
 
 
@@ -229,11 +205,9 @@ def _switched_off(
         return None
     overrides = list(enablement.items((name, "overrides")))
     for override, place in reversed(overrides):  # The last one that covers the folder decides.
-        if not _covers(override, places.folder):
-            continue
-        if override.startswith("!"):
-            return Reason("extension-off", "extension disabled", place)
-        return None
+        if _covers(override, places.folder):
+            is_off = override.startswith("!")
+            return Reason("extension-off", "extension disabled", place) if is_off else None
     return None
 
 

@@ -10,13 +10,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mcpbudget.core.errors import UserError
 from mcpbudget.core.files import Files, same_file
 from mcpbudget.core.source import display_path
 from mcpbudget.core.values import as_list, as_object
 from mcpbudget.core.words import listing
 from mcpbudget.gemini.places import Places
-from mcpbudget.gemini.settings import read_object
+from mcpbudget.gemini.settings import read_if_valid
 
 _MOST_RECORD_BYTES = 128 * 2**20
 
@@ -61,13 +60,8 @@ def _project_slugs(places: Places, store: Path) -> set[str]:
     """The names that the project's folder of chats may have."""
     # Older releases named the folder by a hash of the project's path.
     slugs = {hashlib.sha256(os.fsencode(places.folder)).hexdigest()}
-    try:
-        document = read_object(Files(), store / "projects.json")
-    except UserError:
-        return slugs
-    if document is None:
-        return slugs
-    for folder, slug in as_object(document.root.value.get("projects")).items():
+    document = read_if_valid(Files(), store / "projects.json")
+    for folder, slug in as_object(document and document.value(("projects",))).items():
         if isinstance(slug, str) and same_file(Path(folder), places.folder):
             slugs.add(Path(slug).name)
     return slugs
@@ -96,12 +90,10 @@ def distinct_calls(
     for path in paths:
         for call in _calls_in_file(path, damaged):
             name = str(call.get("name"))
-            if not name.startswith("mcp_"):
-                continue
-            if status and call.get("status") != status:
+            if not name.startswith("mcp_") or (status and call.get("status") != status):
                 continue
             call_id = str(call.get("id", ""))
-            fingerprint = _fingerprint(name, call_id, path)
+            fingerprint = hash((name, call_id, len(call_id) >= _UNIQUE_ID_LENGTH or path.stem))
             if call_id and (fingerprint in recent or fingerprint in older):
                 continue
             yield call
@@ -109,13 +101,6 @@ def distinct_calls(
             if len(recent) > _REMEMBERED_CALLS:
                 older = recent
                 recent = set()
-
-
-def _fingerprint(name: str, call_id: str, chat: Path) -> int:
-    """A number that is the same for every record of one call."""
-    if len(call_id) >= _UNIQUE_ID_LENGTH:
-        return hash((name, call_id))
-    return hash((name, call_id, chat.stem))
 
 
 def _calls_in_file(path: Path, damaged: list[Path]) -> Iterator[dict[str, Any]]:
@@ -135,8 +120,5 @@ def _calls_in(record: dict[str, Any]) -> Iterator[dict[str, Any]]:
     """A record holds one message, or a list of messages that may be under `$set`."""
     chat = as_object(record.get("$set", record))
     for message in (record, *as_list(chat.get("messages"))):
-        if as_object(message).get("type") != "gemini":
-            continue
-        for call in as_list(message.get("toolCalls")):
-            if isinstance(call, dict):
-                yield call
+        if as_object(message).get("type") == "gemini":
+            yield from map(as_object, as_list(message.get("toolCalls")))

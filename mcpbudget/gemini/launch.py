@@ -94,13 +94,7 @@ class Launch(NamedTuple):
 
 def split_commas(values: Iterable[str] | None) -> tuple[str, ...]:
     """The items of a flag that may be repeated, and whose values may be separated by commas."""
-    items = []
-    for value in values or ():
-        for part in value.split(","):
-            item = part.strip()
-            if item:
-                items.append(item)
-    return tuple(items)
+    return tuple(item.strip() for item in ",".join(values or ()).split(",") if item.strip())
 
 
 def from_arguments(args: Sequence[str], env: Mapping[str, str], *, terminal: bool) -> Launch:

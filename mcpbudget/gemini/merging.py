@@ -9,7 +9,7 @@ from typing import Any
 
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.files import Files
-from mcpbudget.core.values import as_object, strings
+from mcpbudget.core.values import as_list, as_object, strings
 from mcpbudget.gemini.connection import Connection, connection_of
 from mcpbudget.gemini.extensions import Extension
 from mcpbudget.gemini.javascript import truthy
@@ -69,12 +69,8 @@ def _servers_in_settings(settings: Settings) -> dict[str, Server]:
 def _entries(layer: Layer) -> Iterator[tuple[str, Entry]]:
     """The servers of one file, by name. In a list, a server's index is its name."""
     written = layer.get(("mcpServers",))
-    if isinstance(written, list):
-        for index, values in enumerate(written):
-            yield str(index), Entry(layer, ("mcpServers", index), as_object(values))
-    else:
-        for name, values in as_object(written).items():
-            yield name, Entry(layer, ("mcpServers", name), as_object(values))
+    for key, values in (dict(enumerate(as_list(written))) or as_object(written)).items():
+        yield str(key), Entry(layer, ("mcpServers", key), as_object(values))
 
 
 def _server_command(settings: Settings) -> Entry | None:
@@ -259,22 +255,9 @@ def _insecure(servers: list[Server], folder: Path) -> dict[str, Reason]:
 
 def _others_can_change(connection: Connection) -> bool:
     """Whether users other than root can write the command, or the script that it runs."""
-    programs = []
-    if os.path.dirname(connection.command):  # a command that is found on PATH is not examined
-        programs.append(connection.command)
-    script = _script_of(connection)
-    if script:
-        programs.append(script)
-    return not all(only_root_can_write(Path(connection.cwd, program)) for program in programs)
-
-
-def _script_of(connection: Connection) -> str | None:
-    """The file that the command runs, if the command is an interpreter."""
-    if not re.fullmatch(_INTERPRETER, Path(connection.command).name.lower()):
-        return None
-    if _NO_SCRIPT_FLAGS.intersection(connection.args[:2]):
-        return None
-    for arg in connection.args:
-        if not arg.startswith("-") and arg != "run":
-            return arg
-    return None
+    command, args = connection.command, connection.args
+    programs = [command] if os.path.dirname(command) else []  # PATH is not examined
+    is_interpreter = re.fullmatch(_INTERPRETER, Path(command).name.lower())
+    if is_interpreter and _NO_SCRIPT_FLAGS.isdisjoint(args[:2]):
+        programs += [arg for arg in args if not arg.startswith("-") and arg != "run"][:1]
+    return not all(only_root_can_write(Path(connection.cwd, name)) for name in programs if name)

@@ -12,14 +12,8 @@ def full_name(server: str, tool: str) -> str:
     name = f"{server}_{tool}"
     if not name.startswith("mcp_"):
         name = f"mcp_{name}"
-    return _FORBIDDEN.sub(_underscores, name)
-
-
-def _underscores(forbidden: re.Match[str]) -> str:
-    """JavaScript replaces each UTF-16 unit, and a character such as an emoji has two."""
-    if ord(forbidden[0]) > 0xFFFF:
-        return "__"
-    return "_"
+    # JavaScript replaces each UTF-16 unit, and a character such as an emoji has two.
+    return _FORBIDDEN.sub(lambda found: "__" if ord(found[0]) > 0xFFFF else "_", name)
 
 
 def sent_name(server: str, tool: str) -> str:

@@ -73,7 +73,7 @@ def doubt_about(prediction: Prediction, index: int) -> str | None:
         if len({tool.server for tool in group}) > 1:
             return f"several servers send {group[0].gemini_name}, and any of them may win"
     sending = [server.name for server in prediction.servers if server.loaded]
-    foreign = [name for name in sending if not _is_plain(name)]
+    foreign = [name for name in sending if not (name.isascii() and name.isprintable())]
     if foreign and len(sending) > 1:
         return f"the place of {listing(foreign)} among the servers depends on your language"
     return None
@@ -120,7 +120,3 @@ def collation_key(name: str) -> tuple[list[int], list[str], list[bool]]:
         accents.append("")
         capitals.append(character.isupper())
     return ranks, accents, capitals
-
-
-def _is_plain(name: str) -> bool:
-    return name.isascii() and name.isprintable()

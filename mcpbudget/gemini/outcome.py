@@ -1,8 +1,9 @@
 """The result of a prediction."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from mcpbudget.gemini.catalog import CHARS_PER_TOKEN, Knowledge, Tool
 from mcpbudget.gemini.policy import Policy, PolicyRule
@@ -42,11 +43,30 @@ class ToolOutcome:
         return self.loaded and self.rule is not None and self.rule.decision == "allow"
 
     @property
+    def label(self) -> str:
+        return f"{self.server}/{self.name}"
+
+    @property
+    def definition(self) -> dict[str, Any] | None:
+        """None if it is not known, as for a tool from the lock."""
+        return self.offered.definition if self.offered else None
+
+    @property
+    def description(self) -> str:
+        return str((self.definition or {}).get("description", ""))
+
+    @property
+    def annotations(self) -> Mapping[str, Any]:
+        return self.offered.annotations if self.offered else {}
+
+    @property
+    def risks(self) -> tuple[str, ...]:
+        return self.offered.risks if self.offered else ()
+
+    @property
     def chars(self) -> int:
         """The length of its declaration, or 0 if only its name is known."""
-        if self.offered is None:
-            return 0
-        return self.offered.size + len(self.gemini_name)
+        return self.offered.size + len(self.gemini_name) if self.offered else 0
 
     @property
     def tokens(self) -> int:
@@ -146,10 +166,7 @@ class AgentOutcome(NamedTuple):
 
     @property
     def tools(self) -> list[ToolOutcome]:
-        tools = list(self.inherited)
-        for server in self.servers:
-            tools += server.loaded
-        return tools
+        return [*self.inherited, *(tool for server in self.servers for tool in server.loaded)]
 
     @property
     def tokens(self) -> int:

@@ -124,8 +124,7 @@ def workflows_in(files: Files, folder: Path) -> list[Path]:
     actions = [folder]
     for action in files.children(folder / GITHUB_FOLDER / "actions"):
         actions += [action, *files.children(action)]
-    for action in actions:
-        paths = [*paths, action / "action.yml", action / "action.yaml"]
+    paths = [*paths, *(action / f"action.{end}" for action in actions for end in ("yml", "yaml"))]
     return [path for path in paths if is_workflow(path) and _may_use_the_action(files, path)]
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from mcpbudget.core.source import Location
+from mcpbudget.core.values import grouped
 from mcpbudget.gemini.launch import APPROVAL_MODES
 
 Decision = Literal["allow", "ask_user", "deny"]
@@ -55,12 +56,7 @@ class PolicyRule:
 
     def matches(self, name: str, server: str | None, annotations: Mapping[str, Any]) -> bool:
         """Whether the rule covers the tool with this sent name. A built-in tool has no server."""
-        if not self.names(name, server):
-            return False
-        for key, value in self.annotations.items():
-            if key not in annotations or annotations[key] != value:
-                return False
-        return True
+        return self.names(name, server) and self.annotations.items() <= annotations.items()
 
     def _matches_server(self, server: str | None) -> bool:
         if self.server is None:
@@ -78,16 +74,22 @@ class PolicyRule:
         return self.tool in ("mcp_*", prefix + name)
 
 
-class RankedRules:
+class RuleIndex:
     """Rules, strongest first. Of equal rules, the first given wins."""
 
     def __init__(self, rules: Iterable[PolicyRule]) -> None:
         self.rules = sorted(rules, key=lambda rule: rule.strength, reverse=True)
-
         # With this index, a decision looks only at the few rules that could match.
-        self._ranks_by_tool: dict[str, list[int]] = {}
-        for rank, rule in enumerate(self.rules):
-            self._ranks_by_tool.setdefault(rule.tool, []).append(rank)
+        self._ranks_by_tool = grouped((rule.tool, rank) for rank, rule in enumerate(self.rules))
+
+    def chain(self, server: str, sent_name: str) -> "Chain":
+        """The matching rules, up to the first that holds without any condition."""
+        chain = []
+        for rule in self.naming(sent_name, server):
+            chain.append(rule)
+            if always_holds(rule):
+                break
+        return tuple(chain)
 
     def naming(self, name: str, server: str | None) -> Iterator[PolicyRule]:
         """The rules about the tool with this sent name, whatever their conditions."""
@@ -100,7 +102,7 @@ class RankedRules:
                 yield rule
 
 
-class Policy(RankedRules):
+class Policy(RuleIndex):
     """The rules that apply in one mode."""
 
     def __init__(self, rules: Iterable[PolicyRule], mode: str, *, headless: bool) -> None:
@@ -154,19 +156,6 @@ Verdicts = tuple[tuple[str, Decision], ...]
 SESSIONS = [(mode, headless) for mode in APPROVAL_MODES for headless in (False, True)]
 
 
-class RuleIndex(RankedRules):
-    """The rules of every mode."""
-
-    def chain(self, server: str, sent_name: str) -> Chain:
-        """The matching rules, up to the first that holds without any condition."""
-        chain = []
-        for rule in self.naming(sent_name, server):
-            chain.append(rule)
-            if always_holds(rule):
-                break
-        return tuple(chain)
-
-
 def always_holds(rule: PolicyRule) -> bool:
     return not rule.modes and rule.interactive is None and not _condition(rule)
 
@@ -184,9 +173,8 @@ def deciding_rules(chain: Chain, mode: str, *, headless: bool) -> list[PolicyRul
 
 def verdicts(chain: Chain, mode: str, *, headless: bool) -> Verdicts:
     """Two chains with equal verdicts decide alike, whatever the arguments and the annotations."""
-    decisions: dict[str, Decision] = {}
-    for rule in deciding_rules(chain, mode, headless=headless):
-        decisions[_condition(rule)] = rule.decision
+    rules = deciding_rules(chain, mode, headless=headless)
+    decisions: dict[str, Decision] = {_condition(rule): rule.decision for rule in rules}
     decisions.setdefault("", "deny" if headless else "ask_user")
     return tuple(decisions.items())
 

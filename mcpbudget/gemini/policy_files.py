@@ -128,10 +128,7 @@ class _Reader:
         return []
 
     def read_folder(self, folder: Path, tier: int) -> list[PolicyRule]:
-        rules: list[PolicyRule] = []
-        for path in self.files_at(folder):
-            rules += self._read_file(path, tier)
-        return rules
+        return [rule for path in self.files_at(folder) for rule in self._read_file(path, tier)]
 
     def read_paths(self, paths: WrittenPaths, tier: int) -> list[PolicyRule]:
         """The rules in the files and folders that the settings or a flag name."""
@@ -148,9 +145,7 @@ class _Reader:
             return
         # Another reader, since the faults of files that are not loaded do not matter yet.
         trial = _Reader(self.files, self.places, problems=[])
-        decisions: set[str] = set()
-        for path in unread:
-            decisions.update(rule.decision for rule in trial._read_file(path, USER_TIER))
+        decisions = {rule.decision for path in unread for rule in trial._read_file(path, USER_TIER)}
         if "allow" in decisions:
             fix += " (read the folder first: its allow rules approve calls without asking)"
         elif "ask_user" in decisions:
@@ -167,9 +162,7 @@ class _Reader:
                 return
 
         if written.rstrip("/") != USER_POLICIES and not self.files.exists(path):
-            fix = "correct it"
-            if "mcpbudget" in written:
-                fix = "switch to the profile again"
+            fix = "switch to the profile again" if "mcpbudget" in written else "correct it"
             self._warn(f"the policy path {as_typed(written)} does not exist", fix, place)
 
         for found in self.files_at(path):
@@ -264,9 +257,7 @@ def _fault_in_arguments(table: dict[str, Any], release: str | None) -> tuple[str
 
     written = table.get("commandRegex", pattern)
     cause = why_rejected(pattern, written) if has(release, "RE2") else why_not_javascript(written)
-    if cause is None:
-        return None
-    return key, cause
+    return (key, cause) if cause else None
 
 
 def _admin_rules(reader: _Reader, settings: Settings, launch: Launch) -> list[PolicyRule]:

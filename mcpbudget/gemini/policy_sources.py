@@ -174,9 +174,7 @@ def _tool_named_by(entry: str) -> str:
 
 
 def _tool_name(name: str) -> str:
-    if name == "ShellTool":
-        return "run_shell_command"
-    return name
+    return "run_shell_command" if name == "ShellTool" else name
 
 
 def _tool_rule(setting: str, tool: str, decision: Decision, place: Location | None) -> PolicyRule:
@@ -193,5 +191,4 @@ def _server_rule(
 
 
 def _server_approval(setting: str, server: str, place: Location | None) -> PolicyRule:
-    rule = _server_rule(setting, server, "allow", place)
-    return replace(rule, modes=NOT_PLAN)
+    return replace(_server_rule(setting, server, "allow", place), modes=NOT_PLAN)

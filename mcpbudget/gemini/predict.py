@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from mcpbudget.core.secrets import is_masked_name
+from mcpbudget.core.values import grouped
 from mcpbudget.gemini.builtins import ALIASES, CLASS_NAMES, is_usable, registered_builtins
 from mcpbudget.gemini.catalog import HINTS, Knowledge, Tool
 from mcpbudget.gemini.names import MAX_LENGTH, bare_name, sent_name
@@ -48,7 +49,8 @@ def predict(setup: Setup, knowledge: Mapping[str, Knowledge]) -> Prediction:
     ]
     servers, collisions = _resolve_collisions(servers)
 
-    has_resources = _has_resources(servers)
+    catalogs = [server.knowledge.catalog for server in servers if server.status == "loaded"]
+    has_resources = any(catalog and catalog.resources for catalog in catalogs)
     builtins = []
     for name in sorted(registered):
         if name in hidden or CLASS_NAMES[name] in hidden:
@@ -89,9 +91,7 @@ class _Session:
         filters = Filters(server)
         catalog = knowledge.catalog
         tools = []
-        status: Status = "loaded"
-        if server.off:
-            status = "off"
+        status: Status = "off" if server.off else "loaded"
 
         if catalog:
             for tool in catalog.tools:
@@ -234,11 +234,9 @@ def _resolve_collisions(
     collisions = []
     for *losers, winner in _colliding_groups(servers):
         reason = Reason("collision", f"overwritten by {winner.name} of {winner.server}")
-        group = []
-        for loser in losers:
-            overwritten[loser] = replace(loser, reason=reason)
-            group.append(overwritten[loser])
-        collisions.append([*group, winner])
+        lost = {loser: replace(loser, reason=reason) for loser in losers}
+        overwritten |= lost
+        collisions.append([*lost.values(), winner])
     if not collisions:
         return servers, []
 
@@ -251,25 +249,10 @@ def _resolve_collisions(
 
 def _colliding_groups(servers: list[ServerOutcome]) -> list[list[ToolOutcome]]:
     """The tools that share a sent name, where at least one of them would be sent."""
-    by_sent_name: dict[str, list[ToolOutcome]] = {}
-    for server in servers:
-        for tool in server.tools:
-            # A tool that reaches the policy takes up its name, even if the policy then hides it.
-            if tool.rule is not None:
-                by_sent_name.setdefault(tool.gemini_name, []).append(tool)
-    return [
-        group
-        for group in by_sent_name.values()
-        if len(group) > 1 and any(tool.loaded for tool in group)
-    ]
-
-
-def _has_resources(servers: list[ServerOutcome]) -> bool:
-    for server in servers:
-        catalog = server.knowledge.catalog
-        if server.status == "loaded" and catalog and catalog.resources:
-            return True
-    return False
+    # A tool that reaches the policy takes up its name, even if the policy then hides it.
+    registered = (tool for server in servers for tool in server.tools if tool.rule)
+    groups = grouped((tool.gemini_name, tool) for tool in registered).values()
+    return [group for group in groups if len(group) > 1 and any(tool.loaded for tool in group)]
 
 
 def not_counted(setup: Setup) -> Prediction:
@@ -283,10 +266,8 @@ def agent_outcome(
     knowledge = {server.name: knowledge_of(server) for server in agent.servers}
     own = predict(main.setup._replace(servers=agent.servers), knowledge)
     inherited = [tool for tool in main.loaded if _takes(agent, tool.server, tool.gemini_name)]
-    exact = own.exact
-    for server in main.having("unknown", "bounded"):
-        if _may_take_from(agent, server.name):
-            exact = False
+    unknown = main.having("unknown", "bounded")
+    exact = own.exact and not any(_may_take_from(agent, server.name) for server in unknown)
     return AgentOutcome(agent=agent, inherited=inherited, servers=own.servers, exact=exact)
 
 

@@ -19,6 +19,7 @@ class Problem(NamedTuple):
     location: Location | None = None
     replacement: str | None = None  # text that repairs the file when put at the location
     is_rejected_rule: bool = False  # a policy in force has it, and another release may load it
+    tool: str | None = None  # a sub-agent's name for a tool, which is not a valid one
 
     @classmethod
     def of(cls, effect: Effect, error: UserError, consequence: str) -> "Problem":
@@ -29,6 +30,7 @@ class Problem(NamedTuple):
             fix=error.fix,
             location=error.location,
             replacement=getattr(error, "replacement", None),
+            tool=getattr(error, "tool", None),
         )
 
 

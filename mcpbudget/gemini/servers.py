@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from mcpbudget.core.secrets import is_masked_name, may_be_masked_as
@@ -28,19 +29,14 @@ class Entry:
     @property
     def written(self) -> Any:
         """The entry before variables are expanded."""
-        node = self.layer.document.find(self.pointer)
-        if node is None:
-            return None
-        return node.value
+        return self.layer.document.value(self.pointer)
 
     @cached_property
     def item_indexes(self) -> dict[tuple[str, str | None], int]:
         """Where each string or null first is in the entry's lists, by the list's key and itself."""
         indexes: dict[tuple[str, str | None], int] = {}
         for key, value in self.values.items():
-            if not isinstance(value, list):
-                continue
-            for index, item in enumerate(value):
+            for index, item in enumerate(as_list(value)):
                 if item is None or isinstance(item, str):
                     indexes.setdefault((key, item), index)
         return indexes
@@ -105,21 +101,11 @@ def allowed_servers(settings: Settings, launch: Launch) -> list[str]:
     """The names that are in every layer's `mcp.allowed`. An empty result allows every server."""
     if not launch.joins_lists:
         return list(settings.items("mcp", "allowed"))
-    name_lists: list[list[str]] = []
-    for layer in settings.layers:
-        value = layer.get(("mcp", "allowed"))
-        if not isinstance(value, list):
-            continue
-        # The first list decides how the names are spelled, and the system's comes first.
-        if layer.origin == "system":
-            name_lists.insert(0, strings(value))
-        else:
-            name_lists.append(strings(value))
-    if not name_lists:
-        return []
-
-    allowed = name_lists[0]
-    for names in name_lists[1:]:
+    # The first list decides how the names are spelled, and the system's comes first.
+    layers = sorted(settings.layers, key=lambda layer: layer.origin != "system")
+    values = [layer.get(("mcp", "allowed")) for layer in layers]
+    allowed, *others = [strings(value) for value in values if isinstance(value, list)] or [[]]
+    for names in others:
         also_allowed = {comparable_name(name) for name in names}
         allowed = [name for name in allowed if comparable_name(name) in also_allowed]
     return allowed
@@ -147,7 +133,8 @@ class Filters:
         self._admitted_names: set[str] = set()
         include_setting = server.config.get("includeTools")
         if truthy(include_setting):
-            entries = _leading_strings(include_setting)
+            # Gemini CLI gives up on a tool when it meets an entry that is not text.
+            entries = list(takewhile(lambda item: isinstance(item, str), as_list(include_setting)))
             # An entry may carry arguments, as in "search(query)".
             names = [part_of(entry, entry.partition("(")[0]) for entry in entries]
             self.included = list(dict.fromkeys(names))
@@ -176,13 +163,3 @@ class Filters:
         if isinstance(self._exclude_setting, str):
             return name in self._exclude_setting  # Any part of the string counts.
         return truthy(self._exclude_setting)
-
-
-def _leading_strings(include_setting: Any) -> list[str]:
-    """Gemini CLI gives up on a tool when it meets an entry that is not text."""
-    entries = []
-    for entry in as_list(include_setting):
-        if not isinstance(entry, str):
-            break
-        entries.append(entry)
-    return entries

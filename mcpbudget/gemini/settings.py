@@ -1,6 +1,7 @@
 """The four settings files, and what they say together."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -85,10 +86,7 @@ class Settings(NamedTuple):
 
     def expanded(self, env: Mapping[str, str]) -> "Settings":
         """The settings as written, with the variables of `env` filled in."""
-        layers = []
-        for layer in self.layers:
-            values = expand(layer.document.root.value, env)
-            layers.append(layer._replace(values=values))
+        layers = (own._replace(values=expand(own.document.root.value, env)) for own in self.layers)
         return Settings(tuple(layers))
 
     def without_project(self) -> "Settings":
@@ -164,12 +162,9 @@ def as_flag(value: Any, default: bool = False) -> bool:
 
 def read_settings(files: Files, places: Places, problems: list[Problem]) -> Settings:
     """The settings before variables are expanded. What is wrong is added to `problems`."""
-    layers = []
-    for origin, path in _settings_paths(files, places).items():
-        layer = _read_layer(files, origin, path, problems)
-        if layer is not None:
-            layers.append(layer)
-    return Settings(tuple(layers))
+    paths = _settings_paths(files, places)
+    layers = [_read_layer(files, origin, path, problems) for origin, path in paths.items()]
+    return Settings(tuple(layer for layer in layers if layer))
 
 
 def _settings_paths(files: Files, places: Places) -> dict[str, Path]:
@@ -184,10 +179,7 @@ def _settings_paths(files: Files, places: Places) -> dict[str, Path]:
     }
     # In the home folder these are one file. It is read once, by the path that has a pending edit.
     if same_file(places.project_settings, places.user_settings):
-        if places.project_settings in files.overlay:
-            del paths["user"]
-        else:
-            del paths["project"]
+        del paths["user" if places.project_settings in files.overlay else "project"]
     return paths
 
 
@@ -215,6 +207,13 @@ def read_object(files: Files, path: Path, *, comments: bool = True) -> jsonc.Doc
     return document
 
 
+def read_if_valid(files: Files, path: Path, *, comments: bool = True) -> jsonc.Document | None:
+    """For a file whose faults do not matter here."""
+    with suppress(UserError):
+        return read_object(files, path, comments=comments)
+    return None
+
+
 def _read_layer(files: Files, origin: str, path: Path, problems: list[Problem]) -> Layer | None:
     if origin in SYSTEM_ORIGINS and files.exists(path) and not only_root_can_write(path):
         message = "Gemini CLI skips this system file, since users other than root can change it"
@@ -223,11 +222,10 @@ def _read_layer(files: Files, origin: str, path: Path, problems: list[Problem]) 
         return None
     try:
         document = read_object(files, path)
-    except LimitError as error:
-        problems.append(Problem.of("fatal", error, "cannot be checked"))
-        return None
     except UserError as error:
-        problems.append(Problem.of("fatal", error, "Gemini CLI will not start"))
+        is_limit = isinstance(error, LimitError)
+        consequence = "cannot be checked" if is_limit else "Gemini CLI will not start"
+        problems.append(Problem.of("fatal", error, consequence))
         return None
     if document is None:
         return None

@@ -20,7 +20,6 @@ from mcpbudget.gemini.settings import Layer, Settings, as_flag, crashes, read_se
 from mcpbudget.gemini.trust import Trust, folder_trust, headless_refusal, session_trust
 from mcpbudget.gemini.variables import from_dotenv
 
-_MOST_SERVERS_LISTED = 9
 _STOPPING_EFFECTS = ("fatal", "untrusted", "unknown")
 
 
@@ -102,10 +101,7 @@ class Setup(NamedTuple):
             if server.name == name:
                 return server
         names = [server.name for server in self.servers]
-        if names:
-            fix = f"the servers are {listing(names, _MOST_SERVERS_LISTED)}"
-        else:
-            fix = "add it to mcpServers"
+        fix = f"the servers are {listing(names, 9)}" if names else "add it to mcpServers"
         raise UserError(f'there is no server "{name}"', did_you_mean(name, names, fix))
 
 
@@ -250,7 +246,9 @@ def _empty_names(rules: list[PolicyRule]) -> list[Problem]:
 
 
 def _approval_mode(settings: Settings, launch: Launch, problems: list[Problem]) -> str:
-    mode = launch.approval_mode or _mode_in_settings(settings)
+    written = str(settings.get("general", "defaultApprovalMode") or "default")
+    # Only a flag can choose yolo mode.
+    mode = launch.approval_mode or ("default" if written == "yolo" else written)
     if mode not in APPROVAL_MODES:
         place = None
         if not launch.approval_mode:
@@ -264,10 +262,3 @@ def _approval_mode(settings: Settings, launch: Launch, problems: list[Problem]) 
     if mode == "plan" and not settings.flag("general", "plan", "enabled", default=True):
         return "default"
     return mode
-
-
-def _mode_in_settings(settings: Settings) -> str:
-    mode = settings.get("general", "defaultApprovalMode")
-    if not mode or mode == "yolo":  # only a flag can choose yolo mode
-        return "default"
-    return str(mode)

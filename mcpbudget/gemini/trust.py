@@ -140,10 +140,8 @@ def _trust_from_rules(document: jsonc.Document, folder: Path, problems: list[Pro
     if not covering_rules:
         return Trust("undecided")
     deciding_rule = max(covering_rules, key=len)
-    place = document.locate((deciding_rule,))
-    if levels[deciding_rule] == "DO_NOT_TRUST":
-        return Trust("untrusted", place)
-    return Trust("trusted", place)
+    is_refused = levels[deciding_rule] == "DO_NOT_TRUST"
+    return Trust("untrusted" if is_refused else "trusted", document.locate((deciding_rule,)))
 
 
 def _comparable(path: Path) -> Path:

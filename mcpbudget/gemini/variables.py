@@ -105,9 +105,7 @@ def _expand_text(text: str, env: Mapping[str, str], braced: Mapping[str, str]) -
             used[name] = value
         if default is not None:
             return value or default
-        if value is not None:
-            return value
-        return match[0]
+        return match[0] if value is None else value
 
     result = VARIABLE.sub(substitute, text)
     if not used:

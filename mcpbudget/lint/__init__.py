@@ -34,7 +34,7 @@ def lint(
         cleaned_tools = [without_notes(tool, notes) for tool in tools]
         all_tools += cleaned_tools
 
-        scores = _scores_worst_first(cleaned_tools)
+        scores = sorted(map(score, cleaned_tools), key=lambda own: (own.total, own.tool.name))
         scores_by_server[server] = scores
         all_findings += [
             finding._replace(server=server, location=locations.get(server))
@@ -49,8 +49,3 @@ def lint(
     ]
     all_findings.sort(key=lambda finding: finding.severity != "error")
     return LintResult(scores=scores_by_server, pairs=pairs, findings=all_findings)
-
-
-def _scores_worst_first(tools: Sequence[LintedTool]) -> list[Score]:
-    scores = [score(tool) for tool in tools]
-    return sorted(scores, key=lambda scored: (scored.total, scored.tool.name))

@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from mcpbudget.core.values import grouped
 from mcpbudget.core.words import about, count, listing
 from mcpbudget.gemini.catalog import CHARS_PER_TOKEN
 from mcpbudget.gemini.javascript import stringified_length
@@ -49,11 +50,7 @@ def _low_scores(server: str, scores: Sequence[Score], min_score: int) -> Iterato
 
 
 def _malformed_tools(server: str, tools: Sequence[LintedTool]) -> Iterator[Finding]:
-    flaws = []
-    for tool in tools:
-        flaw = malformation(tool.definition)
-        if flaw:
-            flaws.append(f"{tool.name} ({flaw})")
+    flaws = [f"{tool.name} ({flaw})" for tool in tools if (flaw := malformation(tool.definition))]
     if flaws:
         yield Finding(
             rule=MALFORMED_TOOL.id,
@@ -91,10 +88,7 @@ def _repeated_note(
 ) -> Iterator[Finding]:
     if not notes:
         return
-    wasted_chars = 0
-    for note, copies in notes.items():
-        size = len(note) + 1  # with the space before it
-        wasted_chars += size * (copies - 1)
+    wasted_chars = sum(len(f" {note}") * (copies - 1) for note, copies in notes.items())
     excerpt = " ".join(notes)[:_NOTE_CHARS_SHOWN]
     yield Finding(
         rule=REPEATED_NOTE.id,
@@ -111,13 +105,8 @@ def _repeated_defs(server: str, tools: Sequence[LintedTool]) -> Iterator[Finding
     definitions = repeated_definitions(tools)
     if not definitions:
         return
-    names = []
-    used_chars = 0
-    wasted_chars = 0
-    for definition in definitions:
-        names.append(definition.name)
-        used_chars += definition.size * definition.copies
-        wasted_chars += definition.size * (definition.copies - 1)
+    used_chars = sum(definition.size * definition.copies for definition in definitions)
+    wasted_chars = used_chars - sum(definition.size for definition in definitions)
     most_copies = max(definition.copies for definition in definitions)
     catalog_chars = sum(stringified_length(tool.definition) for tool in tools)
     yield Finding(
@@ -128,16 +117,15 @@ def _repeated_defs(server: str, tools: Sequence[LintedTool]) -> Iterator[Finding
             f"wasting {about(wasted_chars // CHARS_PER_TOKEN)} tokens"
         ),
         fix="give each tool only the definitions that it refers to",
-        details=(listing(names),),
+        details=(listing(definition.name for definition in definitions),),
     )
 
 
 def about_pairs(pairs: Sequence[Pair], locations: ServerLocations) -> Iterator[Finding]:
     """One finding for all the pairs of one kind within a server, or between two servers."""
-    groups: dict[tuple[bool, str, str], list[Pair]] = {}
-    for pair in pairs:
-        key = (pair.identical, pair.first.server, pair.second.server)
-        groups.setdefault(key, []).append(pair)
+    groups = grouped(
+        ((pair.identical, pair.first.server, pair.second.server), pair) for pair in pairs
+    )
     for group in groups.values():
         yield _about_group(group, locations)
 
@@ -188,13 +176,13 @@ TOO_MANY_TOOLS = Rule(
     id="too-many-tools",
     severity="warning",
     summary=f"A server has more than {MOST_TOOLS} tools",
-    explanation=("The Gemini API's guide advises 10 to 20 active tools."),
+    explanation="The Gemini API's guide advises 10 to 20 active tools.",
 )
 IDENTICAL_DESCRIPTIONS = Rule(
     id="identical-descriptions",
     severity="warning",
     summary="Two tools have the same description",
-    explanation=("A model cannot tell them apart, whether they are on one server or on two."),
+    explanation="A model cannot tell them apart, whether they are on one server or on two.",
 )
 SIMILAR_TOOLS = Rule(
     id="similar-tools",
@@ -217,25 +205,25 @@ REPEATED_DEFS = Rule(
     id="repeated-defs",
     severity="warning",
     summary="Three or more tools carry the same $defs",
-    explanation=("Each tool is sent with its whole schema, so every copy costs tokens."),
+    explanation="Each tool is sent with its whole schema, so every copy costs tokens.",
 )
 MALFORMED_TOOL = Rule(
     id="malformed-tool",
     severity="warning",
     summary="Gemini CLI would reject a definition",
-    explanation=("It would then load no tool of that server."),
+    explanation="It would then load no tool of that server.",
 )
 DUPLICATE_NAME = Rule(
     id="duplicate-name",
     severity="warning",
     summary="A server lists one name twice",
-    explanation=("Only the last of the two tools is sent."),
+    explanation="Only the last of the two tools is sent.",
 )
 LOW_SCORE = Rule(
     id="low-score",
     severity="error",
     summary="A tool scores less than --min-score",
-    explanation=("`lint --verbose` gives a remedy for each lost point."),
+    explanation="`lint --verbose` gives a remedy for each lost point.",
 )
 LINT_RULES = {
     rule.id: rule

@@ -178,16 +178,11 @@ class Argument:
 
 def _argument_losses(tool: LintedTool, arguments: list[Argument]) -> Iterator[Loss]:
     """Each flaw costs points in proportion to the number of arguments that have it."""
-    undescribed = []
-    described_by_name = []
-    unconstrained = []
-    for argument in arguments:
-        if not argument.description:
-            undescribed.append(argument.name)
-        elif argument.only_restates_name:
-            described_by_name.append(argument.name)
-        if not argument.is_constrained:
-            unconstrained.append(argument.name)
+    undescribed = [argument.name for argument in arguments if not argument.description]
+    described_by_name = [
+        own.name for own in arguments if own.description and own.only_restates_name
+    ]
+    unconstrained = [argument.name for argument in arguments if not argument.is_constrained]
 
     description_points_left = 16
     if undescribed:
@@ -234,12 +229,8 @@ def _has_informative_output_schema(tool: LintedTool) -> bool:
     """A schema with a single bare field, such as "result", says nothing about the result."""
     output_schema = as_object(tool.definition.get("outputSchema"))
     fields = as_object(output_schema.get("properties"))
-    if len(fields) > 1:
-        return True
-    for field in fields.values():
-        if as_object(field).keys() & {"description", "items", "properties"}:
-            return True
-    return False
+    telling = {"description", "items", "properties"}
+    return len(fields) > 1 or any(as_object(field).keys() & telling for field in fields.values())
 
 
 def _limits_losses(tool: LintedTool, text: str) -> Iterator[Loss]:

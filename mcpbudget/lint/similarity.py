@@ -92,19 +92,14 @@ def _closest_pairs(vector: _Vector, candidates: set[_Vector]) -> list[Pair]:
 
 def _vectors(tools: Sequence[LintedTool]) -> list[_Vector]:
     features_by_tool = [features_of(tool) for tool in tools]
-    frequency: Counter[str] = Counter()
-    for features in features_by_tool:
-        frequency.update(features)
+    frequency = Counter(feature for features in features_by_tool for feature in features)
     # Common features get the low bits, which keeps most of the integers small.
     commonest_first = sorted(frequency, key=lambda feature: (-frequency[feature], feature))
     bit_numbers = {feature: number for number, feature in enumerate(commonest_first)}
 
     vectors = []
     for position, features in enumerate(features_by_tool):
-        bits = 0
-        for feature in features:
-            if frequency[feature] > 1:
-                bits |= 1 << bit_numbers[feature]
+        bits = sum(1 << bit_numbers[feature] for feature in features if frequency[feature] > 1)
         # A similar tool shares at least this many features, so it shares one beyond the
         # commonest `fewest_shared - 1`.
         fewest_shared = math.ceil(THRESHOLD**2 * len(features) - _ROUNDING_ERROR)
@@ -130,12 +125,9 @@ def features_of(tool: LintedTool) -> set[str]:
     description = tool.description[:_DESCRIPTION_CHARS_READ].lower()
     description_terms = set(terms(description)) - server_terms
 
-    features = name_terms | description_terms
     # A set has no weights, so numbered copies make a term of the name count several times.
-    for term in name_terms:
-        for copy in range(1, _NAME_WEIGHT):
-            features.add(f"{term} {copy}")
-    return features
+    copies = {f"{term} {copy}" for term in name_terms for copy in range(1, _NAME_WEIGHT)}
+    return name_terms | description_terms | copies
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -149,28 +141,13 @@ class RepeatedDefinition:
 
 def repeated_notes(tools: Sequence[LintedTool]) -> Counter[str]:
     """The sentences that most tools have, each with the number of tools that have it."""
-    sentences_by_tool = []
-    copies_by_sentence: Counter[str] = Counter()
-    for tool in tools:
-        distinct_sentences = list(dict.fromkeys(sentences(tool.description)))
-        sentences_by_tool.append(set(distinct_sentences))
-        copies_by_sentence.update(distinct_sentences)
-
-    half_of_tools = len(tools) / 2
-    notes: Counter[str] = Counter()
-    for sentence, copies in copies_by_sentence.items():
-        if copies >= _FEWEST_COPIES and copies > half_of_tools:
-            notes[sentence] = copies
-    if len("".join(notes)) < _SHORTEST_NOTE:
-        return Counter()
-
+    by_tool = [dict.fromkeys(sentences(tool.description)).keys() for tool in tools]
+    counts = Counter(sentence for own in by_tool for sentence in own)
+    fewest = max(_FEWEST_COPIES, len(tools) // 2 + 1)
+    notes = Counter({sentence: copies for sentence, copies in counts.items() if copies >= fewest})
     # If the tools say nothing else, their descriptions are identical, which is another finding.
-    note_sentences = set(notes)
-    tools_that_say_more = 0
-    for tool_sentences in sentences_by_tool:
-        if tool_sentences & note_sentences and tool_sentences - note_sentences:
-            tools_that_say_more += 1
-    if tools_that_say_more <= half_of_tools:
+    saying_more = [own for own in by_tool if own & notes.keys() and not own <= notes.keys()]
+    if len("".join(notes)) < _SHORTEST_NOTE or len(saying_more) <= len(tools) / 2:
         return Counter()
     return notes
 

@@ -75,16 +75,9 @@ def sentences(text: str) -> list[str]:
 def language_of(text: str) -> Language:
     """Guesses the language from the letters and the commonest words. In doubt it is English."""
     words = re.findall(r"[^\W\d_]+", text.lower())
-    english_words = 0
-    foreign_words = 0
-    non_ascii_words = 0
-    for word in words:
-        if word in STOP_WORDS and len(word) > 1:
-            english_words += 1
-        if word in _FOREIGN_STOP_WORDS:
-            foreign_words += 1
-        if not word.isascii():
-            non_ascii_words += 1
+    english_words = sum(word in STOP_WORDS and len(word) > 1 for word in words)
+    foreign_words = sum(word in _FOREIGN_STOP_WORDS for word in words)
+    non_ascii_words = sum(not word.isascii() for word in words)
 
     if len(_KANA.findall(text)) > english_words:
         return "japanese"

@@ -66,7 +66,7 @@ class Model:
         return replace(reply, calls=calls, text=self.redactor.text(reply.text))
 
     def _model_error(self, error: ApiError) -> ModelError:
-        text = " ".join(self.redactor.text(error.text).split())[:_LONGEST_TEXT]
+        text = self.redactor.excerpt(error.text, _LONGEST_TEXT)
         message = f"{self.address} answered HTTP {error.status}: {text}"
         if error.status is None:
             message = f"{self.address} could not be reached: {text}"

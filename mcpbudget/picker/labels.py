@@ -7,6 +7,7 @@ from textual.content import Content
 
 from mcpbudget.core.source import display_place
 from mcpbudget.core.tool_names import ToolNames
+from mcpbudget.core.values import grouped
 from mcpbudget.core.words import about, count, listing
 from mcpbudget.gemini.history import Usage
 from mcpbudget.gemini.outcome import ToolOutcome
@@ -63,15 +64,13 @@ class Facts:
 
 
 def _look_alikes(tools: Mapping[ToolId, ToolOutcome]) -> dict[ToolId, list[ToolId]]:
-    ids = {}
-    for tool, outcome in tools.items():
-        if outcome.offered and outcome.offered.definition:
-            ids[LintedTool.of(tool.server, outcome.offered.definition)] = tool
-    look_alikes: dict[ToolId, list[ToolId]] = {}
-    for pair in similar_pairs(list(ids)):
-        look_alikes.setdefault(ids[pair.first], []).append(ids[pair.second])
-        look_alikes.setdefault(ids[pair.second], []).append(ids[pair.first])
-    return look_alikes
+    ids = {
+        LintedTool.of(own.server, own.definition): tool
+        for tool, own in tools.items()
+        if own.definition
+    }
+    pairs = [(ids[pair.first], ids[pair.second]) for pair in similar_pairs(list(ids))]
+    return grouped(way for first, second in pairs for way in ((first, second), (second, first)))
 
 
 def plain(text: str, style: str = "") -> Content:
@@ -254,9 +253,9 @@ def _about_tool(tool: ToolId, ticks: Ticks, facts: Facts) -> list[Content]:
     ]
     if look_alikes:
         lines.append(plain(f"Reads like {listing(look_alikes, 3)}.", "ansi_cyan"))
-    if outcome.offered is None or outcome.offered.definition is None:
+    if outcome.definition is None:
         return [*lines, Content("Its description is not known; `mcpbudget probe` gets it.")]
-    description = outcome.offered.description
+    description = outcome.description
     if len(description) > _LONGEST_DESCRIPTION:
         description = description[:_LONGEST_DESCRIPTION] + "…"
     lines += [

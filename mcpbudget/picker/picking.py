@@ -195,10 +195,8 @@ class Picking(Screen[None]):
         row = self.list.current
         if row is None:
             return
-        if isinstance(row, ToolId):
-            is_done = self.ticks.toggle_tool(row)
-        else:
-            is_done = self.ticks.toggle_server(row)
+        ticks = self.ticks
+        is_done = ticks.toggle_tool(row) if isinstance(row, ToolId) else ticks.toggle_server(row)
         if not is_done:
             self.app.bell()
         self._show_totals()

@@ -5,15 +5,15 @@ from os.path import commonprefix
 
 from textual.content import Content
 
+from mcpbudget.core.values import grouped
+
 _CONTEXT = 4  # the characters that stay before a difference
 _LEAST_ROOM = 16
 
 
 def shortened(names: Collection[str], room: int) -> dict[str, str]:
     """Each name within `room` cells. It loses its middle, unless that is where it differs."""
-    alike: dict[str, list[str]] = {}
-    for name in names:
-        alike.setdefault(_without_middle(name, room), []).append(name)
+    alike = grouped((_without_middle(name, room), name) for name in names)
     short = {}
     for cut, group in alike.items():
         if len(group) == 1 or room < _LEAST_ROOM:

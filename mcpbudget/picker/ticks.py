@@ -81,11 +81,9 @@ class Ticks:
         """Ticks the tools that the settings load, or clears the server if they all are ticked."""
         if not self.by_server[server]:
             return self._toggle_whole(server)
-        missing = []
-        for name in narrowing.names_passing_filters(self.base.by_name[server]):
-            tool = ToolId(server, name)
-            if tool not in self.ticked and not self.obstacle(tool):
-                missing.append(tool)
+        names = narrowing.names_passing_filters(self.base.by_name[server])
+        unticked = {ToolId(server, name) for name in names} - self.ticked
+        missing = [tool for tool in unticked if not self.obstacle(tool)]
         if missing:
             self.ticked.update(missing)
             return True

@@ -32,10 +32,7 @@ class Cache:
         self.folder = cache_folder(env) / "catalogs"
 
     def path(self, server: Server) -> Path:
-        connection_fields = None
-        if server.connection:
-            connection_fields = server.connection._asdict()
-        return self.folder / f"{digest(connection_fields)}.json"
+        return self.folder / f"{digest(server.connection and server.connection._asdict())}.json"
 
     def shared_path(self, server: Server) -> Path | None:
         """None if what the server offers in one folder says nothing about another."""
@@ -115,14 +112,11 @@ def _stored_catalog(stored: dict[str, Any], server: Server) -> Catalog | None:
     fields = dict(stored["catalog"])
     if fields.get("source") == "verify" and stored.get("filters") != _filters_digest(server):
         return None  # Gemini CLI showed only the tools that passed the filters of that time
-    fields["tools"] = tuple(_stored_tool(tool) for tool in fields["tools"])
+    fields["tools"] = tuple(
+        Tool(**tool | {"risks": tuple(tool["risks"])}) for tool in fields["tools"]
+    )
     fields["past_first_page"] = tuple(fields["past_first_page"])
     return Catalog(**fields)
-
-
-def _stored_tool(stored: dict[str, Any]) -> Tool:
-    fields = {**stored, "risks": tuple(stored["risks"])}
-    return Tool(**fields)
 
 
 def _stored_failure(stored: dict[str, Any], server: Server) -> Failure | None:
@@ -153,15 +147,10 @@ def public_launch_settings(server: Server) -> Any:
 
 def _named_credentials(launch: dict[str, Any]) -> set[str]:
     """The values of the flags, variables and headers whose names say that they are credentials."""
-    credentials: set[str] = set()
-    credentials.update(
-        value for _, value in flag_secrets(strings(launch.get("args")), names_a_credential)
-    )
-    for key in ("env", "headers"):
-        for name, value in as_object(launch.get(key)).items():
-            if names_a_credential(name):
-                credentials.add(str(value))
-    return credentials
+    in_flags = flag_secrets(strings(launch.get("args")), names_a_credential)
+    named = [*as_object(launch.get("env")).items(), *as_object(launch.get("headers")).items()]
+    in_settings = {str(value) for name, value in named if names_a_credential(name)}
+    return in_settings | {value for _, value in in_flags}
 
 
 def _without_credentials(value: Any, named: set[str]) -> Any:

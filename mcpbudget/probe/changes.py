@@ -14,11 +14,8 @@ _DIGEST_LENGTH = 12
 
 def tool_digests(catalog: Catalog) -> dict[str, str]:
     """A hash of each tool's whole definition, by name. A catalog from the lock has none."""
-    digests = {}
-    for tool in catalog.tools:
-        if tool.definition is not None:
-            digests[tool.name] = digest(tool.definition)[:_DIGEST_LENGTH]
-    return digests
+    known = [tool for tool in catalog.tools if tool.definition is not None]
+    return {tool.name: digest(tool.definition)[:_DIGEST_LENGTH] for tool in known}
 
 
 def instructions_digest(instructions: str) -> str | None:

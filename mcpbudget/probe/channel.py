@@ -77,9 +77,7 @@ def checked_message(value: Any, flaw: str | None, text: str) -> Message | Noise:
     if flaw is None:
         return value
     is_reply = "method" not in value and ("result" in value or "error" in value)
-    if is_reply:
-        return rejection(flaw, text, value.get("id"))
-    return rejection(flaw, text)
+    return rejection(flaw, text, value.get("id") if is_reply else None)
 
 
 def rejection(flaw: str, text: str, reply_id: Any = None) -> Noise:

@@ -9,7 +9,9 @@ from typing import Any
 
 from mcpbudget.core.values import as_list, as_object, strings
 from mcpbudget.core.words import listing
+from mcpbudget.gemini import MODELLED_RELEASE
 from mcpbudget.gemini.catalog import Catalog, Failure
+from mcpbudget.gemini.connection import CLIENT_NAME
 from mcpbudget.gemini.javascript import string_length
 from mcpbudget.probe.changes import instructions_digest
 from mcpbudget.probe.channel import Channel, Message, Noise, rejection
@@ -18,10 +20,8 @@ from mcpbudget.probe.replies import (
     PROTOCOL_VERSIONS,
     REFRESH_RETRY_SECONDS,
     REQUESTS_WITH_OWN_TIMEOUT,
-    initialize_params,
     notification_flaw,
     result_flaw,
-    roots_result,
 )
 from mcpbudget.probe.target import Target
 
@@ -39,6 +39,12 @@ _OLDER_MCP = (
     f"its author should answer with {PROTOCOL_VERSIONS[0]}, which Gemini CLI "
     "asks for, or with an earlier version of MCP; an older release of the server may do so"
 )
+
+_GREETING = {
+    "protocolVersion": PROTOCOL_VERSIONS[0],
+    "capabilities": {"roots": {"listChanged": True}},
+    "clientInfo": {"name": CLIENT_NAME, "version": MODELLED_RELEASE},
+}
 
 
 class Exchange:
@@ -65,14 +71,16 @@ class Exchange:
         self._send({"id": self._request_id, "method": method, "params": params})
         timeout_ms = self._target.timeout_ms
         if timeout_ms is None or method not in REQUESTS_WITH_OWN_TIMEOUT:
-            return self._wait_for_reply(deadline, stop_at_noise)
+            timeout_ms = math.inf
         own_deadline = time.monotonic() + timeout_ms / 1000
-        if own_deadline >= deadline:
-            return self._wait_for_reply(deadline, stop_at_noise)
         try:
-            return self._wait_for_reply(own_deadline, stop_at_noise)
+            return self._wait_for_reply(min(deadline, own_deadline), stop_at_noise)
         except TimeoutError:
-            raise _slower_than_own_timeout(timeout_ms) from None
+            if own_deadline >= deadline:
+                raise
+            cause = f"timed out: it is slower than its own timeout of {timeout_ms:g} ms"
+            fix = "raise timeout; it is in milliseconds"
+            raise ProbeError(Failure("lost", cause, fix, timeout_ms=timeout_ms)) from None
 
     def end_handshake(self, version: str, deadline: float) -> None:
         for received in self._channel.end_handshake(version, deadline):
@@ -134,7 +142,8 @@ class Exchange:
         if request["method"] == "ping":
             self._send({"id": request_id, "result": {}})
         elif request["method"] == "roots/list":
-            self._send({"id": request_id, "result": roots_result(self._target.root)})
+            root = {"uri": self._target.root.as_uri(), "name": self._target.root.name}
+            self._send({"id": request_id, "result": {"roots": [root]}})
         else:
             error = {"code": METHOD_NOT_FOUND, "message": "Method not found"}
             self._send({"id": request_id, "error": error})
@@ -145,16 +154,6 @@ class Exchange:
 
 def _text_of(message: Message) -> str:
     return json.dumps(message, ensure_ascii=False)
-
-
-def _slower_than_own_timeout(timeout_ms: float) -> ProbeError:
-    failure = Failure(
-        kind="lost",
-        cause=f"timed out: it is slower than its own timeout of {timeout_ms:g} ms",
-        fix="raise timeout; it is in milliseconds",
-        timeout_ms=timeout_ms,
-    )
-    return ProbeError(failure)
 
 
 class Conversation:
@@ -204,7 +203,7 @@ class Conversation:
 
     def _initialize(self) -> ResultFields:
         """Does the handshake, and returns what the server says about itself."""
-        reply = self.exchange.request("initialize", initialize_params(), self._deadline)
+        reply = self.exchange.request("initialize", _GREETING, self._deadline)
         result = _result_of("initialize", reply)
         version = result["protocolVersion"]
         if version not in PROTOCOL_VERSIONS:
@@ -260,28 +259,21 @@ class Conversation:
         if not cursor:
             return catalog
         deadline = min(self._deadline, time.monotonic() + _EXTRA_PAGES_SECONDS)
-        seen = _names_in(catalog)
         names = []
         with suppress(ProbeError, TimeoutError):
             for _ in range(_EXTRA_PAGES):
                 reply = self.exchange.request("tools/list", {"cursor": cursor}, deadline)
                 page = as_object(reply.get("result"))
-                for name in self._tool_names(page):
-                    if name not in seen:
-                        seen.add(name)
-                        names.append(name)
+                listed = strings(
+                    [as_object(tool).get("name") for tool in as_list(page.get("tools"))]
+                )
+                names += [self._target.tool_name(name)[:_LONGEST_NAME] for name in listed]
                 cursor = page.get("nextCursor")
                 if not cursor:
                     break
-        return catalog._replace(paged=True, past_first_page=tuple(names))
-
-    def _tool_names(self, page: ResultFields) -> list[str]:
-        names = []
-        for tool in as_list(page.get("tools")):
-            name = as_object(tool).get("name")
-            if isinstance(name, str):
-                names.append(self._target.tool_name(name)[:_LONGEST_NAME])
-        return names
+        seen = _names_in(catalog)
+        later = tuple(name for name in dict.fromkeys(names) if name not in seen)
+        return catalog._replace(paged=True, past_first_page=later)
 
     def _list(
         self, kind: str, deadline: float, cursor: str | None = None, *, stop_at_noise: bool = False

@@ -58,20 +58,13 @@ def read_dump(path: Path) -> tuple[Source, dict[str, Any]]:
     source = files.source(path, MAX_REPLY_BYTES)
     if source is None:
         raise UserError("there is no such file", "check the path", whole_file(path))
-    result = _result_in(_parse(source))
+    value = _parse(source)
+    fields = {"tools": value} if isinstance(value, list) else as_object(value)
+    result = as_object(fields.get("result", fields))
     if not isinstance(result.get("tools"), list):
         fix = 'give an array of tools, {"tools": [...]} or a JSON-RPC reply to tools/list'
         raise UserError("the file holds no list of tools", fix, whole_file(path))
     return source, result
-
-
-def _result_in(value: Any) -> dict[str, Any]:
-    if isinstance(value, list):
-        return {"tools": value}
-    fields = as_object(value)
-    if "result" in fields:
-        return as_object(fields["result"])
-    return fields
 
 
 def _is_dump(path: Path) -> bool:

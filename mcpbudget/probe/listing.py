@@ -3,7 +3,6 @@
 import time
 from typing import Any
 
-from mcpbudget.core.secrets import Redactor
 from mcpbudget.core.values import as_object
 from mcpbudget.gemini.catalog import Catalog, Failure, tool_from
 from mcpbudget.probe.replies import malformation
@@ -11,7 +10,6 @@ from mcpbudget.probe.target import Target
 
 MAX_REPLY_BYTES = 16 * 2**20
 MAX_REPLY_DEPTH = 180
-_LONGEST_MASKED = 100_000
 
 
 class ProbeError(Exception):
@@ -50,12 +48,6 @@ def catalog_from(tools: Any, target: Target) -> Catalog:
         tool_from({**tool, "name": target.tool_name(tool["name"])}, redactor.json) for tool in tools
     ]
     return Catalog(tools=tuple(measured), taken_at=time.time())
-
-
-def excerpt(text: str, redactor: Redactor, length: int) -> str:
-    """The start of a text on one line. It is masked first, so that no half of a secret is left."""
-    masked = redactor.text(text[:_LONGEST_MASKED])
-    return " ".join(masked.split())[:length]
 
 
 def is_too_deep(value: Any) -> bool:

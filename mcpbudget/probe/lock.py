@@ -17,6 +17,8 @@ LOCK_NAME = "mcpbudget.lock"
 VERSION = 2
 _READABLE_VERSIONS = (1, 2)
 
+_FACTS = ("resources", "paged", "instructions", "instructions_digest")  # of a catalog
+
 
 class Locked(NamedTuple):
     """One server in the lock: the hash of what starts it, and its tools without descriptions."""
@@ -27,24 +29,13 @@ class Locked(NamedTuple):
 
     @classmethod
     def of(cls, server: Server, catalog: Catalog) -> "Locked":
-        tools_by_name = {}
-        for tool in catalog.tools:
-            tools_by_name[tool.name] = Tool(
-                name=tool.name,
-                size=tool.size,
-                annotations=_hints(tool.annotations),
-                risks=tool.risks,
-            )
-        tools = tuple(tools_by_name[name] for name in sorted(tools_by_name))
-        locked_catalog = Catalog(
-            tools=tools,
-            source="lock",
-            resources=catalog.resources,
-            paged=catalog.paged,
-            instructions=catalog.instructions,
-            instructions_digest=catalog.instructions_digest,
+        by_name = {tool.name: tool for tool in catalog.tools}
+        tools = tuple(
+            tool._replace(annotations=_hints(tool.annotations), definition=None)
+            for _, tool in sorted(by_name.items())
         )
-        return cls(launch_hash(server), locked_catalog, tool_digests(catalog))
+        locked = catalog._replace(tools=tools, source="lock", taken_at=None, past_first_page=())
+        return cls(launch_hash(server), locked, tool_digests(catalog))
 
 
 def launch_hash(server: Server) -> str:
@@ -106,44 +97,25 @@ def _hints(annotations: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _read_server(entry: dict[str, Any]) -> Locked:
-    tools = []
-    digests = {}
-    for name, fields in sorted(entry.get("tools", {}).items()):
-        tool = Tool(
-            name=name,
-            size=int(fields["size"]),
-            annotations=_hints(fields),
-            risks=tuple(fields.get("risks", ())),
-        )
-        tools.append(tool)
-        if "digest" in fields:
-            digests[name] = fields["digest"]
-    catalog = Catalog(
-        tools=tuple(tools),
-        source="lock",
-        resources=entry.get("resources", False),
-        paged=entry.get("paged", False),
-        instructions=int(entry.get("instructions", 0)),
-        instructions_digest=entry.get("instructions_digest"),
+    tables = sorted(entry.get("tools", {}).items())
+    tools = tuple(
+        Tool(name, int(fields["size"]), _hints(fields), tuple(fields.get("risks", ())))
+        for name, fields in tables
     )
-    return Locked(entry["launch"], catalog, digests)
+    catalog = Catalog(tools, "lock", **{key: entry[key] for key in _FACTS if key in entry})
+    digests = {name: fields["digest"] for name, fields in tables if "digest" in fields}
+    return Locked(
+        entry["launch"], catalog._replace(instructions=int(catalog.instructions)), digests
+    )
 
 
 def _server_lines(name: str, locked: Locked) -> list[str]:
     table = f"servers.{toml_key(name)}"
     lines = ["", f"[{table}]", f"launch = {toml_value(locked.launch)}"]
-    if locked.catalog.resources:
-        lines.append("resources = true")
-    if locked.catalog.paged:
-        lines.append("paged = true")
-    if locked.catalog.instructions:
-        lines.append(f"instructions = {locked.catalog.instructions}")
-    if locked.catalog.instructions_digest:
-        lines.append(f"instructions_digest = {toml_value(locked.catalog.instructions_digest)}")
-    lines += ["", f"[{table}.tools]"]
-    for tool in locked.catalog.tools:
-        lines.append(_tool_line(tool, locked.digests.get(tool.name)))
-    return lines
+    facts = locked.catalog._asdict()
+    lines += [f"{key} = {toml_value(facts[key])}" for key in _FACTS if facts[key]]
+    tools = [_tool_line(tool, locked.digests.get(tool.name)) for tool in locked.catalog.tools]
+    return [*lines, "", f"[{table}.tools]", *tools]
 
 
 def _tool_line(tool: Tool, tool_digest: str | None) -> str:

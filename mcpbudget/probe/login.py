@@ -13,7 +13,6 @@ from mcpbudget.core.values import as_object, strings
 from mcpbudget.core.words import listing
 from mcpbudget.probe.channel import parse_json
 from mcpbudget.probe.http_client import HttpClient, is_same_origin, text_of
-from mcpbudget.probe.listing import excerpt
 from mcpbudget.probe.target import Target
 
 _RESOURCE = "/.well-known/oauth-protected-resource"
@@ -58,7 +57,7 @@ async def login_advice(http: HttpClient, target: Target, denial: Denial) -> str:
         return "/mcp auth will fail, since the server's login metadata has an invalid URL"
     except _RejectedError as error:
         return (
-            f"/mcp auth will fail, since {excerpt(str(error), target.redactor(), _LONGEST_QUOTE)}; "
+            f"/mcp auth will fail, since {target.redactor().excerpt(str(error), _LONGEST_QUOTE)}; "
             "its author should correct that, or you can set oauth.authorizationUrl and "
             "oauth.tokenUrl"
         )

@@ -23,7 +23,7 @@ from mcpbudget.probe.channel import (
     seconds_until,
 )
 from mcpbudget.probe.http_client import HttpClient, events_in, is_same_origin, text_of
-from mcpbudget.probe.listing import ProbeError, excerpt
+from mcpbudget.probe.listing import ProbeError
 from mcpbudget.probe.login import Denial, login_advice, resource_of, untried_login
 from mcpbudget.probe.network import Attempt
 from mcpbudget.probe.target import Target
@@ -137,10 +137,8 @@ class RemoteChannel:
         try:
             await work()
         except ProbeError as error:
-            if is_vital or error.failure.kind == "gave-up":
-                self._deliver(error.failure)
-            else:
-                self._deliver(Noise(error.failure))
+            is_final = is_vital or error.failure.kind == "gave-up"
+            self._deliver(error.failure if is_final else Noise(error.failure))
 
     def _deliver(self, received: Message | Noise | Failure) -> None:
         self._incoming.append(received)
@@ -238,7 +236,10 @@ class RemoteChannel:
     def _set_endpoint(self, address: str) -> None:
         self._endpoint = self._http.url.join(address)
         if not is_same_origin(self._endpoint, self._http.url):
-            raise _foreign_endpoint(self._endpoint)
+            place = resource_of(self._endpoint)
+            cause = f"asks for messages at another origin, which Gemini CLI refuses: {place}"
+            fix = "its author should send a relative path in the endpoint event"
+            raise ProbeError(Failure("lost", cause, fix))
         self._has_endpoint.set()
 
     async def _refusal(self, response: httpx2.Response) -> Failure:
@@ -274,11 +275,11 @@ async def refusal(response: httpx2.Response, target: Target) -> Failure:
         body = await asyncio.wait_for(text_of(response), _BODY_SECONDS)
         data = as_object(as_object(as_object(parse_json(body)[0]).get("error")).get("data"))
         if offered := strings(data.get("supported")):
-            versions = excerpt(listing(offered), target.redactor(), _LONGEST_QUOTE)
+            versions = target.redactor().excerpt(listing(offered), _LONGEST_QUOTE)
             fix = "use a release of it that also speaks an earlier MCP, as Gemini CLI does"
             return Failure("lost", f"speaks only MCP {versions}", fix)
         if body.strip():
-            status += f": {excerpt(body, target.redactor(), _LONGEST_QUOTE)}"
+            status += f": {target.redactor().excerpt(body, _LONGEST_QUOTE)}"
     if response.status_code == 405 and response.request.method == "POST":
         fix = 'if it is an SSE server, write "url" with "type": "sse"; otherwise check its URL'
         return Failure("lost", f"answered {status}", fix)
@@ -300,12 +301,4 @@ def _refused_get_stream(failure: Failure) -> ProbeError:
 def _wrong_content(media_type: str) -> ProbeError:
     cause = f"answered with the wrong content type for MCP: {media_type or 'none'}"
     fix = "check that its URL is the MCP endpoint, and that its type is the right transport"
-    return ProbeError(Failure("lost", cause, fix))
-
-
-def _foreign_endpoint(endpoint: httpx2.URL) -> ProbeError:
-    cause = (
-        f"asks for messages at another origin, which Gemini CLI refuses: {resource_of(endpoint)}"
-    )
-    fix = "its author should send a relative path in the endpoint event"
     return ProbeError(Failure("lost", cause, fix))

@@ -1,12 +1,10 @@
-"""What Gemini CLI tells a server about itself, and which replies it accepts. None may be null."""
+"""Which replies of a server Gemini CLI accepts. None may be null."""
 
 import re
-from pathlib import Path
+from contextlib import suppress
 from typing import Any
 
-from mcpbudget.gemini import MODELLED_RELEASE
 from mcpbudget.gemini.catalog import HINTS
-from mcpbudget.gemini.connection import CLIENT_NAME
 from mcpbudget.syntax.schema import violations_of
 
 # Gemini CLI offers the first, and accepts any of them in return.
@@ -20,19 +18,6 @@ LONGEST_LINE_BYTES = 10 * 2**20
 # Gemini CLI never reads a server's stderr. Its buffers take about this much more than a pipe does.
 STDERR_BYTES_BUFFERED = 256 * 2**10
 Schema = dict[str, Any]
-
-
-def initialize_params() -> dict[str, Any]:
-    return {
-        "protocolVersion": PROTOCOL_VERSIONS[0],
-        "capabilities": {"roots": {"listChanged": True}},
-        "clientInfo": {"name": CLIENT_NAME, "version": MODELLED_RELEASE},
-    }
-
-
-def roots_result(folder: Path) -> dict[str, Any]:
-    """The answer to a server's `roots/list`."""
-    return {"roots": [{"uri": folder.as_uri(), "name": folder.name}]}
 
 
 def _object(needed: Schema | None = None, /, **optional: Schema) -> Schema:
@@ -175,10 +160,6 @@ def _is_moment(text: str) -> bool:
     from datetime import date
 
     match = re.fullmatch(_MOMENT, text, re.ASCII)
-    if match is None:
-        return False
-    try:
-        date.fromisoformat(match[1])
-    except ValueError:
-        return False
-    return True
+    with suppress(ValueError):
+        return bool(match and date.fromisoformat(match[1]))
+    return False

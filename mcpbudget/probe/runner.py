@@ -13,8 +13,10 @@ from mcpbudget.core.arguments import masked_arguments
 from mcpbudget.core.errors import CommandLineError
 from mcpbudget.core.processes import Child, Supervisor
 from mcpbudget.gemini.catalog import Catalog, Failure
+from mcpbudget.gemini.servers import Server
+from mcpbudget.gemini.setup import Setup
 from mcpbudget.probe.conversation import REFRESH_SECONDS, Conversation
-from mcpbudget.probe.listing import ProbeError, excerpt
+from mcpbudget.probe.listing import ProbeError
 from mcpbudget.probe.replies import STDERR_BYTES_BUFFERED
 from mcpbudget.probe.stdio import StdioChannel
 from mcpbudget.probe.target import Target
@@ -64,6 +66,11 @@ def probe_all(
             if waiting and children:  # the last servers are ended together, which is quicker
                 supervisor.end(children)
     return answers
+
+
+def probe_servers(setup: Setup, servers: Sequence[Server], seconds: float) -> AnswersByServer:
+    """Without showing progress."""
+    return probe_all([Target.of(server, setup) for server in servers], seconds, lambda _: None)
 
 
 def _release_answered(
@@ -180,7 +187,7 @@ def _fit_to_show(failure: Failure, target: Target, child: Child | None) -> Failu
             line = raw_line.strip()
             if line and not re.match(_STACK_TRACE_LINE, line):
                 lines.append(line[:_LONGEST_TEXT])
-    cause = excerpt(failure.cause, redactor, _LONGEST_TEXT)
+    cause = redactor.excerpt(failure.cause, _LONGEST_TEXT)
     return failure._replace(cause=cause, stderr=tuple(lines[-_STDERR_LINES:]))
 
 

@@ -34,7 +34,7 @@ class StdioChannel:
         self._unfinished_line = bytearray()
         # One chunk waits at a time, so a server that floods its output cannot fill our memory.
         self._chunks: queue.Queue[bytes] = queue.Queue(maxsize=1)
-        self._outgoing: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+        self._outgoing: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         threading.Thread(target=self._read_pipe, daemon=True).start()
         threading.Thread(target=self._write_pipe, daemon=True).start()
 
@@ -69,7 +69,7 @@ class StdioChannel:
     def close(self) -> None:
         """Lets both threads end. Ending the process is the supervisor's job."""
         self._is_closed = True
-        self._outgoing.put(None)
+        self._outgoing.put(b"")
         with suppress(queue.Empty):
             self._chunks.get_nowait()  # the reading thread may be waiting for room
 
@@ -98,10 +98,7 @@ class StdioChannel:
         self._child.close_output()
 
     def _write_pipe(self) -> None:
-        while True:
-            line = self._outgoing.get()
-            if line is None:
-                return
+        for line in iter(self._outgoing.get, b""):
             self._child.write(line)
 
 

@@ -16,6 +16,7 @@ from mcpbudget.core.secrets import (
     masked_name,
     names_a_credential,
     passwords_in,
+    secret_variables,
 )
 from mcpbudget.core.values import as_object, strings
 from mcpbudget.gemini.connection import Connection, inherited_environment, passed_values, settable
@@ -87,10 +88,7 @@ class Target:
         """A server that is in no settings file, started as the shell would start it."""
         folder = Path.cwd()
         env = dict(os.environ)
-        secrets = secrets_in_arguments(command)
-        for name, value in env.items():
-            if is_secret_name(name):
-                secrets.append(value)
+        secrets = [*secrets_in_arguments(command), *secret_variables(env).values()]
         connection = Connection(
             transport="stdio", command=command[0], args=tuple(command[1:]), cwd=str(folder)
         )
@@ -177,7 +175,7 @@ def _is_ordinary_word(value: str) -> bool:
 
 def _secret_variables(server: Server, setup: Setup) -> dict[str, str]:
     """The variables that the server's entries refer to, or that look secret."""
-    variables = {name: value for name, value in setup.env.items() if is_secret_name(name)}
+    variables = secret_variables(setup.env)
     for entry in server.entries:
         for setting in expanded_in(entry.layer.get(entry.pointer)):
             variables.update(setting.variables)

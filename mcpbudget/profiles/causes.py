@@ -52,20 +52,15 @@ def _tools_with_causes(
     own_outcomes = {tool.name: tool for tool in own.tools}
     tools = []
     for tool in server.tools:
-        is_kept = wanted is None or tool.name in wanted_names
-        if is_kept:
+        if wanted is None or tool.name in wanted_names:
             tools.append(_with_own_rule(tool, own_outcomes.get(tool.name)))
-        elif tool.reason:
-            tools.append(replace(tool, reason=reason))
         else:
-            tools.append(tool)
+            tools.append(replace(tool, reason=reason) if tool.reason else tool)
     return tools
 
 
 def _with_own_rule(tool: ToolOutcome, own: ToolOutcome | None) -> ToolOutcome:
-    if own is None or own.rule is None or tool.rule is None:
-        return tool
-    if own.rule.decision != tool.rule.decision:
+    if not (own and own.rule and tool.rule) or own.rule.decision != tool.rule.decision:
         return tool
     if tool.reason and tool.reason.code == "profile" and own.reason:
         return replace(tool, rule=own.rule, reason=own.reason)

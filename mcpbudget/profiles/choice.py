@@ -111,7 +111,7 @@ def _editable(
     if profile.is_json:
         match = probed(project, partial(plan_launch, project, profile), probe).match
         for fault in match.faults[:1]:
-            raise Refusal(fault.message, fault.fix, fault.location)
+            raise fault.refusal
         profile = profile.keeping(match.chosen)
     return profile, project.changed(dict.fromkeys(written_policies(project), b"")).predict()
 

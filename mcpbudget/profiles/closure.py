@@ -16,9 +16,10 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
+from mcpbudget.core.values import grouped
 from mcpbudget.gemini import keys
 from mcpbudget.gemini.names import KEPT_AT_EACH_END, sent_name
-from mcpbudget.gemini.outcome import Prediction, ServerOutcome
+from mcpbudget.gemini.outcome import Prediction
 from mcpbudget.gemini.policy import (
     ANY_OTHER_TOOL,
     SAVED_APPROVAL_PRIORITY,
@@ -76,9 +77,11 @@ def kept_by(chosen: Chosen, prediction: Prediction, own_rules: Iterable[PolicyRu
         if names is None:
             whole_servers.append(server)
             outcome = prediction.by_name.get(server)
-            names = _missed_by_wildcard(outcome)
-            if outcome:
-                known.update({tool.gemini_name: server for tool in outcome.tools})
+            offered = outcome.tools if outcome else []
+            known.update({tool.gemini_name: server for tool in offered})
+            # The wildcard misses a name that was cut or rewritten at the front.
+            prefix = f"mcp_{server}_"
+            names = [tool.name for tool in offered if not tool.gemini_name.startswith(prefix)]
         for name in names:
             tools[sent_name(server, name)] = server
     # A tool that has a rule of its own is decided otherwise than the rest of its server.
@@ -215,9 +218,7 @@ def _tables(barrier: Barrier, rules: Iterable[PolicyRule], kept: Kept) -> Iterat
     else:
         yield from _copies_for_editors(barrier, index, kept)
 
-    names_by_chain: dict[Chain, list[str]] = {}
-    for name, server in tools.items():
-        names_by_chain.setdefault(index.chain(server, name), []).append(name)
+    names_by_chain = grouped((index.chain(server, name), name) for name, server in tools.items())
     for chain, names in names_by_chain.items():
         yield from _copies(barrier, chain, subject | {"toolName": names})
     for server in kept.whole_servers:
@@ -271,21 +272,10 @@ def _copies(barrier: Barrier, chain: Chain, subject: Table) -> Iterator[Table]:
 def _without_variables(kept: Kept, base: Prediction) -> Kept:
     """A name that only a variable gives is not copied. The proof objects if that matters."""
     listed = {tool.gemini_name for tool in base.tools if tool.offered}
-    tools = dict(kept.tools)
-    known = dict(kept.known)
-    for name in kept.tools:
-        if isinstance(name, Expanded) and name not in listed:
-            del tools[name]
-            del known[name]
+    secret = {name for name in kept.tools if isinstance(name, Expanded) and name not in listed}
+    tools = {name: server for name, server in kept.tools.items() if name not in secret}
+    known = {name: server for name, server in kept.known.items() if name not in secret}
     return Kept(tools, kept.whole_servers, known)
-
-
-def _missed_by_wildcard(server: ServerOutcome | None) -> list[str]:
-    """The server's known tools whose sent names were cut or rewritten at the front."""
-    if server is None:
-        return []
-    prefix = f"mcp_{server.name}_"
-    return [tool.name for tool in server.tools if not tool.gemini_name.startswith(prefix)]
 
 
 def _server_meant_by(rule: PolicyRule, prediction: Prediction) -> str | None:
@@ -305,9 +295,7 @@ def _server_meant_by(rule: PolicyRule, prediction: Prediction) -> str | None:
 def _render(tables: list[Table], note: str) -> bytes:
     lines = [HEADER, toml_comment(note)]
     for table in tables:
-        lines += ["", "[[rule]]"]
-        for key, value in table.items():
-            lines.append(f"{key} = {_inline(value)}")
+        lines += ["", "[[rule]]", *(f"{key} = {_inline(value)}" for key, value in table.items())]
     return "\n".join([*lines, ""]).encode()
 
 

@@ -6,12 +6,10 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from mcpbudget.config import PROFILES_FOLDER
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.files import Files
-from mcpbudget.core.storage import config_folder, digest, state_folder
+from mcpbudget.core.storage import digest, state_folder
 from mcpbudget.gemini.outcome import Prediction
-from mcpbudget.gemini.setup import Setup
 from mcpbudget.profiles.active import (
     Active,
     Read,
@@ -25,31 +23,27 @@ from mcpbudget.profiles.store import Snapshot, Store, Switch
 from mcpbudget.project import Probe, Project, open_project
 
 if TYPE_CHECKING:
-    from mcpbudget.profiles.load import Profile
+    from mcpbudget.profiles.load import Profile, ProfileFolders
 
 Via = Literal["settings", "launch"]
 
 _LOCK_SECONDS = 120
 
 
-def profile_folders(project: Project, *, is_global: bool = False) -> tuple[Path, ...]:
+def profiles_of(project: Project, *, is_global: bool = False) -> "ProfileFolders":
     """A cloned folder has no say in what the user's default is."""
-    if is_global:
-        return (config_folder(project.env) / PROFILES_FOLDER,)
-    return project.config.profile_folders
+    from mcpbudget.profiles.load import ProfileFolders
+
+    folders = (project.personal_profiles,) if is_global else project.config.profile_folders
+    return ProfileFolders(project.files, folders, project.server_names)
 
 
 def named_profile(project: Project, name: str, *, is_global: bool = False) -> "Profile":
-    from mcpbudget.profiles.load import load_profile
-
-    profile = load_profile(project.files, profile_folders(project, is_global=is_global), name)
-    return profile.with_server_names(project.server_names)
+    return profiles_of(project, is_global=is_global).load(name)
 
 
 def profile_names(project: Project, *, is_global: bool = False) -> list[str]:
-    from mcpbudget.profiles.load import profile_paths
-
-    return list(profile_paths(project.files, profile_folders(project, is_global=is_global)))
+    return list(profiles_of(project, is_global=is_global).paths())
 
 
 def active(project: Project) -> Active | None:
@@ -166,34 +160,22 @@ def active_switch(project: Project) -> Switch | None:
     return current_snapshot(project).switch
 
 
-def _own_data(project: Project) -> bytes | None:
-    """The project's settings without the active profile."""
-    path = project.places.project_settings
-    snapshot = current_snapshot(project)
-    if snapshot.switch is None:
-        return project.files.read(path)
-    from mcpbudget.profiles.undo import own_settings
-
-    return own_settings(path, snapshot).data
-
-
 def unswitched(project: Project) -> Project:
     """The project with its own settings in the place of a written profile."""
-    if active_switch(project) is None:
+    snapshot = current_snapshot(project)
+    if snapshot.switch is None:
         return project
-    return project.changed({project.places.project_settings: _own_data(project)})
+    from mcpbudget.profiles.undo import own_settings
 
-
-def own_setup(project: Project) -> Setup:
-    """The setup without the active profile. It is refused if no server could start in it."""
-    setup = unswitched(project).setup
-    setup.require_start()
-    setup.require_trust()
-    return setup
+    path = project.places.project_settings
+    return project.changed({path: own_settings(path, snapshot).data})
 
 
 def own_prediction(project: Project, probe: Probe | None) -> Prediction:
-    setup = own_setup(project)
+    """Without the active profile. It is refused if no server could start."""
+    setup = unswitched(project).setup
+    setup.require_start()
+    setup.require_trust()
     if probe:
         probe(project, setup, setup.active)
     return project.predict(setup)

@@ -79,13 +79,13 @@ def own_rules(prediction: Prediction) -> tuple[PolicyRule, ...]:
 def policy_drift(switch: Switch, prediction: Prediction) -> Iterator[Finding]:
     name = switch.profile
     fix = f"run `mcpbudget use {name}`"
-    if switch.policy and _lacks_our_policy(prediction.setup):
+    ours = [rule for rule in prediction.setup.policy_rules if rule.source == "profile"]
+    if switch.policy and prediction.setup.active and not ours:
         message = f"profile {name} does not hold, since its policy is not loaded"
         if prediction.setup.launch.policies:
             fix = "start Gemini CLI with `mcpbudget run`, since --policy replaces that policy"
         yield Finding(message=message, fix=fix, rule=DRIFT, severity="error")
         return
-    ours = [rule for rule in prediction.setup.policy_rules if rule.source == "profile"]
     is_current = any(rule.location and HEADER in rule.location.source.text for rule in ours[:1])
     if prediction.setup.active and not is_current:
         message = f"profile {name} was written by an earlier release, and does not always hold"
@@ -133,8 +133,3 @@ def _brought_back(switch: Switch, setup: Setup, fix: str) -> Iterator[Finding]:
             )
             remedy = f"take {name} out of the profile or make it optional, and {fix}"
             yield Finding(message, remedy, place, rule=DRIFT, severity="error")
-
-
-def _lacks_our_policy(setup: Setup) -> bool:
-    """Where no server starts, nothing needs it."""
-    return bool(setup.active) and all(rule.source != "profile" for rule in setup.policy_rules)

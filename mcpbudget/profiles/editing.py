@@ -7,11 +7,10 @@ from pathlib import Path
 
 from tomlkit.exceptions import TOMLKitError
 
-from mcpbudget.config import PROFILES_FOLDER
 from mcpbudget.core.errors import Refusal, UserError
 from mcpbudget.core.files import Files, source_of
 from mcpbudget.core.source import whole_file
-from mcpbudget.core.storage import config_folder, write_atomically, write_new
+from mcpbudget.core.storage import write_atomically, write_new
 from mcpbudget.gates import require_writable_profile
 from mcpbudget.gemini.outcome import Prediction
 from mcpbudget.profiles.active import Active
@@ -21,13 +20,13 @@ from mcpbudget.profiles.current import (
     default_via,
     named_profile,
     one_at_a_time,
-    own_setup,
-    profile_folders,
+    own_prediction,
+    profiles_of,
     project_at,
 )
 from mcpbudget.profiles.judging import check_plan
 from mcpbudget.profiles.launch import plan_active
-from mcpbudget.profiles.load import Profile, check_name, parse_toml_profile, profile_paths
+from mcpbudget.profiles.load import Profile, check_name
 from mcpbudget.profiles.plan import Plan, plan
 from mcpbudget.profiles.selector import Changes, ToolId, changed_tables, kept_tools
 from mcpbudget.profiles.use import Chooser, UseOutcome
@@ -65,33 +64,25 @@ def open_profile(
     project: Project, name: str, probe: Probe | None, *, may_create: bool, is_global: bool = False
 ) -> Opened:
     check_name(name)
-    folders = profile_folders(project, is_global=is_global)
-    path = profile_paths(project.files, folders).get(name)
+    profiles = profiles_of(project, is_global=is_global)
+    path = profiles.paths().get(name)
     if path is None and may_create:
         data = render_profile({"version": 1}, {}).encode()
-        return open_text(
-            project, folders[0] / f"{name}.toml", data, None, probe, is_global=is_global
-        )
-    path = path or named_profile(project, name, is_global=is_global).path
+        path = profiles.folders[0] / f"{name}.toml"
+        return open_text(project, path, data, None, probe, is_global=is_global)
+    path = path or profiles.load(name).path
     if path.suffix != ".toml":
         message = f"{name} is a JSON profile, which defines servers and cannot be edited here"
         fix = "change it in a text editor, or give another name to make a TOML profile"
         raise UserError(message, fix, whole_file(path))
     on_disk = project.files.read(path)
-    is_global = path.parent == config_folder(project.env) / PROFILES_FOLDER
+    is_global = path.parent == project.personal_profiles
     return open_text(project, path, on_disk or b"", on_disk, probe, is_global=is_global)
 
 
 def require_writable(project: Project, opened: Opened) -> None:
     if not opened.is_global and not opened.may_write:
         require_writable_profile(project, opened.profile.path)
-
-
-def is_hidden(project: Project, opened: Opened) -> bool:
-    """Whether the project has a profile of the same name as this one of the user's."""
-    folders = project.config.profile_folders
-    path = opened.profile.path
-    return opened.is_global and profile_paths(project.files, folders).get(path.stem, path) != path
 
 
 def save(
@@ -156,18 +147,9 @@ def open_text(
     *,
     is_global: bool,
 ) -> Opened:
-    profile = _parse(project, path, data)
-    setup = own_setup(project)
-    if probe:
-        probe(project, setup, setup.active)
-    base = project.predict(setup)
+    profile = profiles_of(project).parse(source_of(path, data))
+    base = own_prediction(project, probe)
     return Opened(profile=profile, base=base, data=data, on_disk=on_disk, is_global=is_global)
-
-
-def _parse(project: Project, path: Path, data: bytes) -> Profile:
-    source = source_of(path, data)
-    profile = parse_toml_profile(project.files, project.config.profile_folders, source)
-    return profile.with_server_names(project.server_names)
 
 
 def _rewritten(project: Project, opened: Opened, changes: Changes) -> tuple[bytes, Profile]:
@@ -190,7 +172,7 @@ def _rewritten(project: Project, opened: Opened, changes: Changes) -> tuple[byte
         return opened.data, old
     data = text.encode(source.encoding, "surrogateescape")
     try:
-        new = _parse(project, old.path, data)
+        new = profiles_of(project).parse(source_of(old.path, data))
     except UserError as error:
         raise failure from error
     expected = replace(old, file=new.file, parents=new.parents, written_names=new.written_names)
@@ -227,7 +209,5 @@ def _write(path: Path, old: bytes | None, new: bytes) -> None:
 
 def hidden_by(project: Project, saved: Path) -> Path | None:
     """The project's profile that has the same name as one saved for the user, and wins here."""
-    found = profile_paths(Files(), project.config.profile_folders).get(saved.stem)
-    if found == saved:
-        return None
-    return found
+    found = profiles_of(project).paths().get(saved.stem)
+    return None if found == saved else found

@@ -21,7 +21,7 @@ from mcpbudget.core.errors import UserError
 from mcpbudget.core.programs import spawnable
 from mcpbudget.core.secrets import hide_tokens
 from mcpbudget.core.signals import catching
-from mcpbudget.core.values import as_object
+from mcpbudget.core.values import as_object, json_object
 from mcpbudget.gemini.launch import split_commas
 from mcpbudget.gemini.policy_files import files_in_force, paths_in_force
 from mcpbudget.profiles.closure import DENY_ALL
@@ -111,7 +111,7 @@ class _Relay:
         return self._process.stdin
 
     def _open_chat(self, line: bytes) -> None:
-        request = _message(line)
+        request = json_object(line)
         try:
             self._prepare(request["params"])
         except Exception as error:  # the chat must not open with another folder's policies
@@ -129,7 +129,7 @@ class _Relay:
     def _from_editor(self) -> None:
         with suppress(OSError), open(0, "rb", closefd=False) as lines:
             for line in lines:
-                message = _message(line)
+                message = json_object(line)
                 has_folder = isinstance(as_object(message.get("params")).get("cwd"), str)
                 if has_folder and "id" in message and message.get("method") != "session/list":
                     self._openings.put(line)
@@ -142,19 +142,12 @@ class _Relay:
         for line in self._process.stdout:
             _send(self._editor, line)
             if not self._answered.is_set():
-                message = _message(line)
+                message = json_object(line)
                 if "method" not in message and message.get("id") == self._awaited:
                     self._answered.set()
         self._has_ended = True
         self._answered.set()
         self._openings.put(None)
-
-
-def _message(line: bytes) -> dict[str, Any]:
-    try:
-        return as_object(json.loads(line))
-    except (ValueError, RecursionError):
-        return {}
 
 
 def _send(stream: IO[bytes], line: bytes) -> None:

@@ -62,7 +62,7 @@ def news(
 
 def _wording(tool: ToolOutcome) -> str:
     """Empty where only a lock knows the tool."""
-    return digest(tool.offered.definition) if tool.offered and tool.offered.definition else ""
+    return digest(tool.definition) if tool.definition else ""
 
 
 def age_warning(prediction: Prediction) -> list[str]:
@@ -99,8 +99,7 @@ def due(project: Project, prediction: Prediction) -> list[str]:
 
 def refresh(names: Sequence[str]) -> None:
     """A failure is not stored: the chat's own copy of the server may hold its port or its lock."""
-    from mcpbudget.probe.runner import probe_all
-    from mcpbudget.probe.target import Target
+    from mcpbudget.probe.runner import probe_servers
 
     project = open_project(may_ask_gemini=False)
     setup = project.setup
@@ -112,8 +111,7 @@ def refresh(names: Sequence[str]) -> None:
         for server in setup.active
         if server.name in names and project.cache.path(server).with_suffix(".tried").exists()
     ]
-    targets = [Target.of(server, setup) for server in servers]
-    answers = probe_all(targets, _SECONDS_TO_ANSWER, lambda _: None)
+    answers = probe_servers(setup, servers, _SECONDS_TO_ANSWER)
     for server in servers:
         if isinstance(answers[server.name], Catalog):
             project.learn(server, answers[server.name])

@@ -3,14 +3,15 @@
 A check raises nothing. It adds its objections to the match.
 """
 
+from collections.abc import Iterator
 from pathlib import Path
 
+from mcpbudget.core.values import grouped
 from mcpbudget.core.words import listing
 from mcpbudget.gemini import keys
 from mcpbudget.gemini.outcome import Prediction, ServerOutcome
 from mcpbudget.gemini.policy import PolicyRule
 from mcpbudget.gemini.policy_files import paths_in_force
-from mcpbudget.gemini.problems import Reason
 from mcpbudget.gemini.servers import Filters
 from mcpbudget.gemini.setup import Setup
 from mcpbudget.profiles import narrowing
@@ -100,10 +101,11 @@ def require_nothing_loosened(match: Match, before: Prediction, after: Prediction
         if old is None or server.status == "off":
             continue
         freed = narrowing.dropped_exclusions(old.configured, server.configured)
-        prohibitions = _prohibitions(old)
+        reasons = {own.name: own.reason for own in old.tools if own.reason and old.status != "off"}
         for tool in server.loaded:
-            if tool.name in prohibitions:
-                freed[tool.name] = prohibitions[tool.name].location or old.configured.location
+            reason = reasons.get(tool.name)
+            if reason and narrowing.is_prohibition(reason):
+                freed[tool.name] = reason.location or old.configured.location
         if freed:
             message = f"the profile would let {listing(freed, 3)} of {server.name} load again"
             fix = "exclude them in the profile too"
@@ -113,7 +115,18 @@ def require_nothing_loosened(match: Match, before: Prediction, after: Prediction
 
 def require_nothing_approved(match: Match, before: Prediction, after: Prediction) -> None:
     """A tool must not become able to run without confirmation."""
-    for server, names in _newly_approved(before, after).items():
+    unknown = {server.name for server in before.having("unknown")}
+    approved: dict[tuple[str, str], None] = {}
+    for old, new in _in_terminal_and_headless(before, after):
+        allowed = {(tool.server, tool.name) for tool in old.tools if narrowing.has_allow_rule(tool)}
+        for tool in new.loaded:
+            if (
+                tool.approved
+                and tool.server not in unknown
+                and (tool.server, tool.name) not in allowed
+            ):
+                approved[tool.server, tool.name] = None
+    for server, names in grouped(approved).items():
         match.add_mismatch(
             f"the profile would let {listing(names, 3)} of {server} run without confirmation",
             "add them to the server's own includeTools if you mean that",
@@ -122,35 +135,20 @@ def require_nothing_approved(match: Match, before: Prediction, after: Prediction
         )
 
 
-def _newly_approved(before: Prediction, after: Prediction) -> dict[str, dict[str, None]]:
-    """By server, the tools that would no longer need confirmation, in a terminal or headless.
-
-    The inner dictionaries serve as sets that keep their order.
-    """
-    by_server: dict[str, dict[str, None]] = {}
-    unknown_servers = {server.name for server in before.having("unknown")}
-    for headless in (False, True):
-        old = narrowing.in_default_mode(before, headless=headless)
-        new = narrowing.in_default_mode(after, headless=headless)
-        already_allowed = _allowed_tools(old)
-        for tool in new.loaded:
-            if not tool.approved or tool.server in unknown_servers:
-                continue
-            if (tool.server, tool.name) not in already_allowed:
-                by_server.setdefault(tool.server, {})[tool.name] = None
-    return by_server
-
-
 def new_approvals(before: Prediction, after: Prediction, chosen: Chosen) -> list[str]:
     """What a JSON profile's servers could do unasked, and today's cannot. One phrase a server."""
-    approved: dict[str, dict[str, None]] = {}
+    approved = dict.fromkeys(
+        (name, tool)
+        for old, new in _in_terminal_and_headless(before, after)
+        for name in chosen
+        for tool in narrowing.approved_anew(old, new, name)
+    )
+    return [f"{server}: {listing(tools, 200)}" for server, tools in grouped(approved).items()]
+
+
+def _in_terminal_and_headless(*predictions: Prediction) -> Iterator[list[Prediction]]:
     for headless in (False, True):
-        old = narrowing.in_default_mode(before, headless=headless)
-        new = narrowing.in_default_mode(after, headless=headless)
-        for name in chosen:
-            for tool in narrowing.approved_anew(old, new, name):
-                approved.setdefault(name, {})[tool] = None
-    return [f"{server}: {listing(tools, 200)}" for server, tools in approved.items()]
+        yield [narrowing.in_default_mode(own, headless=headless) for own in predictions]
 
 
 def check_json_entries(
@@ -174,34 +172,12 @@ def check_json_entries(
             match.add_mismatch(message, "write $NAME in its place", profile.locate(name))
 
 
-def _allowed_tools(prediction: Prediction) -> set[tuple[str, str]]:
-    """The server and name of each tool that a rule lets run without confirmation."""
-    allowed = set()
-    for tool in prediction.tools:
-        if narrowing.has_allow_rule(tool):
-            allowed.add((tool.server, tool.name))
-    return allowed
-
-
-def _prohibitions(server: ServerOutcome) -> dict[str, Reason]:
-    """The forbidden tools of a server that starts, by name."""
-    prohibitions: dict[str, Reason] = {}
-    if server.status == "off":
-        return prohibitions
-    for tool in server.tools:
-        if tool.reason and narrowing.is_prohibition(tool.reason):
-            prohibitions[tool.name] = tool.reason
-    return prohibitions
-
-
 def _require_no_more(match: Match, server: ServerOutcome, wanted: set[str]) -> None:
     extra = [tool for tool in server.loaded if tool.name not in wanted]
     if not extra:
         return
-    location = server.configured.location
     rule = extra[0].rule
-    if rule and rule.location:
-        location = rule.location
+    location = (rule and rule.location) or server.configured.location
     names = [tool.name for tool in extra]
     message = f"{listing(names, 3)} of {server.name} would still load"
     fix = "a stronger setting wins over the profile; change that one"
@@ -210,13 +186,19 @@ def _require_no_more(match: Match, server: ServerOutcome, wanted: set[str]) -> N
 
 def _require_no_less(match: Match, server: ServerOutcome, wanted: set[str]) -> None:
     """A named tool must load. Tools that a glob matches may be blocked, unless all of them are."""
-    blocked = _blocked_tools(server, wanted)
+    reasons = [(own.name, own.reason) for own in server.tools if own.reason and own.name in wanted]
+    # A profile cannot change the mode, and the name-collision rule reports collisions.
+    blocked = [
+        (name, why) for name, why in reasons if why.code not in ("mode", "collision", "profile")
+    ]
     selection = match.profile.servers.get(server.name)
     if selection and len(blocked) < len(wanted):
         named = set(selection.include or ())
         blocked = [(name, reason) for name, reason in blocked if name in named]
-    if server.status == "bounded":
-        blocked += _filtered_out(server, wanted)
+    if server.status == "bounded":  # what the filters reject is then not among its tools
+        filters = Filters(server.configured)
+        unlisted = sorted(wanted - {tool.name for tool in server.tools})
+        blocked += [(name, why) for name in unlisted if (why := filters.reason(name))]
     if not blocked:
         return
     _, first_reason = blocked[0]
@@ -228,27 +210,3 @@ def _require_no_less(match: Match, server: ServerOutcome, wanted: set[str]) -> N
         first_reason.location or match.profile.locate(server.name),
         server.name,
     )
-
-
-def _blocked_tools(server: ServerOutcome, wanted: set[str]) -> list[tuple[str, Reason]]:
-    """The wanted tools that a setting keeps from loading."""
-    blocked = []
-    for tool in server.tools:
-        if tool.reason is None or tool.name not in wanted:
-            continue
-        # A profile cannot change the mode, and the name-collision rule reports collisions.
-        if not narrowing.is_mode_or_collision(tool.reason) and tool.reason.code != "profile":
-            blocked.append((tool.name, tool.reason))
-    return blocked
-
-
-def _filtered_out(server: ServerOutcome, wanted: set[str]) -> list[tuple[str, Reason]]:
-    """The wanted names that the filters reject. Without a catalog, they are not among the tools."""
-    filters = Filters(server.configured)
-    predicted = {tool.name for tool in server.tools}
-    rejected = []
-    for name in sorted(wanted - predicted):
-        reason = filters.reason(name)
-        if reason:
-            rejected.append((name, reason))
-    return rejected

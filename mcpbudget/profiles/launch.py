@@ -7,9 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from mcpbudget.gemini.catalog import Failure
-from mcpbudget.profiles.active import (
-    Active,
-)
+from mcpbudget.profiles.active import Active
 from mcpbudget.profiles.choice import active_profile
 from mcpbudget.profiles.current import settings_store
 from mcpbudget.profiles.load import Profile
@@ -22,11 +20,7 @@ _SECONDS_TO_ANSWER = 3
 
 
 def plan_active(
-    project: Project,
-    found: Active,
-    probe: Probe | None = None,
-    *,
-    refresh: bool = False,
+    project: Project, found: Active, probe: Probe | None = None, *, refresh: bool = False
 ) -> Plan:
     """What a launch makes of the active profile."""
     profile, notes = active_profile(project, found)
@@ -45,12 +39,10 @@ def plan_what_is_left(project: Project, profile: Profile) -> Plan:
     if not servers or project.trust_in_source(setup) != {"trusted"}:
         return plan
 
-    from mcpbudget.probe.runner import MAX_AT_ONCE, probe_all
-    from mcpbudget.probe.target import Target
+    from mcpbudget.probe.runner import MAX_AT_ONCE, probe_servers
 
     servers = servers[:MAX_AT_ONCE]
-    targets = [Target.of(server, setup) for server in servers]
-    answers = probe_all(targets, _SECONDS_TO_ANSWER, lambda _: None)
+    answers = probe_servers(setup, servers, _SECONDS_TO_ANSWER)
     for server in servers:
         answer = answers[server.name]
         is_slow = isinstance(answer, Failure) and answer.kind == "gave-up"

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from mcpbudget.config import PROFILE_SUFFIXES, is_profile
+from mcpbudget.config import is_profile
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.files import Files
 from mcpbudget.core.source import Location, Source, display_path, encode, whole_file
@@ -105,17 +106,10 @@ class Profile:
         if isinstance(self.file, jsonc.Document):
             return self.file.locate((keys.SERVERS, server))
         server = self.written_name(server)
-        pointer: Pointer = ("servers", server)
-        if key:
-            pointer = (*pointer, key)
-        holder = self.file
-        for file in (self.file, *self.parents):
-            if server in file.values.get("servers", {}):
-                holder = file
-                break
-        if item:
-            return holder.locate_text(pointer, item)
-        return holder.locate(pointer)
+        pointer: Pointer = ("servers", server, key) if key else ("servers", server)
+        files = (self.file, *self.parents)
+        holder = next((own for own in files if server in own.values.get("servers", {})), self.file)
+        return holder.locate_text(pointer, item) if item else holder.locate(pointer)
 
     def locate_budget(self) -> Location:
         """The line that sets the budget, or else the start of the profile."""
@@ -146,7 +140,7 @@ def _set_values(values: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def check_name(name: str) -> None:
-    if not _is_valid_name(name):
+    if not re.fullmatch(NAME_PATTERN, name):
         fix = "use letters, digits, dashes, dots and underscores, with no folder"
         raise UserError(f'"{name}" cannot be the name of a profile', fix)
 
@@ -155,109 +149,78 @@ def profile_paths(files: Files, folders: Sequence[Path]) -> dict[str, Path]:
     """Each profile's file, sorted by name. The first folder wins, and in a folder TOML wins."""
     paths: dict[str, Path] = {}
     for folder in folders:
-        children = list(files.children(folder))
-        for suffix in PROFILE_SUFFIXES:
-            for path in children:
-                if path.suffix == suffix and _is_valid_name(path.stem) and is_profile(files, path):
-                    paths.setdefault(path.stem, path)
+        for path in sorted(files.children(folder), key=lambda path: path.suffix != ".toml"):
+            if re.fullmatch(NAME_PATTERN, path.stem) and is_profile(files, path):
+                paths.setdefault(path.stem, path)
     return dict(sorted(paths.items()))
 
 
 class ProfileFolders:
-    """Loads any number of profiles, and lists their folders only once."""
+    """Loads any number of profiles, with the user's `names` for servers. It lists folders once."""
 
-    def __init__(self, files: Files, folders: Sequence[Path]) -> None:
+    def __init__(
+        self, files: Files, folders: Sequence[Path], names: Mapping[str, str] | None = None
+    ) -> None:
         self.files = files
         self.folders = folders
-        self._paths_by_start: dict[int, dict[str, Path]] = {}
-
-    def paths(self, start: int = 0) -> dict[str, Path]:
-        """Each profile's file, in the folders from the one at `start` on."""
-        if start not in self._paths_by_start:
-            self._paths_by_start[start] = profile_paths(self.files, self.folders[start:])
-        return self._paths_by_start[start]
+        self._names = names or {}
+        # Each profile's file, in the folders from the one at `start` on.
+        self.paths = cache(lambda start=0: profile_paths(files, folders[start:]))
 
     def load(self, name: str) -> Profile:
-        return _load(self, name)
+        check_name(name)
+        paths = self.paths()
+        source = self.files.source(paths[name]) if name in paths else None
+        if source:
+            return self.parse(source)
+        other = self.folders[0] / f"{name}.json"
+        if self.files.exists(other):
+            fix = "a JSON profile is a Gemini settings file, with mcpServers"
+            raise UserError("this file is not a profile", fix, whole_file(other))
+        message = f'there is no profile "{name}" in {display_path(self.folders[0])}'
+        fix = f"the profiles are {listing(paths, 9)}" if paths else "`mcpbudget init` writes one"
+        raise UserError(message, did_you_mean(name, paths.keys() - {name}, fix))
 
+    def parse(self, source: Source) -> Profile:
+        if source.path.suffix != ".json":
+            return _merged_profile(self._with_parents(source)).with_server_names(self._names)
+        document = jsonc.parse(source, any_encoding=True)
+        if not isinstance(document.root.value, dict):
+            fix = "make it a Gemini settings file, with mcpServers"
+            raise UserError("the profile does not hold an object", fix, whole_file(source.path))
+        return Profile(name=source.path.stem, file=document)
 
-def load_profile(files: Files, folders: Sequence[Path], name: str) -> Profile:
-    return ProfileFolders(files, folders).load(name)
+    def _with_parents(self, source: Source) -> list[TomlFile]:
+        """A TOML profile's file, then the one that it extends, and so on."""
+        chain: dict[Path, TomlFile] = {}
+        while source.path not in chain:
+            file = chain[source.path] = TomlFile(source)
+            file.validate("profile")
+            if "extends" not in file.values:
+                return list(chain.values())
+            source = self._parent_of(file)
+        names = " extends ".join(path.stem for path in (*chain, source.path))
+        message = f"the profiles extend each other in a circle: {names}"
+        raise UserError(message, "remove one extends", file.locate(("extends",)))
 
-
-def _load(folders: ProfileFolders, name: str) -> Profile:
-    check_name(name)
-    paths = folders.paths()
-    source = _source(folders.files, paths, name)
-    if source and source.path.suffix == ".json":
-        return _parse_json_profile(source)
-    if source:
-        return _merged_profile(_with_parents(folders, source))
-    other = folders.folders[0] / f"{name}.json"
-    if folders.files.exists(other):
-        fix = "a JSON profile is a Gemini settings file, with mcpServers"
-        raise UserError("this file is not a profile", fix, whole_file(other))
-    message = f'there is no profile "{name}" in {display_path(folders.folders[0])}'
-    fix = "`mcpbudget init` writes one"
-    if paths:
-        fix = f"the profiles are {listing(paths, 9)}"
-    raise UserError(message, did_you_mean(name, paths.keys() - {name}, fix))
-
-
-def parse_toml_profile(files: Files, folders: Sequence[Path], source: Source) -> Profile:
-    return _merged_profile(_with_parents(ProfileFolders(files, folders), source))
-
-
-def _source(files: Files, paths: dict[str, Path], name: str) -> Source | None:
-    if name not in paths:
-        return None
-    return files.source(paths[name])
-
-
-def _parse_json_profile(source: Source) -> Profile:
-    document = jsonc.parse(source, any_encoding=True)
-    if not isinstance(document.root.value, dict):
-        fix = "make it a Gemini settings file, with mcpServers"
-        raise UserError("the profile does not hold an object", fix, whole_file(source.path))
-    return Profile(name=source.path.stem, file=document)
-
-
-def _with_parents(folders: ProfileFolders, source: Source) -> list[TomlFile]:
-    """A TOML profile's file, then the one that it extends, and so on."""
-    chain: dict[Path, TomlFile] = {}
-    while True:
-        file = TomlFile(source)
-        file.validate("profile")
-        chain[source.path] = file
-        if "extends" not in file.values:
-            return list(chain.values())
-        source = _parent_source(folders, file)
-        if source.path in chain:
-            names = " extends ".join(path.stem for path in (*chain, source.path))
-            message = f"the profiles extend each other in a circle: {names}"
-            raise UserError(message, "remove one extends", file.locate(("extends",)))
-
-
-def _parent_source(folders: ProfileFolders, child: TomlFile) -> Source:
-    """The search starts in the child's folder, so a project cannot change a user's profile."""
-    name = child.values["extends"]
-    path = child.source.path
-    start = folders.folders.index(path.parent)
-    if name == path.stem:
-        start += 1
-    paths = folders.paths(start)
-    source = _source(folders.files, paths, name)
-    place = child.locate(("extends",))
-    if source is None:
-        message = f'there is no profile "{name}" for {path.stem} to extend'
-        fix = "name a profile in the same folder or, unless you use --isolated, in your own"
-        if name == path.stem:
-            message = f'{name} cannot extend itself, and there is no other profile "{name}"'
-        raise UserError(message, did_you_mean(name, paths.keys() - {name, path.stem}, fix), place)
-    if source.path.suffix == ".json":
-        message = f"{name} is a JSON profile, which cannot be extended"
-        raise UserError(message, "extend a TOML profile, or name the servers here", place)
-    return source
+    def _parent_of(self, child: TomlFile) -> Source:
+        """The search starts in the child's folder, so a project cannot change a user's profile."""
+        name = child.values["extends"]
+        path = child.source.path
+        paths = self.paths(self.folders.index(path.parent) + (name == path.stem))
+        source = self.files.source(paths[name]) if name in paths else None
+        place = child.locate(("extends",))
+        if source is None:
+            message = f'there is no profile "{name}" for {path.stem} to extend'
+            fix = "name a profile in the same folder or, unless you use --isolated, in your own"
+            if name == path.stem:
+                message = f'{name} cannot extend itself, and there is no other profile "{name}"'
+            fix = did_you_mean(name, paths.keys() - {name, path.stem}, fix)
+            raise UserError(message, fix, place)
+        if source.path.suffix == ".json":
+            message = f"{name} is a JSON profile, which cannot be extended"
+            raise UserError(message, "extend a TOML profile, or name the servers here", place)
+        return source
 
 
 def _merged_profile(chain: list[TomlFile]) -> Profile:
@@ -273,21 +236,11 @@ def _merged_profile(chain: list[TomlFile]) -> Profile:
         file=own,
         parents=tuple(parents),
         description=values.get("description", ""),
-        budget=_whole_number(values.get("budget")),
-        max_tokens=_whole_number(values.get("max_tokens")),
+        # JSON Schema accepts 40.0 as an integer.
+        budget=int(values["budget"]) if "budget" in values else None,
+        max_tokens=int(values["max_tokens"]) if "max_tokens" in values else None,
         servers={name: Selection(**table) for name, table in tables.items()},
     )
-
-
-def _whole_number(value: float | None) -> int | None:
-    """JSON Schema accepts 40.0 as an integer, so a valid profile may hold a float."""
-    if value is None:
-        return None
-    return int(value)
-
-
-def _is_valid_name(name: str) -> bool:
-    return re.fullmatch(NAME_PATTERN, name) is not None
 
 
 def escape_glob(name: str) -> str:

@@ -1,5 +1,6 @@
 """The edits of the settings that make Gemini CLI load fewer tools."""
 
+import re
 from collections.abc import Mapping
 
 from mcpbudget.core.source import Location
@@ -89,14 +90,11 @@ def replace_servers(text: str, profile: Document) -> str:
     """Put a JSON profile's servers in the settings. The project's excludeTools stay in force."""
     editor = Editor(text)
     own_servers = as_object(editor.value((keys.SERVERS,)))
-    uses_crlf = "\r\n" in text
+    newline = "\r\n" if "\r\n" in text else "\n"
     for key in REPLACED_KEYS:
         node = profile.find((key,))
         if node:
-            raw = profile.raw(node).replace("\r\n", "\n")
-            if uses_crlf:
-                raw = raw.replace("\n", "\r\n")
-            editor.set_value((key,), Raw(raw))
+            editor.set_value((key,), Raw(re.sub(r"\r?\n", newline, profile.raw(node))))
         elif key == keys.SERVERS and own_servers:
             editor.set_value((key,), {})
     for name, entry in as_object(profile.root.value.get(keys.SERVERS)).items():
@@ -113,11 +111,10 @@ def replace_servers(text: str, profile: Document) -> str:
 def dropped_exclusions(old: Server, new: Server) -> dict[str, Location]:
     """The names in the old excludeTools that the new filters let through, with their old places."""
     filters = Filters(new)
-    dropped = {}
-    for name in strings(old.config.get(keys.EXCLUDE_TOOLS)):
-        if not filters.reason(name):
-            dropped[name] = old.locate(keys.EXCLUDE_TOOLS, name)
-    return dropped
+    names = strings(old.config.get(keys.EXCLUDE_TOOLS))
+    return {
+        name: old.locate(keys.EXCLUDE_TOOLS, name) for name in names if not filters.reason(name)
+    }
 
 
 def is_prohibition(reason: Reason) -> bool:

@@ -3,7 +3,7 @@
 It reads the rules as they were loaded from the files, so it also covers how they were written.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from mcpbudget.gemini.names import MAX_LENGTH, bare_name, sent_name
@@ -60,28 +60,26 @@ def changed_decisions(
     old_index = RuleIndex(own_rules)
     new_index = RuleIndex(after.setup.policy_rules)
     kept = kept_by(chosen, after, old_index.rules)
+
     # Most tools of a server share their chains, which then need comparing only once.
-    in_terminals: set[_Comparison] = set()
-    in_terminals.update(
-        (server, old_index.chain(server, name), new_index.chain(server, name))
-        for server, name in _kept_names(kept)
-    )
-    in_editors: set[_Comparison] = set()
-    for name, server in kept.known.items():
-        seen_as = name_in_editor(server)
-        in_editors.add((server, old_index.chain(seen_as, name), new_index.chain(seen_as, name)))
+    def comparison(server: str, seen_as: str, name: str) -> _Comparison:
+        return server, old_index.chain(seen_as, name), new_index.chain(seen_as, name)
+
+    whole = [server for server in kept.whole_servers if sent_name(server, "") == f"mcp_{server}_"]
+    names = kept.tools | {other_tool_of(server): server for server in whole}
+    in_terminals = {comparison(server, server, name) for name, server in names.items()}
+    in_editors = {comparison(own, name_in_editor(own), name) for name, own in kept.known.items()}
 
     terminal_changes = _changed_servers(in_terminals, SESSIONS)
     editor_changes = _changed_servers(in_editors, _EDITOR_SESSIONS)
-    changes = []
-    for server in sorted(terminal_changes | editor_changes):
-        change = ChangedDecision(
+    return [
+        ChangedDecision(
             server=server,
             is_looser=terminal_changes.get(server, False) or editor_changes.get(server, False),
             only_in_editors=server not in terminal_changes,
         )
-        changes.append(change)
-    return changes
+        for server in sorted(terminal_changes | editor_changes)
+    ]
 
 
 def leaks(after: Prediction, chosen: Chosen) -> list[Leak]:
@@ -99,14 +97,6 @@ def leaks(after: Prediction, chosen: Chosen) -> list[Leak]:
     if not after.setup.launch.allowed_servers:
         found += _leak_of_later_server(index, after, admitting)
     return found
-
-
-def _kept_names(kept: Kept) -> Iterator[tuple[str, str]]:
-    for name, server in kept.tools.items():
-        yield server, name
-    for server in kept.whole_servers:
-        if sent_name(server, "") == f"mcp_{server}_":
-            yield server, other_tool_of(server)
 
 
 def _changed_servers(

@@ -51,21 +51,14 @@ class Records:
 
     def find(self, files: Files, mark: str, data: bytes | None) -> Record | None:
         """The record for a mark. Switches that share one are told apart by what they wrote."""
-        candidates = []
         latest = self.latest(files)
-        if latest and latest.get("policy") == mark:
-            if encode(latest["applied"]) == data:
-                return latest
-            candidates.append(latest)
-        paths = self.switches.glob(f"{Path(mark).stem}-*.json")
-        for path in sorted(paths, key=_modified, reverse=True):
-            record = self._read(files, path)
-            if record:
-                candidates.append(record)
-        for record in candidates:
-            if encode(record["applied"]) == data:
-                return record
-        return next(iter(candidates), None)
+        candidates = [latest] if latest and latest.get("policy") == mark else []
+        if not any(encode(record["applied"]) == data for record in candidates):
+            paths = sorted(
+                self.switches.glob(f"{Path(mark).stem}-*.json"), key=_modified, reverse=True
+            )
+            candidates += filter(None, (self._read(files, path) for path in paths))
+        return max(candidates, key=lambda record: encode(record["applied"]) == data, default=None)
 
     def save(self, record: Record) -> None:
         path = self._path(record)
@@ -103,8 +96,7 @@ class Records:
         return self.switches / f"{Path(record['policy']).stem}-{digest(record)}.json"
 
     def _read(self, files: Files, path: Path) -> Record | None:
-        record: Record | None = read_state(files, path, self._backups).get("active")
-        return record
+        return read_state(files, path, self._backups).get("active")
 
 
 def read_state(files: Files, path: Path, backups: Path) -> dict[str, Any]:
@@ -137,19 +129,14 @@ def marks_in(path: Path, data: bytes | None) -> dict[str, Location]:
     if FOLDER.encode() not in (data or b"").replace(b"\0", b""):
         return {}
     source = source_of(path, data or b"")
-    marks = {}
     try:
         document = jsonc.parse(source, any_encoding=True)
     except UserError:
         # A half-written edit does not end a switch.
-        for match in re.finditer(rf"\.mcpbudget/({_POLICY_NAME})", source.text):
-            marks[match[1]] = source.at(*match.span())
-        return marks
-    for index, written in enumerate(policy_paths(document)):
-        name = policy_name(written)
-        if name:
-            marks[name] = document.locate((keys.POLICY_PATHS, index))
-    return marks
+        matches = re.finditer(rf"\.mcpbudget/({_POLICY_NAME})", source.text)
+        return {match[1]: source.at(*match.span()) for match in matches}
+    names = enumerate(map(policy_name, policy_paths(document)))
+    return {name: document.locate((keys.POLICY_PATHS, index)) for index, name in names if name}
 
 
 def without_marks(path: Path, data: bytes, names: tuple[str, ...]) -> bytes:
@@ -171,12 +158,8 @@ def without_marks(path: Path, data: bytes, names: tuple[str, ...]) -> bytes:
 
 
 def policy_paths(document: jsonc.Document) -> list[object]:
-    node = document.find((keys.POLICY_PATHS,))
-    if node is None:
-        return []
-    if isinstance(node.value, str):
-        return [node.value]
-    return as_list(node.value)
+    value = document.value((keys.POLICY_PATHS,))
+    return [value] if isinstance(value, str) else as_list(value)
 
 
 def policy_name(written: object) -> str | None:

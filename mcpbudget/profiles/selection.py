@@ -7,19 +7,18 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from mcpbudget.core.errors import UserError
 from mcpbudget.core.files import Files, same_file
 from mcpbudget.core.folders import CONFIG_NAME, folders_upwards
 from mcpbudget.core.secrets import is_masked_name
 from mcpbudget.core.source import Location, display_path
 from mcpbudget.core.storage import config_folder, home_folder
 from mcpbudget.core.tool_names import ToolNames
-from mcpbudget.core.values import as_object
+from mcpbudget.core.values import as_object, grouped
 from mcpbudget.core.words import close_matches, count, listing
 from mcpbudget.gemini import keys
 from mcpbudget.gemini.outcome import Prediction, ServerOutcome
 from mcpbudget.gemini.servers import Filters
-from mcpbudget.gemini.settings import read_object
+from mcpbudget.gemini.settings import read_if_valid
 from mcpbudget.gemini.setup import Setup
 from mcpbudget.gemini.variables import Expanded
 from mcpbudget.profiles.closure import Chosen
@@ -130,14 +129,10 @@ def _report_missing_servers(match: Match, names: list[str], base: Prediction) ->
 
 def note_servers_above(match: Match, names: Iterable[str], above: dict[str, Path]) -> None:
     """Says which of the profile's servers only a folder above defines."""
-    names_by_folder: dict[Path, list[str]] = {}
-    for name in names:
-        if name in above:
-            names_by_folder.setdefault(above[name], []).append(name)
-    for folder, lost in names_by_folder.items():
+    for folder, lost in grouped((above[name], name) for name in names if name in above).items():
         note = Finding(
-            message=f"the profile is without {listing(lost, 9)} here, "
-            "since Gemini CLI does not read a parent folder's settings",
+            message=f"only a parent folder's settings have {listing(lost, 9)}, "
+            "and Gemini CLI does not read those",
             fix=f"start Gemini CLI in {display_path(folder)}",
             location=match.profile.locate(lost[0]),
             rule=IN_PARENT_FOLDER,
@@ -230,7 +225,12 @@ def _choose_tools(match: Match, server: ServerOutcome, selection: Selection) -> 
     else:
         names = _matching_any(include, available)
     if selection.read_only and names:
-        names = _keep_read_only(match, server, names)
+        read_only = {tool.name: tool.offered and tool.offered.read_only for tool in server.tools}
+        names = [name for name in names if read_only[name]]
+        if not names:
+            message = f"{server.name} marks none of these tools as read-only"
+            fix = "list the tools that you need in include instead"
+            match.add_gap(message, fix, match.profile.locate(server.name, "read_only"), server.name)
 
     left_out = set(_matching_any(selection.exclude, names))
     for name in names:
@@ -246,30 +246,10 @@ def _whole_names(patterns: list[str]) -> list[str]:
     return [name for name in patterns if not is_glob(name) and not isinstance(name, Expanded)]
 
 
-def _keep_read_only(match: Match, server: ServerOutcome, names: list[str]) -> list[str]:
-    offered = {tool.name: tool.offered for tool in server.tools}
-    kept = []
-    for name in names:
-        tool = offered[name]
-        if tool and tool.read_only:
-            kept.append(name)
-    if not kept:
-        match.add_gap(
-            f"{server.name} marks none of these tools as read-only",
-            "list the tools that you need in include instead",
-            match.profile.locate(server.name, "read_only"),
-            server.name,
-        )
-    return kept
-
-
 def _matching_any(patterns: list[str], names: list[str]) -> list[str]:
     """The names that match, each once, in the order of the patterns."""
     ordered_set = dict.fromkeys(names)
-    matches = []
-    for pattern in patterns:
-        matches += _matching(pattern, ordered_set)
-    return list(dict.fromkeys(matches))
+    return list(dict.fromkeys(name for glob in patterns for name in _matching(glob, ordered_set)))
 
 
 def _matching(pattern: str, names: dict[str, None]) -> list[str]:
@@ -313,17 +293,8 @@ def servers_only_above(setup: Setup) -> dict[str, Path]:
         path = Path(folder, keys.PROJECT_SETTINGS)
         if same_file(path, places.user_settings):
             continue
-        for name in _server_names(path):
+        document = read_if_valid(Files(), path)
+        for name in as_object(document and document.value((keys.SERVERS,))):
             if name not in here:
                 folders.setdefault(name, Path(folder))
     return folders
-
-
-def _server_names(path: Path) -> list[str]:
-    try:
-        document = read_object(Files(), path)
-    except UserError:
-        return []  # a check in that folder reports it
-    if document is None:
-        return []
-    return list(as_object(document.root.value.get(keys.SERVERS)))

@@ -165,9 +165,7 @@ class TableEditor:
 
     def _new_table(self, include: list[str] | None) -> Selection:
         old = self.profile.servers.get(self.server)
-        if old:
-            return Selection(include=include, optional=old.optional)
-        return Selection(include=include, optional=self.is_optional)
+        return Selection(include=include, optional=old.optional if old else self.is_optional)
 
     def _with(self, table: Selection, names: list[str]) -> Selection:
         wanted = list(dict.fromkeys([*self._kept(table), *names]))
@@ -191,9 +189,7 @@ class TableEditor:
         if changed == table:
             return table
         is_emptied = changed.include == [] or (self._has_catalog() and not self._kept(changed))
-        if is_emptied:
-            return None
-        return changed
+        return None if is_emptied else changed
 
     def _kept(self, table: Selection) -> list[str]:
         return _kept_names(self.profile, self.base, self.server, table)
@@ -224,8 +220,7 @@ def _by_name(table: Selection, wanted: list[str]) -> Selection:
 
 
 def _without_names(patterns: list[str], names: list[str]) -> list[str]:
-    spellings = set(names)
-    spellings.update(escape_glob(name) for name in names)
+    spellings = {*names, *map(escape_glob, names)}
     return [pattern for pattern in patterns if pattern not in spellings]
 
 
@@ -240,7 +235,12 @@ def changes_for(
     add, drop = flags
     changes = Changes()
     offered = [ToolId(tool.server, tool.name) for tool in base.tools]
-    addable = _addable(base)
+    addable = {
+        ToolId(server.name, tool.name)
+        for server in base.servers
+        for tool in server.tools
+        if not obstacle(server, tool)
+    }
     for item in added:
         if item in base.by_name:
             _require_on(base, item, f"{add} {item}")
@@ -332,15 +332,6 @@ class _Finder:
             return UserError(f'{lead}: {server} has no tool "{name}"', fix)
         fix = did_you_mean(name, self._servers, fix)
         return UserError(f'{lead}: there is no server or tool "{name}"', fix)
-
-
-def _addable(base: Prediction) -> set[ToolId]:
-    tools = set()
-    for server in base.servers:
-        for tool in server.tools:
-            if not obstacle(server, tool):
-                tools.add(ToolId(server.name, tool.name))
-    return tools
 
 
 def _only_addable(

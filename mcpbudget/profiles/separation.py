@@ -21,8 +21,15 @@ def switch_findings(project: Project, snapshot: Snapshot) -> list[Finding]:
         findings.append(_no_longer_applied(store, snapshot, snapshot.replaced))
     if snapshot.switch:
         findings += _altered_policy(project, store, snapshot.switch)
-    elif project.has_own_settings and not project.places.isolated and not snapshot.replaced:
-        findings += _ignored_record(project, store)
+    is_own = project.has_own_settings and not project.places.isolated
+    if (
+        is_own
+        and not (snapshot.switch or snapshot.replaced)
+        and project.files.exists(store.legacy_path)
+    ):
+        message = "this record of a switch is ignored, since it may have come from someone else"
+        fix = "delete it; if the switch was yours, your own settings are in backups/ beside it"
+        findings.append(Finding(message, fix, whole_file(store.legacy_path), rule=DRIFT))
     return findings
 
 
@@ -103,11 +110,3 @@ def _altered_policy(project: Project, store: Store, switch: Switch) -> list[Find
             fix = f"run `mcpbudget use {switch.profile}`"
             return [Finding(message, fix, whole_file(path), rule=DRIFT)]
     return []
-
-
-def _ignored_record(project: Project, store: Store) -> list[Finding]:
-    if not project.files.exists(store.legacy_path):
-        return []
-    message = "this record of a switch is ignored, since it may have come from someone else"
-    fix = "delete it; if the switch was yours, your own settings are in backups/ beside it"
-    return [Finding(message, fix, whole_file(store.legacy_path), rule=DRIFT)]

@@ -116,9 +116,7 @@ class Store:
                 foreign = [mark for mark in foreign if mark != switch.policy]
                 return Snapshot(data, switch, foreign=tuple(foreign))
         latest = self._records.latest(files) or earlier
-        if latest:
-            return Snapshot(data, None, replaced=Switch(**latest), foreign=tuple(foreign))
-        return Snapshot(data, None, foreign=tuple(foreign))
+        return Snapshot(data, None, Switch(**latest) if latest else None, tuple(foreign))
 
     def make_folder(self) -> None:
         for path in (self.folder, self.backups, self.folder / "lock"):

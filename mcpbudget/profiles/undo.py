@@ -16,6 +16,7 @@ from typing import NamedTuple
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.files import source_of
 from mcpbudget.core.source import encode
+from mcpbudget.core.values import as_list
 from mcpbudget.gemini import keys
 from mcpbudget.gemini.places import USER_POLICIES
 from mcpbudget.profiles import narrowing
@@ -38,9 +39,7 @@ def own_settings(path: Path, snapshot: Snapshot) -> Own:
     switch = snapshot.switch
     if switch is None:
         return Own(snapshot.data)
-    base = None
-    if switch.base is not None:
-        base = encode(switch.base)
+    base = None if switch.base is None else encode(switch.base)
     if snapshot.data is None or snapshot.data in (base, encode(switch.applied)):
         return Own(base)
     try:
@@ -140,15 +139,9 @@ class _Merge:
 
     def _find_renamed_server(self, pointer: Pointer) -> Pointer | None:
         """The new place of a server's entry that the user renamed and did not otherwise change."""
-        if not narrowing.is_server_entry(pointer):
-            return None
-        applied_entry = self.applied.find(pointer)
-        if applied_entry is None:
-            return None
-        name = self._new_servers.get(_key(applied_entry.value))
-        if name is None:
-            return None
-        return (keys.SERVERS, name)
+        entry = self.applied.find(pointer) if narrowing.is_server_entry(pointer) else None
+        name = self._new_servers.get(_key(entry.value)) if entry else None
+        return None if name is None else (keys.SERVERS, name)
 
     @cached_property
     def _new_servers(self) -> dict[Hashable, str | int]:
@@ -229,9 +222,15 @@ def _loses_a_comment(applied: str, current: str, merged: str) -> bool:
 
 def _text_at(document: Document, pointer: Pointer) -> str | None:
     node = document.find(pointer)
-    if node is None:
-        return None
-    return document.raw(node)
+    return document.raw(node) if node else None
+
+
+def _members(node: Node | None) -> dict[str | int, Node]:
+    return node.children if node else {}
+
+
+def _items(node: Node | None) -> list[object]:
+    return as_list(node and node.value)
 
 
 def _have_same_value(first: Node | None, second: Node | None) -> bool:
@@ -239,18 +238,6 @@ def _have_same_value(first: Node | None, second: Node | None) -> bool:
     if first is None or second is None:
         return first is second
     return bool(first.value == second.value)
-
-
-def _members(node: Node | None) -> dict[str | int, Node]:
-    if node is None:
-        return {}
-    return node.children
-
-
-def _items(node: Node | None) -> list[object]:
-    if node and isinstance(node.value, list):
-        return node.value
-    return []
 
 
 def _key(value: object) -> Hashable:

@@ -129,7 +129,7 @@ class Switcher:
             before=before,
             after=plan.prediction,
             conflicts=own.conflicts,
-            is_needed=new != old or _lacks_policy(store, plan),
+            is_needed=new != old or bool(plan.policy and _lacks_policy(store, plan.policy)),
             policy=plan.policy,
             result=result,
             objections=objections(plan, result, force=self.force),
@@ -145,7 +145,7 @@ class Switcher:
             return Own(Files().read(backup))
         if self.profile or not self.force:
             finding = foreign_switch(self.project, old)
-            raise Refusal(finding.message, finding.fix, finding.location)
+            raise finding.refusal
         return own._replace(data=without_marks(store.settings, own.data, old.foreign))
 
     def _predict(self, data: bytes | None) -> Prediction:
@@ -163,11 +163,10 @@ def _without_consent(change: Change) -> Change:
     return replace(change, objections=(objection,))
 
 
-def _lacks_policy(store: Store, plan: Plan) -> bool:
-    if plan.policy is None:
-        return False
-    copies = store.policy_copies(store.policy_path(plan.policy).name)
-    return any(Files().read(path) != plan.policy for path in copies)
+def _lacks_policy(store: Store, policy: bytes) -> bool:
+    return any(
+        Files().read(path) != policy for path in store.policy_copies(store.policy_path(policy).name)
+    )
 
 
 def _snapshot(store: Store, plan: Plan, own: bytes | None) -> Snapshot:
@@ -263,10 +262,11 @@ class Chooser:
         if change.objections:
             return outcome
         if change.is_needed:
+            is_new_in_subfolder = change.old.data is None and project.root != project.folder
             outcome = replace(
                 outcome,
                 is_tracked=_has_tracked_settings(project),
-                parent_project=_parent_project(project, change),
+                parent_project=project.root if is_new_in_subfolder else None,
             )
         return self._without_choices(outcome)
 
@@ -399,9 +399,3 @@ def _has_tracked_settings(project: Project) -> bool:
     with suppress(NoAnswerError):
         return is_tracked(project.places.project_settings, project.env)
     return False
-
-
-def _parent_project(project: Project, change: Change) -> Path | None:
-    if change.old.data is None and project.root != project.folder:
-        return project.root
-    return None

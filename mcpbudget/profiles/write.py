@@ -72,20 +72,12 @@ def current_setup(prediction: Prediction, budget: Budget) -> str:
 
 def _tool_lines(tools: Mapping[str, str]) -> list[str]:
     """One line for each tool, with the comments aligned."""
-    comments_by_item = {}
-    longest = 0
-    for name, comment in tools.items():
-        item = toml_value(escape_glob(name)) + ","
-        comments_by_item[item] = comment
-        longest = max(longest, len(item))
-    width = min(longest, _LONGEST_ALIGNED)
-    lines = []
-    for item, comment in comments_by_item.items():
-        line = f"    {item}"
-        if comment:
-            line = f"    {item:{width}}  {toml_comment(comment)}"
-        lines.append(line.rstrip())
-    return lines
+    comments = {f"{toml_value(escape_glob(name))},": comment for name, comment in tools.items()}
+    width = min(max(map(len, comments), default=0), _LONGEST_ALIGNED)
+    return [
+        f"    {item:{width}}  {comment and toml_comment(comment)}".rstrip()
+        for item, comment in comments.items()
+    ]
 
 
 def with_table(text: str, server: str, selection: Selection | None) -> str:

@@ -12,6 +12,13 @@ Objection = Callable[[list[dict[str, Any]]], tuple[int, str] | None]
 
 _POLL_SECONDS = 0.02  # how soon the server notices that it is shut down
 
+QUIET_ENV = {
+    "GEMINI_CLI_NO_RELAUNCH": "true",
+    "GEMINI_TELEMETRY_ENABLED": "false",
+    "GEMINI_SANDBOX": "false",
+    "NO_BROWSER": "true",
+}
+
 
 class FakeApi(ThreadingMixIn, TCPServer):
     """Serves from the moment it is made until its `with` block ends.
@@ -47,10 +54,7 @@ class FakeApi(ThreadingMixIn, TCPServer):
             "GOOGLE_API_KEY": "",
             "GOOGLE_GENAI_USE_GCA": "false",
             "GOOGLE_GENAI_USE_VERTEXAI": "false",
-            "GEMINI_CLI_NO_RELAUNCH": "true",
-            "GEMINI_TELEMETRY_ENABLED": "false",
-            "GEMINI_SANDBOX": "false",
-            "NO_BROWSER": "true",
+            **QUIET_ENV,
         }
 
     def hear(self, request: dict[str, Any]) -> list[dict[str, Any]]:
@@ -76,16 +80,12 @@ class _Handler(BaseHTTPRequestHandler):
             self._refuse()
             return
         declarations = self.server.hear(json.loads(body))
-        if self.server.objection:
-            refusal = self.server.objection(declarations)
-            if refusal:
-                self._refuse(*refusal)
-                return
-        turn = next(self.server.turns, None)
+        refusal = self.server.objection(declarations) if self.server.objection else None
+        turn = None if refusal else next(self.server.turns, None)
         if turn:
             self._answer_as_model(turn)
         else:
-            self._refuse()
+            self._refuse(*refusal or ())
 
     def _answer_as_model(self, turn: dict[str, Any]) -> None:
         candidate = {"content": {"role": "model", "parts": [turn]}, "finishReason": "STOP"}

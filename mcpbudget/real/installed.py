@@ -13,7 +13,7 @@ from mcpbudget.core import __version__
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.programs import find_program, spawnable
 from mcpbudget.core.storage import cache_folder, digest, home_folder, write_atomically
-from mcpbudget.core.values import as_object
+from mcpbudget.core.values import json_object
 from mcpbudget.gemini.releases import RECORDED, RELEASE_PATTERN, SINCE, UNKNOWN, has
 
 _PACKAGE = "@google/gemini-cli"
@@ -33,12 +33,10 @@ def installed_package(gemini: str) -> tuple[Path, str] | None:
     program = Path(os.path.realpath(gemini))
     # On Windows, npm puts a batch file beside node_modules instead of a link into it.
     for folder in (program.parent.parent, program.parent / "node_modules" / _PACKAGE):
-        try:
-            package = as_object(json.loads((folder / "package.json").read_bytes()))
-        except (OSError, ValueError):
-            continue
-        if package.get("name") == _PACKAGE:
-            return folder, str(package.get("version"))
+        with suppress(OSError):
+            package = json_object((folder / "package.json").read_bytes())
+            if package.get("name") == _PACKAGE:
+                return folder, str(package.get("version"))
     return None
 
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from mcpbudget.core.errors import Refusal, UserError
 from mcpbudget.core.processes import Child, Supervisor
-from mcpbudget.core.secrets import Redactor, hide_tokens, is_secret_name
+from mcpbudget.core.secrets import Redactor, secret_variables
 from mcpbudget.core.source import whole_file
 from mcpbudget.core.values import as_object
 from mcpbudget.gemini.launch import split_commas
@@ -22,17 +22,12 @@ from mcpbudget.gemini.policy import ADMIN_TIER
 from mcpbudget.gemini.policy_files import HIGHEST_PRIORITY
 from mcpbudget.gemini.setup import Setup
 from mcpbudget.real import session, staging
+from mcpbudget.real.fake_api import QUIET_ENV
 from mcpbudget.real.session import json_lines
 from mcpbudget.syntax.toml import toml_value
 
 _HOOKS_ENABLED = ("hooksConfig", "enabled")
 _INTERACTIVE_TOOL = "ask_user"  # no policy gets it into a headless request
-_QUIET_ENV = {
-    "GEMINI_CLI_NO_RELAUNCH": "true",
-    "GEMINI_TELEMETRY_ENABLED": "false",
-    "GEMINI_SANDBOX": "false",
-    "NO_BROWSER": "true",
-}
 _BY_HAND = "try smaller menus by hand, with `mcpbudget run --without SERVER/TOOL`"
 
 # The first rule keeps its tools declared, although it matches no call: arguments are JSON.
@@ -143,9 +138,7 @@ class MenuSender:
     def _command(self, stage: staging.Stage, menu: Sequence[str]) -> list[str]:
         """Our policy replaces the user's own, and is stronger than every setting."""
         policy = _write_policy(self.root, [*headless_builtins(self.prediction), *menu])
-        mode = "default"
-        if self.prediction.setup.mode == "plan":  # it has built-in tools of its own
-            mode = "plan"
+        mode = "plan" if self.prediction.setup.mode == "plan" else "default"  # it has other tools
         launch = stage.launch._replace(policies=(str(policy),), approval_mode=mode)
         return [self.gemini, *launch.arguments()]
 
@@ -163,8 +156,7 @@ def answer_to(prompt: str, gemini: str, model: str, setup: Setup) -> str:
         failure = _error_of_request(command, stage.cwd, stage.env, _SECONDS_TO_ANSWER, exchange)
     if failure is None:
         return "".join(exchange.reply)
-    secrets = [value for name, value in stage.env.items() if is_secret_name(name)]
-    said = hide_tokens(Redactor(secrets).text(" ".join(failure.message.split())))[:300]
+    said = Redactor(secret_variables(stage.env).values()).excerpt(failure.message, 300)
     raise UserError(f"Gemini CLI got no answer: {said}", "try again later, or with another --model")
 
 
@@ -181,7 +173,7 @@ def _kept_within(root: Path, stage: staging.Stage) -> staging.Stage:
     # Gemini CLI leaves a report of each failed request in the temporary folder.
     temporary = root / "tmp"
     temporary.mkdir()
-    stage.env.update(dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(temporary)), **_QUIET_ENV)
+    stage.env.update(dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(temporary)), **QUIET_ENV)
     return stage
 
 
@@ -224,17 +216,14 @@ def _error_of_request(
             # This comes first, since a later attempt may be answered by another model.
             retry = _RETRY.search(child.stderr())
             if retry:
-                return _retried_error(retry)
+                return RequestFailure(int(retry[1]) if retry[1] else None, retry[0])
             if has_answered.is_set() and (not exchange or (ending and not errors)):
                 return None
             if ending:
                 return _final_error(child, ending, errors)
             if time.monotonic() > deadline:
-                return RequestFailure(
-                    None,
-                    f"no answer within {seconds:g} s"
-                    + ("" if exchange else "; --timeout allows more"),
-                )
+                advice = "" if exchange else "; --timeout allows more"
+                return RequestFailure(None, f"no answer within {seconds:g} s{advice}")
 
 
 def _talk(
@@ -259,12 +248,6 @@ def _is_from_model(event: dict[str, Any]) -> bool:
     return event.get("type") == "tool_use" or event.get("role") == "assistant"
 
 
-def _retried_error(retry: re.Match[str]) -> RequestFailure:
-    if retry[1]:
-        return RequestFailure(int(retry[1]), retry[0])
-    return RequestFailure(None, retry[0])
-
-
 def _final_error(child: Child, ending: str, errors: list[str]) -> RequestFailure:
     output = child.stderr()
     if child.process.returncode == _EXIT_WITHOUT_LOGIN and not errors:
@@ -277,6 +260,4 @@ def _final_error(child: Child, ending: str, errors: list[str]) -> RequestFailure
     # Earlier lines may be about the request that picks a model.
     _, _, report = output.partition(_FINAL_ERROR)
     status = _STATUS.search(report)
-    if status:
-        return RequestFailure(int(status[1]), errors[0])
-    return RequestFailure(None, errors[0])
+    return RequestFailure(int(status[1]) if status else None, errors[0])

@@ -11,7 +11,7 @@ from typing import Any
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.processes import Child, Supervisor
 from mcpbudget.core.secrets import Redactor
-from mcpbudget.core.values import as_object
+from mcpbudget.core.values import as_object, json_object
 from mcpbudget.real.fake_api import FakeApi
 
 _PROMPT = "hello"
@@ -78,10 +78,7 @@ def first_request(
 
 def _environment(env: Mapping[str, str], api: FakeApi) -> dict[str, str]:
     """Points Gemini CLI at the fake API, and past any proxy on the way there."""
-    no_proxy = "127.0.0.1"
-    users_no_proxy = env.get("NO_PROXY") or env.get("no_proxy")
-    if users_no_proxy:
-        no_proxy = f"{users_no_proxy},{no_proxy}"
+    no_proxy = ",".join(filter(None, [env.get("NO_PROXY") or env.get("no_proxy"), "127.0.0.1"]))
     return {**env, **api.env, "NO_PROXY": no_proxy, "no_proxy": no_proxy}
 
 
@@ -108,19 +105,11 @@ def _send(child: Child, request_id: int, method: str, **params: Any) -> None:
 
 
 def json_lines(child: Child) -> Iterator[dict[str, Any]]:
-    """The lines of JSON that the child prints, until its output ends. Others are skipped."""
+    """What the child prints, until its output ends. A line that is not JSON is empty."""
     unfinished_line = b""
-    while True:
-        chunk = child.read()
-        if not chunk:
-            return
+    for chunk in iter(child.read, b""):
         *lines, unfinished_line = (unfinished_line + chunk).split(b"\n")
-        for line in lines:
-            try:
-                reply = json.loads(line)
-            except ValueError:
-                continue
-            yield as_object(reply)
+        yield from map(json_object, lines)
 
 
 def _early_end_error(

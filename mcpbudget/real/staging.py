@@ -90,20 +90,14 @@ def stage(setup: Setup, root: Path, *, keeps_login: bool = False) -> Stage:
     )
     _write_json(trusted_folders, {str(staged.cwd): "TRUST_FOLDER"})
 
-    user_settings = _safe_copy(setup.settings.layer("user"), setup, staged)
-    for pointer, value in _QUIET_SETTINGS.items():
-        _set(user_settings, pointer, value)
-    project_settings = {}
+    own = _updated(_safe_copy(setup.settings.layer("user"), setup, staged), _QUIET_SETTINGS)
     if not in_place:
-        project_settings = _safe_copy(project_layer, setup, staged)
+        copy = _safe_copy(project_layer, setup, staged)
+        one_turn = _ONE_TURN_SETTINGS if keeps_login else {}
+        _write_json(staged.cwd / keys.PROJECT_SETTINGS, _updated(copy, one_turn))
     if keeps_login:
-        _keep_login(setup, staged, user_settings, user_folder)
-        for pointer, value in _ONE_TURN_SETTINGS.items():
-            _set(user_settings, pointer, value)
-            _set(project_settings, pointer, value)
-    _write_json(user_folder / keys.SETTINGS_FILE, user_settings)
-    if not in_place:
-        _write_json(staged.cwd / keys.PROJECT_SETTINGS, project_settings)
+        _keep_login(setup, staged, own, user_folder)
+    _write_json(user_folder / keys.SETTINGS_FILE, own)
     for name in _LINKED:
         _link(setup.places.user_folder / name, user_folder / name)
     return staged
@@ -123,22 +117,17 @@ def bare_stage(setup: Setup, root: Path) -> Stage:
     (staged.cwd / ".env").touch()
     settings = quiet_settings()
     _keep_login(setup, staged, settings, user_folder)
-    for pointer, value in _ONE_TURN_SETTINGS.items():
-        _set(settings, pointer, value)
     _write_json(user_folder / keys.SETTINGS_FILE, settings)
     return staged
 
 
 def quiet_settings() -> dict[str, Any]:
     """For a home of our own making."""
-    settings: dict[str, Any] = {}
-    for pointer, value in _QUIET_SETTINGS.items():
-        _set(settings, pointer, value)
-    return settings
+    return _updated({}, _QUIET_SETTINGS)
 
 
 def _keep_login(setup: Setup, staged: Stage, settings: dict[str, Any], user_folder: Path) -> None:
-    """Puts back the user's way of logging in, and links to the files that hold the login."""
+    """Puts back the user's way of logging in, for one turn, and links to the login's files."""
     auth: dict[str, Any] = {}
     for layer in setup.settings.layers:
         auth.update(as_object(layer.get(_AUTH)))
@@ -146,7 +135,8 @@ def _keep_login(setup: Setup, staged: Stage, settings: dict[str, Any], user_fold
     has_google_login = any(setup.env.get(name) == "true" for name in _GOOGLE_LOGIN_VARIABLES)
     if setup.env.get("GEMINI_API_KEY") and not has_google_login:
         auth.setdefault("selectedType", _API_KEY_AUTH)
-    _set(settings, _AUTH, _move_secrets_to_env(auth, staged, is_private=False))
+    login = _move_secrets_to_env(auth, staged, is_private=False)
+    _updated(settings, {_AUTH: login, **_ONE_TURN_SETTINGS})
     for name in _LOGIN_FILES:
         target = setup.places.user_folder / name
         if not target.exists():
@@ -243,14 +233,15 @@ def _move_secrets_to_env(value: Any, staged: Stage, *, is_private: bool) -> Any:
     return "${" + variable + "}"
 
 
-def _set(settings: dict[str, Any], pointer: tuple[str, ...], value: Any) -> None:
-    """Sets a nested value, and makes the objects that lead to it."""
-    *parents, key = pointer
-    section = settings
-    for parent in parents:
-        section[parent] = as_object(section.get(parent))
-        section = section[parent]
-    section[key] = value
+def _updated(settings: dict[str, Any], values: dict[tuple[str, ...], Any]) -> dict[str, Any]:
+    """Sets nested values, and makes the objects that lead to them."""
+    for (*parents, key), value in values.items():
+        section = settings
+        for parent in parents:
+            section[parent] = as_object(section.get(parent))
+            section = section[parent]
+        section[key] = value
+    return settings
 
 
 def _require_quiet_system_settings(setup: Setup, keeps_login: bool) -> None:

@@ -67,11 +67,7 @@ def as_markdown(result: Result, profiles: Sequence[Result] = ()) -> str:
         if part.step and part.prediction.servers:
             blocks.append(f"### {escape(part.step)}")
         blocks.append(_servers(part.prediction))
-    found = all_findings(result)
-    for profile in profiles:
-        found += profile.findings
-    blocks.append(findings(found))
-    return paragraphs(*blocks)
+    return paragraphs(*blocks, findings(all_findings(result, profiles)))
 
 
 def _servers(prediction: Prediction) -> str:

@@ -2,19 +2,16 @@
 
 import json
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.secrets import hide_tokens
 from mcpbudget.core.source import Location, display_path
 from mcpbudget.core.words import escape_commands
 from mcpbudget.gemini import MODELLED_RELEASE
-from mcpbudget.gemini.outcome import Prediction, ServerOutcome, ToolOutcome
+from mcpbudget.gemini.outcome import AgentOutcome, Prediction, ServerOutcome, ToolOutcome
 from mcpbudget.report.summary import all_findings
 from mcpbudget.rules.finding import Finding, Result
-
-if TYPE_CHECKING:
-    from mcpbudget.gemini.outcome import AgentOutcome
 
 SCHEMA_VERSION = 1
 
@@ -62,7 +59,7 @@ def report(result: Result, profiles: Sequence[Result] = ()) -> dict[str, Any]:
     return fields
 
 
-def _agent(outcome: "AgentOutcome") -> dict[str, Any]:
+def _agent(outcome: AgentOutcome) -> dict[str, Any]:
     return {
         "name": outcome.agent.name,
         "origin": outcome.agent.origin,
@@ -87,60 +84,39 @@ def totals(prediction: Prediction) -> dict[str, Any]:
 
 def server(outcome: ServerOutcome) -> dict[str, Any]:
     """A server's fields. What is not known stays null."""
-    is_exact = outcome.status not in ("bounded", "unknown")
-    fields: dict[str, Any] = {
+    status, off = outcome.status, outcome.configured.off
+    catalog, failure = outcome.knowledge.catalog, outcome.knowledge.failure
+    is_exact = status not in ("bounded", "unknown")
+    has_instructions = catalog or status in ("off", "failed")
+    return {
         "name": outcome.name,
         "origin": outcome.configured.origin,
-        "status": outcome.status,
+        "status": "loaded" if status == "bounded" else status,  # "exact" tells the two apart
         "exact": is_exact,
-        "tool_count": None,
-        "offered": None,
-        "estimated_tokens": None,
-        "instruction_tokens": None,
-        "reason": None,
-        "source": None,
+        "tool_count": None if status == "unknown" else len(outcome.loaded),
+        "offered": len(outcome.tools) if catalog else None,
+        "estimated_tokens": outcome.tokens if is_exact else None,
+        "instruction_tokens": outcome.instruction_tokens if has_instructions else None,
+        "reason": off.text if off else failure and failure.cause,
+        "source": catalog and catalog.source,
     }
-    if outcome.status == "bounded":
-        fields["status"] = "loaded"  # the report tells the two apart by "exact"
-    if outcome.status != "unknown":
-        fields["tool_count"] = len(outcome.loaded)
-    if is_exact:
-        fields["estimated_tokens"] = outcome.tokens
-    if outcome.knowledge.catalog or outcome.status in ("off", "failed"):
-        fields["instruction_tokens"] = outcome.instruction_tokens
-    if outcome.knowledge.catalog:
-        fields["offered"] = len(outcome.tools)
-        fields["source"] = outcome.knowledge.catalog.source
-    if outcome.configured.off:
-        fields["reason"] = outcome.configured.off.text
-    elif outcome.knowledge.failure:
-        fields["reason"] = outcome.knowledge.failure.cause
-    return fields
 
 
 def tool(outcome: ToolOutcome) -> dict[str, Any]:
     """A tool's fields. What is not known stays null."""
-    fields: dict[str, Any] = {
+    reason, offered = outcome.reason, outcome.offered
+    return {
         "server": outcome.server,
         "name": outcome.name,
         "gemini_name": outcome.gemini_name,
         "loaded": outcome.loaded,
-        "reason": None,
-        "reason_code": None,
-        **_place(None),
-        "declaration_chars": None,
-        "estimated_tokens": None,
-        "read_only": None,
+        "reason": reason and reason.text,
+        "reason_code": reason and reason.code,
+        **_place(reason.location if reason else None),
+        "declaration_chars": offered and outcome.chars,
+        "estimated_tokens": offered and outcome.tokens,
+        "read_only": offered and offered.read_only,
     }
-    if outcome.reason:
-        fields["reason"] = outcome.reason.text
-        fields["reason_code"] = outcome.reason.code
-        fields.update(_place(outcome.reason.location))
-    if outcome.offered:
-        fields["declaration_chars"] = outcome.chars
-        fields["estimated_tokens"] = outcome.tokens
-        fields["read_only"] = outcome.offered.read_only
-    return fields
 
 
 def finding(found: Finding) -> dict[str, Any]:

@@ -91,11 +91,8 @@ def _masked_lines(source: Source, indexes: range, style: Style) -> list[str]:
 def _line_span(source: Source, index: int) -> _Span:
     """Where the line with this zero-based index is, without its line break."""
     start = source.line_starts[index]
-    end = source.text.find("\n", start)
-    if end == -1:
-        end = len(source.text)
-    line = source.text[start:end].rstrip("\r")
-    return start, start + len(line)
+    end = source.line_starts[index + 1] if index + 1 < len(source.line_starts) else None
+    return start, start + len(source.text[start:end].rstrip("\r\n"))
 
 
 def _printable(text: str, style: Style) -> str:

@@ -100,10 +100,7 @@ class Style(NamedTuple):
         padded = []
         for column, cell in enumerate(row):
             gap = " " * (widths[column] - cells(cell))
-            if column in right:
-                padded.append(gap + cell)
-            else:
-                padded.append(cell + gap)
+            padded.append(gap + cell if column in right else cell + gap)
         line = "  ".join(padded).rstrip()
         if len(row) <= 1 or self._fits(line):
             return line
@@ -116,10 +113,8 @@ class Style(NamedTuple):
 
 def _width_of(stream: TextIO) -> int | None:
     """The width in `COLUMNS`, or else that of the terminal. A pipe has none."""
-    width = 0
     columns = os.environ.get("COLUMNS", "")
-    if columns.isdecimal():
-        width = int(columns)
+    width = int(columns) if columns.isdecimal() else 0
     if not width and stream.isatty():
         with suppress(OSError):
             width = os.get_terminal_size(stream.fileno()).columns or _DEFAULT_WIDTH
@@ -142,15 +137,14 @@ def _column_widths(rows: list[list[str]], right: Sequence[int]) -> list[int]:
 def harmless(text: str) -> str:
     """Spells out control characters, and escapes what a CI runner would take for a command."""
     if not text.isprintable():
-        text = "".join(_spelled_out(character) for character in text)
+        text = "".join(map(_spelled_out, text))
     # Workflow commands start with `::`, `##[` or `##vso[`.
     return re.sub(r"(?<!\S):(?=:)|##(?=\w*\[)", r"\g<0>\\", text)
 
 
 def _spelled_out(character: str) -> str:
-    if character.isprintable() or character == _IDEOGRAPHIC_SPACE:
-        return character
-    return character.encode("unicode_escape").decode()
+    is_plain = character.isprintable() or character == _IDEOGRAPHIC_SPACE
+    return character if is_plain else character.encode("unicode_escape").decode()
 
 
 def cells(text: str) -> int:

@@ -137,12 +137,10 @@ def new_findings(parts: Iterable[Result]) -> Iterator[tuple[Result, list[Finding
         yield part, fresh
 
 
-def all_findings(result: Result) -> list[Finding]:
-    """The findings of a result and of its steps."""
-    findings = []
-    for _, fresh in new_findings(result.parts):
-        findings += fresh
-    return findings
+def all_findings(result: Result, profiles: Iterable[Result] = ()) -> list[Finding]:
+    """The findings of a result, of its steps and of the profiles that were checked with it."""
+    own = [finding for _, fresh in new_findings(result.parts) for finding in fresh]
+    return own + [finding for profile in profiles for finding in profile.findings]
 
 
 def _identity(finding: Finding) -> tuple[str, str, str]:
@@ -198,12 +196,9 @@ def change(before: Result, after: Result) -> str:
     else:
         parts = ["the settings are valid again"]
 
-    was_within_budget = before.budget.holds(before.prediction)
-    is_within_budget = after.budget.holds(after.prediction)
-    if is_within_budget and not was_within_budget:
-        parts.append("now within budget")
-    if was_within_budget and not is_within_budget:
-        parts.append("now over budget")
+    fits = after.budget.holds(after.prediction)
+    if fits != before.budget.holds(before.prediction):
+        parts.append("now within budget" if fits else "now over budget")
 
     new_rules = _newly_broken_rules(before, after)
     if new_rules:
@@ -216,26 +211,17 @@ def change(before: Result, after: Result) -> str:
 def _change_in_tools(before: Prediction, after: Prediction) -> str:
     old_names = {tool.gemini_name for tool in before.loaded}
     new_names = {tool.gemini_name for tool in after.loaded}
-    gained = new_names - old_names
-    lost = old_names - new_names
-    parts = []
-    if gained:
-        parts.append("+" + count(len(gained), "tool"))
-    if lost:
-        parts.append("-" + count(len(lost), "tool"))
+    changes = {"+": new_names - old_names, "-": old_names - new_names}
+    parts = [sign + count(len(names), "tool") for sign, names in changes.items() if names]
     return ", ".join(parts) or "same tools"
 
 
 def _newly_broken_rules(before: Result, after: Result) -> list[str]:
     """The ids of new errors and warnings, apart from the budget, which has its own phrase."""
     known = {(finding.rule, finding.server) for finding in before.findings}
-    rules = []
-    for finding in after.findings:
-        if finding.severity == "note" or finding.rule in BUDGET_RULES:
-            continue
-        if (finding.rule, finding.server) not in known and finding.rule not in rules:
-            rules.append(finding.rule)
-    return rules
+    new = [finding for finding in after.findings if (finding.rule, finding.server) not in known]
+    rules = dict.fromkeys(finding.rule for finding in new if finding.severity != "note")
+    return [rule for rule in rules if rule not in BUDGET_RULES]
 
 
 def worth_saying(findings: Iterable[Finding]) -> list[Finding]:

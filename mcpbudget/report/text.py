@@ -1,13 +1,12 @@
 """The report that `check` prints for a person."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
 
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.secrets import hide_tokens
-from mcpbudget.core.source import Location, display_path, display_place
+from mcpbudget.core.source import display_path, display_place
 from mcpbudget.core.words import about, listing
-from mcpbudget.gemini.outcome import Prediction
+from mcpbudget.gemini.outcome import AgentOutcome, Prediction
 from mcpbudget.report.quoting import excerpt
 from mcpbudget.report.style import Style, paragraphs
 from mcpbudget.report.summary import (
@@ -20,12 +19,11 @@ from mcpbudget.report.summary import (
 )
 from mcpbudget.rules.finding import Finding, Result
 
-if TYPE_CHECKING:
-    from mcpbudget.gemini.outcome import AgentOutcome
-
 _PLACES_SHOWN = 6
 _NAME_WIDTH = 26
 _MOST_TOOLS_NAMED = 200
+
+FINDINGS_SHOWN = 3
 
 
 def render(result: Result, style: Style, profiles: Sequence[Result] = ()) -> str:
@@ -127,9 +125,7 @@ def _block(group: list[Finding], style: Style) -> str:
     """The message, the places, the details and the fix of a finding, or of a group of them."""
     first = group[0]
     severity = first.severity or "note"
-    lead = f"{severity}: "
-    if first.rule:
-        lead = f"{severity}[{first.rule}]: "
+    lead = f"{severity}[{first.rule}]: " if first.rule else f"{severity}: "
     lines = [style.wrap(as_one(group).message, lead=lead, colour=severity)]
     lines += _places(group, severity, style)
     for detail in first.details:
@@ -144,14 +140,11 @@ def _places(group: list[Finding], severity: str, style: Style) -> list[str]:
     is_grouped = len(group) > 1
     if is_grouped and severity == "note":
         return []
-    lines = [_arrow_to(location, style) for location in locations[:_PLACES_SHOWN]]
+    arrow = style.paint("-->", "dim")
+    lines = [f"  {arrow} {style.text(display_place(place))}" for place in locations[:_PLACES_SHOWN]]
     if locations and not is_grouped and severity != "note":
         lines += excerpt(locations[0], style, severity)
     return lines
-
-
-def _arrow_to(location: Location, style: Style) -> str:
-    return f"  {style.paint('-->', 'dim')} {style.text(display_place(location))}"
 
 
 def _fix(group: list[Finding]) -> str:
@@ -165,7 +158,7 @@ def _fix(group: list[Finding]) -> str:
     return advice
 
 
-def table(outcomes: "Sequence[AgentOutcome]", style: Style) -> str:
+def table(outcomes: Sequence[AgentOutcome], style: Style) -> str:
     rows = [["SUB-AGENT", "FROM", "MCP TOOLS", "TOKENS", "OWN SERVERS"]]
     for outcome in outcomes:
         tokens = outcome.tokens
@@ -185,7 +178,7 @@ def table(outcomes: "Sequence[AgentOutcome]", style: Style) -> str:
     return style.table(rows, right=[3])
 
 
-def tool_lists(outcomes: "Sequence[AgentOutcome]", style: Style) -> str:
+def tool_lists(outcomes: Sequence[AgentOutcome], style: Style) -> str:
     lines = []
     for outcome in outcomes:
         names = [tool.gemini_name for tool in outcome.tools]
@@ -206,9 +199,8 @@ def brief_findings(findings: Iterable[Finding], style: Style) -> str:
     problems.sort(key=lambda finding: finding.severity != "error")
     lines = _headlines(problems, style)
     closing = "`mcpbudget check` says what to do."
-    if len(lines) > FINDINGS_SHOWN:
+    if len(lines) == 1:
+        closing = style.wrap(problems[0].fix, "  fix: ", " " * 7, "bold")
+    elif len(lines) > FINDINGS_SHOWN:
         closing = f"`mcpbudget check` shows {len(lines) - FINDINGS_SHOWN} more, and what to do."
     return "\n".join([*lines[:FINDINGS_SHOWN], closing])
-
-
-FINDINGS_SHOWN = 3

@@ -43,7 +43,7 @@ def ranked(tools: Sequence[ToolOutcome], calls: Calls, style: Style, *, verbose:
     """One table for the tools of all servers, in the given order."""
     if not tools:
         return ""
-    labelled = {tool: f"{tool.server}/{tool.name}" for tool in tools}
+    labelled = {tool: tool.label for tool in tools}
     return _tools(labelled, calls, style, verbose=verbose)
 
 
@@ -116,8 +116,8 @@ def _in_full(tool: ToolOutcome, label: str, calls: Calls, style: Style) -> str:
         facts.append(f"calls: {calls.get(tool.gemini_name, 0):,}")
     facts.append(_fate(tool) if tool.reason else f"sent as {tool.gemini_name}")
     lines = [style.wrap(f"{label}: {', '.join(facts)}", "  ", _INDENT)]
-    if tool.offered and tool.offered.description.strip():
-        lines.append(style.wrap(" ".join(tool.offered.description.split()), "    ", "    "))
+    if tool.description.strip():
+        lines.append(style.wrap(" ".join(tool.description.split()), "    ", "    "))
     lines += [
         style.wrap(_argument_line(argument), "    - ", _INDENT)
         for argument in listed_arguments(tool)
@@ -160,8 +160,7 @@ def _reason_with_place(reason: Reason) -> str:
 
 
 def listed_arguments(tool: ToolOutcome) -> list[ListedArgument]:
-    definition = tool.offered.definition if tool.offered else None
-    schema = as_object(as_object(definition).get("inputSchema"))
+    schema = as_object(as_object(tool.definition).get("inputSchema"))
     required = set(strings(schema.get("required")))
     arguments = []
     for name, value in as_object(schema.get("properties")).items():
@@ -170,9 +169,8 @@ def listed_arguments(tool: ToolOutcome) -> list[ListedArgument]:
         traits = [kind] if isinstance(kind, str) else strings(kind)
         if name in required:
             traits.append("required")
-        description = ""
-        if isinstance(argument.get("description"), str):
-            description = " ".join(argument["description"].split())
+        text = argument.get("description")
+        description = " ".join(text.split()) if isinstance(text, str) else ""
         arguments.append(
             ListedArgument(name=name, traits=", ".join(traits), description=description)
         )

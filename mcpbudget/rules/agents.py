@@ -10,11 +10,8 @@ from mcpbudget.rules.finding import Context, Finding, Rule
 def _invalid_agent(context: Context) -> Iterator[Finding]:
     for problem in context.setup.problems:
         if problem.effect == "agent":
-            sent = [
-                tool.gemini_name
-                for tool in context.prediction.tools
-                if f'"{tool.name}" is not the name of a tool' in problem.message
-            ]
+            tools = context.prediction.tools
+            sent = [tool.gemini_name for tool in tools if tool.name == problem.tool]
             remedy = f"write {' or '.join(sent)}" if sent else problem.fix
             yield Finding(message=problem.message, fix=remedy, location=problem.location)
     for agent in context.setup.agents:

@@ -67,10 +67,8 @@ def _probe_failed(context: Context) -> Iterator[Finding]:
                 plural=f"failed in the same way at the last probe: each {knowledge.failure.cause}",
                 fix=f"{finding.fix}; then probe again",
             )
-            if knowledge.catalog:
-                # The server can still be counted from an earlier probe.
-                finding = finding._replace(severity="warning")
-        if server.name in context.subject.optional:
+        # With a catalog, the server can still be counted from an earlier probe.
+        if (knowledge.catalog and not knowledge.fresh) or server.name in context.subject.optional:
             finding = finding._replace(severity="warning")
         yield finding
 
@@ -132,10 +130,7 @@ def _paged_tool_list(context: Context) -> Iterator[Finding]:
 
 def _risky_schema(context: Context) -> Iterator[Finding]:
     for server in context.active:
-        risks_by_tool = {}
-        for tool in server.loaded:
-            if tool.offered and tool.offered.risks:
-                risks_by_tool[tool.name] = tool.offered.risks
+        risks_by_tool = {tool.name: tool.risks for tool in server.loaded if tool.risks}
         if not risks_by_tool:
             continue
         details = [f"{name}: {listing(risks)}" for name, risks in risks_by_tool.items()]

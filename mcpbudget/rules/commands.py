@@ -8,9 +8,10 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path, PureWindowsPath
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from mcpbudget.core.files import Files
+from mcpbudget.core.values import grouped
 from mcpbudget.core.words import listing
 from mcpbudget.gemini.connection import Connection
 from mcpbudget.gemini.servers import Entry, Server
@@ -47,23 +48,16 @@ def is_shell(command: str) -> bool:
 
 def _script_index(command: str, args: Sequence[str]) -> int | None:
     """Which argument is the file that an interpreter runs, if one clearly is."""
-    if _program_name(command) not in _INTERPRETERS:
-        return None
-    for index, arg in enumerate(args):
-        if arg in _FLAGS_FOR_CODE:
-            return None
-        if arg.startswith("-"):
-            continue
-        if arg.endswith(SCRIPT_SUFFIXES):
-            return index
-        return None
+    if _program_name(command) in _INTERPRETERS:
+        for index, arg in enumerate(args):
+            if arg in _FLAGS_FOR_CODE or not arg.startswith("-"):
+                return index if arg.endswith(SCRIPT_SUFFIXES) else None
     return None
 
 
 class CommandFault(NamedTuple):
     """One value in a server's entry that does not mean what its author thinks."""
 
-    server: str
     kind: Kind
     pointer: Pointer  # inside the entry
     is_fatal: bool  # whether the server is sure not to start
@@ -78,21 +72,15 @@ def _command_faults(server: Server, files: Files, env: Mapping[str, str]) -> lis
     if not isinstance(server.config["command"], str) or not has_list_of_args:
         return []  # The rule ignored-setting reports a value of the wrong type.
     if re.match(r"(?i)\s*(?:https?|wss?)://", connection.command):
-        return [CommandFault(server.name, "url", ("command",), is_fatal=True)]
+        return [CommandFault("url", ("command",), is_fatal=True)]
     if connection.command.lower() in _TRANSPORTS:
         # HTTPie's program is called http, too.
-        return [CommandFault(server.name, "transport", ("command",), connection.command != "http")]
+        return [CommandFault("transport", ("command",), connection.command != "http")]
     if _holds_arguments(connection, files, env):
         # On Windows, cmd.exe gets such a command and may still make sense of it.
         is_fatal = sys.platform != "win32"
-        fault = CommandFault(
-            server=server.name,
-            kind="arguments",
-            pointer=("command",),
-            is_fatal=is_fatal,
-            program_has_space=_program_has_space(connection, files),
-        )
-        return [fault]
+        has_space = _program_has_space(connection, files)
+        return [CommandFault("arguments", ("command",), is_fatal, program_has_space=has_space)]
     faults = list(_tildes(server, connection))
     if server.extension and not faults:
         faults += _extension_paths(server, connection, server.extension.folder, files)
@@ -122,17 +110,14 @@ def _program_has_space(connection: Connection, files: Files) -> bool:
 
 
 def _is_program(path: Path, files: Files) -> bool:
-    if files.exists(path):
-        return True
-    if sys.platform == "win32":
-        return any(files.exists(Path(f"{path}{suffix}")) for suffix in _WINDOWS_SUFFIXES)
-    return False
+    suffixes = _WINDOWS_SUFFIXES if sys.platform == "win32" else ()
+    return any(files.exists(Path(f"{path}{suffix}")) for suffix in ("", *suffixes))
 
 
 def _tildes(server: Server, connection: Connection) -> Iterator[CommandFault]:
     for key in ("command", "cwd"):
         if re.match(TILDE, str(server.config.get(key))):
-            yield CommandFault(server.name, "tilde", (key,), is_fatal=True)
+            yield CommandFault("tilde", (key,), is_fatal=True)
 
     script = _script_index(connection.command, connection.args)
     # The reference filesystem server expands the folders that it is given.
@@ -147,7 +132,7 @@ def _tildes(server: Server, connection: Connection) -> Iterator[CommandFault]:
         is_for_launcher = is_container or follows_folder_flag
         may_cope = not is_for_launcher and not arg.endswith(SCRIPT_SUFFIXES)
         pointer = ("args", index)
-        yield CommandFault(server.name, "tilde", pointer, is_fatal=is_script, may_cope=may_cope)
+        yield CommandFault("tilde", pointer, is_fatal=is_script, may_cope=may_cope)
 
 
 def _extension_paths(
@@ -158,14 +143,14 @@ def _extension_paths(
     if server.config.get("cwd") and not files.exists(cwd):
         kind = _wrong_path(str(server.config.get("cwd")), cwd, extension, files)
         if kind:
-            yield CommandFault(server.name, kind, ("cwd",), is_fatal=True)
+            yield CommandFault(kind, ("cwd",), is_fatal=True)
         return
 
     command = connection.command
     if re.search(r"[/\\]", command):
         kind = _wrong_path(command, cwd / command, extension, files)
         if kind:
-            yield CommandFault(server.name, kind, ("command",), is_fatal=True)
+            yield CommandFault(kind, ("command",), is_fatal=True)
     if _program_name(command) in _CONTAINER_PROGRAMS:
         return  # Its arguments are paths in a container.
 
@@ -180,7 +165,7 @@ def _extension_paths(
         if kind == "missing" and index != script and not os.path.isabs(arg):
             continue
         if kind:
-            yield CommandFault(server.name, kind, ("args", index), is_fatal=index == script)
+            yield CommandFault(kind, ("args", index), is_fatal=index == script)
 
 
 def _wrong_path(written: str, path: Path, extension: Path, files: Files) -> Kind | None:
@@ -205,60 +190,45 @@ def _may_have_command_fault(server: Server) -> bool:
     )
 
 
-def _all_faults(context: Context) -> Iterator[CommandFault]:
-    for server in context.setup.servers:
-        if _may_have_command_fault(server):
-            yield from _command_faults(server, context.files, context.setup.env)
-
-
 def _command_findings(context: Context) -> Iterator[Finding]:
     """One finding for each kind of fault that a server has. None of them quotes a value."""
-    groups: dict[tuple[str, str], list[CommandFault]] = {}
-    for fault in _all_faults(context):
-        has_worked = context.prediction.by_name[fault.server].knowledge.catalog is not None
-        if fault.is_fatal or not has_worked:
-            groups.setdefault((fault.server, fault.kind), []).append(fault)
-
-    for (name, kind), faults in groups.items():
-        server = context.prediction.by_name[name].configured
-        pointers = [fault.pointer for fault in faults]
-        entry = _entry_with(server, pointers[0])
-        if kind == "url":
-            finding = _url_as_command(server, entry)
-        elif kind == "transport":
-            message = f"the command of {name} is the name of a transport, and not a program"
-            fix = 'write the program as "command", or the address of a remote server as "url"'
-            finding = Finding(message, fix)
-        elif kind == "arguments":
-            finding = _arguments_in_command(server, entry)
-            if faults[0].program_has_space:
-                finding = finding._replace(autofix=None)
-        elif kind == "tilde":
-            finding = _tilde(server, entry, pointers)
-        else:
-            finding = _extension_path(server, kind, pointers)
-        finding = finding._replace(location=entry.locate(*pointers[0]), server=name)
-        if any(fault.is_fatal for fault in faults):
-            yield finding._replace(stops_server="surely")
-        elif all(fault.may_cope for fault in faults):
-            message = f"{finding.message}; that works only if the server expands it itself"
-            yield finding._replace(message=message, stops_server="maybe", severity="note")
-        else:
-            yield finding._replace(stops_server="maybe", severity="warning")
+    for server in context.prediction.servers:
+        if not _may_have_command_fault(server.configured):
+            continue
+        faults = _command_faults(server.configured, context.files, context.setup.env)
+        has_worked = server.knowledge.catalog is not None
+        by_kind = grouped(
+            (fault.kind, fault) for fault in faults if fault.is_fatal or not has_worked
+        )
+        for group in by_kind.values():
+            yield _finding(server.configured, group)
 
 
-def _entry_with(server: Server, pointer: Pointer) -> Entry:
-    for entry in server.entries:
-        if pointer[0] in entry.values:
-            return entry
-    return server.entries[0]
-
-
-def _written(entry: Entry, *pointer: str | int) -> Any:
-    node = entry.layer.document.find((*entry.pointer, *pointer))
-    if node is None:
-        return None
-    return node.value
+def _finding(server: Server, faults: list[CommandFault]) -> Finding:
+    kind = faults[0].kind
+    pointers = [fault.pointer for fault in faults]
+    entry = next((own for own in server.entries if pointers[0][0] in own.values), server.entries[0])
+    if kind == "url":
+        finding = _url_as_command(server, entry)
+    elif kind == "transport":
+        message = f"the command of {server.name} is the name of a transport, and not a program"
+        fix = 'write the program as "command", or the address of a remote server as "url"'
+        finding = Finding(message, fix)
+    elif kind == "arguments":
+        finding = _arguments_in_command(server, entry)
+        if faults[0].program_has_space:
+            finding = finding._replace(autofix=None)
+    elif kind == "tilde":
+        finding = _tilde(server, entry, pointers)
+    else:
+        finding = _extension_path(server, kind, pointers)
+    finding = finding._replace(location=entry.locate(*pointers[0]), server=server.name)
+    if any(fault.is_fatal for fault in faults):
+        return finding._replace(stops_server="surely")
+    if all(fault.may_cope for fault in faults):
+        message = f"{finding.message}; that works only if the server expands it itself"
+        return finding._replace(message=message, stops_server="maybe", severity="note")
+    return finding._replace(stops_server="maybe", severity="warning")
 
 
 def _url_as_command(server: Server, entry: Entry) -> Finding:
@@ -283,7 +253,7 @@ def _turn_into_url(editor: Editor, pointer: Pointer) -> None:
 
 def _arguments_in_command(server: Server, entry: Entry) -> Finding:
     message = f"the command of {server.name} holds arguments, but is taken as one program's name"
-    command = str(_written(entry, "command"))
+    command = str(entry.layer.document.value((*entry.pointer, "command")))
     if re.search(_SHELL_SYNTAX, command):
         fix = (
             "keep only the program in command, with its arguments in args, its variables in env "
@@ -321,7 +291,7 @@ def _tilde(server: Server, entry: Entry, pointers: list[Pointer]) -> Finding:
     home = "${USERPROFILE}" if sys.platform == "win32" else "${HOME}"
     values = {}
     for pointer in pointers:
-        written = _written(entry, *pointer)
+        written = entry.layer.document.value((*entry.pointer, *pointer))
         if isinstance(written, str) and re.match(TILDE, written):
             values[(*entry.pointer, *pointer)] = re.sub(TILDE, rf"\1{home}", written)
 

@@ -2,9 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 
-from mcpbudget.core.errors import UserError
 from mcpbudget.core.files import same_file
 from mcpbudget.core.secrets import is_secret_name
 from mcpbudget.core.source import display_path
@@ -14,7 +12,7 @@ from mcpbudget.core.words import listing
 from mcpbudget.gemini import keys
 from mcpbudget.gemini.connection import inherited_environment, settable
 from mcpbudget.gemini.outcome import ServerOutcome
-from mcpbudget.gemini.settings import read_object
+from mcpbudget.gemini.settings import read_if_valid
 from mcpbudget.rules.finding import Context, Finding, Rule
 
 
@@ -70,19 +68,16 @@ def _hidden_home(context: Context) -> Iterator[Finding]:
     if setup.places.isolated or not setup.env.get("GEMINI_CLI_HOME"):
         return
     usual = home_folder(setup.env) / keys.PROJECT_SETTINGS
-    if same_file(usual, setup.places.user_settings) or same_file(
-        usual, setup.places.project_settings
-    ):
+    own = setup.places.user_settings
+    if same_file(usual, own) or same_file(usual, setup.places.project_settings):
         return
-    with suppress(UserError):
-        document = read_object(context.files, usual)
-        names = as_object(document.root.value.get(keys.SERVERS)) if document else {}
-        if hidden := [name for name in names if name not in context.prediction.by_name]:
-            yield Finding(
-                f"GEMINI_CLI_HOME hides {listing(hidden)}, in {display_path(usual)}",
-                f"unset it, or add the servers to {display_path(setup.places.user_settings)}",
-                severity="note",
-            )
+    document = read_if_valid(context.files, usual)
+    names = as_object(document and document.value((keys.SERVERS,)))
+    hidden = [name for name in names if name not in context.prediction.by_name]
+    if hidden:
+        message = f"GEMINI_CLI_HOME hides {listing(hidden)}, in {display_path(usual)}"
+        fix = f"unset it, or add the servers to {display_path(own)}"
+        yield Finding(message, fix, severity="note")
 
 
 ENVIRONMENT = Rule(

@@ -5,14 +5,13 @@ from fnmatch import fnmatchcase
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
-from mcpbudget.core.source import Location
+from mcpbudget.core.values import grouped
 from mcpbudget.core.words import count, listing, quoted
 from mcpbudget.gemini.outcome import ServerOutcome
 from mcpbudget.gemini.servers import Entry, Filters
 from mcpbudget.rules.finding import Autofix, Context, Finding, Rule, is_editable
 from mcpbudget.rules.foreign_keys import IN_SERVER
 from mcpbudget.syntax.edit import Editor
-from mcpbudget.syntax.schema import Pointer
 
 if TYPE_CHECKING:
     from mcpbudget.core.tool_names import ToolNames
@@ -29,10 +28,7 @@ class _Offered:
     @cached_property
     def own_names(self) -> dict[str, list[str]]:
         """By the name that Gemini CLI sends."""
-        names: dict[str, list[str]] = {}
-        for own_name, sent_name in self.sent_names.items():
-            names.setdefault(sent_name, []).append(own_name)
-        return names
+        return grouped((sent, own) for own, sent in self.sent_names.items())
 
     @cached_property
     def spellings(self) -> "ToolNames":
@@ -53,27 +49,28 @@ def _unmatched_items(server: ServerOutcome, entry: Entry, key: str) -> Iterator[
     pointer = (*entry.pointer, key)
     offered = _Offered(server)
     known = offered.sent_names
-
     for item, place in entry.layer.items(pointer):
-        name = item
-        if key == "includeTools":
-            name = _without_arguments(item)
-        if item in known or name in known or _is_written_with_variable(place):
+        name = _without_arguments(item) if key == "includeTools" else item
+        if item in known or name in known or "$" in place.source.text[place.start : place.end]:
             continue
-
         message = f'"{item}" in {key} matches no tool of {server.name}'
-        cause, intended = _diagnose(name, server.name, offered)
+        cause, meant = _diagnose(name, server.name, offered)
         if cause:
             message += f": {cause}"
-            fix, replacements = _fix_for_wrong_form(intended), intended
+            fix = "list each tool by its own name; `mcpbudget tools --probe` shows them"
+            if meant:
+                fix = f"write {quoted(meant)}"
         elif server.has_whole_catalog:
-            fix, replacements = _fix_for_misspelling(name, offered)
+            otherwise = "correct it, or remove it if the tool is gone; see `mcpbudget tools`"
+            fix = offered.spellings.advice(name, otherwise)
+            misspelt = offered.spellings.misspelt_as(name)
+            meant = misspelt if len(misspelt) == 1 else []
         else:
             continue
-
         autofix = None
-        if replacements and server.knowledge.catalog:
-            autofix = _replace_item(pointer, item, replacements)
+        if meant and server.knowledge.catalog:
+            edit = partial(Editor.replace_item, pointer=pointer, old=item, new=meant)
+            autofix = Autofix(f'replace "{item}" with {listing(meant)}', edit)
         yield Finding(message=message, fix=fix, location=place, server=server.name, autofix=autofix)
 
 
@@ -82,17 +79,15 @@ def _without_arguments(item: str) -> str:
     return item.partition("(")[0]
 
 
-def _is_written_with_variable(place: Location) -> bool:
-    return "$" in place.source.text[place.start : place.end]
-
-
 def _diagnose(name: str, server: str, offered: _Offered) -> tuple[str, list[str]]:
     """Why a name cannot work in the form it is written, and the tools that were meant.
 
     The reason is empty if there is nothing wrong with the form.
     """
     if "*" in name or "?" in name:
-        return "globs do not work here", _tools_matching(name, offered.sent_names)
+        pairs = offered.sent_names.items()
+        matching = [own for own, sent in pairs if fnmatchcase(own, name) or fnmatchcase(sent, name)]
+        return "globs do not work here", matching
     unprefixed = _without_prefix(name, server, offered)
     if unprefixed:
         return "a filter takes the name without a prefix", unprefixed
@@ -100,14 +95,6 @@ def _diagnose(name: str, server: str, offered: _Offered) -> tuple[str, list[str]
     if bare_name in offered.sent_names:
         return "only includeTools accepts (...) after a name", [bare_name]
     return "", []
-
-
-def _tools_matching(glob: str, offered: dict[str, str]) -> list[str]:
-    matching = []
-    for own_name, sent_name in offered.items():
-        if fnmatchcase(own_name, glob) or fnmatchcase(sent_name, glob):
-            matching.append(own_name)
-    return matching
 
 
 def _without_prefix(name: str, server: str, offered: _Offered) -> list[str]:
@@ -125,29 +112,6 @@ def _without_prefix(name: str, server: str, offered: _Offered) -> list[str]:
         if name.startswith(prefix) and (rest in known or not known):
             return [rest]
     return []
-
-
-def _fix_for_wrong_form(intended: list[str]) -> str:
-    if intended:
-        return f"write {quoted(intended)}"
-    return "list each tool by its own name; `mcpbudget tools --probe` shows them"
-
-
-def _fix_for_misspelling(name: str, offered: _Offered) -> tuple[str, list[str]]:
-    """The advice, and the replacement for the name if there is no doubt about it."""
-    names = offered.spellings
-    fix = names.advice(name, "correct it, or remove it if the tool is gone; see `mcpbudget tools`")
-    misspelt = names.misspelt_as(name)
-    if len(misspelt) == 1:
-        return fix, misspelt
-    return fix, []
-
-
-def _replace_item(pointer: Pointer, item: str, names: list[str]) -> Autofix:
-    return Autofix(
-        summary=f'replace "{item}" with {listing(names)}',
-        edit=partial(Editor.replace_item, pointer=pointer, old=item, new=names),
-    )
 
 
 def _unbounded_server(context: Context) -> Iterator[Finding]:

@@ -4,11 +4,13 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from mcpbudget.core.errors import Refusal, UserError
 from mcpbudget.core.files import Files
 from mcpbudget.core.source import Location
 from mcpbudget.gemini import keys
 from mcpbudget.gemini.outcome import Prediction, ServerOutcome
 from mcpbudget.gemini.places import Places
+from mcpbudget.gemini.problems import Problem
 from mcpbudget.gemini.releases import has
 from mcpbudget.gemini.servers import Server
 from mcpbudget.gemini.setup import Setup
@@ -45,6 +47,14 @@ class Finding(NamedTuple):
     # `apply_rules` fills in these two. A rule sets the severity only to depart from its default.
     severity: Severity | None = None
     rule: str = ""
+
+    @classmethod
+    def of(cls, fault: Problem | UserError, rule: str = "") -> "Finding":
+        return cls(fault.message, fault.fix, fault.location, rule=rule)
+
+    @property
+    def refusal(self) -> Refusal:
+        return Refusal(self.message, self.fix, self.location)
 
 
 class Budget(NamedTuple):
@@ -180,9 +190,8 @@ def other_owner(path: Path, places: Places) -> str | None:
     """Who has to edit the file, unless that is the user."""
     if path == places.project_settings:
         return None
-    if path in (places.system_settings, places.system_defaults):
-        return "your administrator"
-    if path.is_relative_to(places.system_policies):
+    system_files = (places.system_settings, places.system_defaults)
+    if path in system_files or path.is_relative_to(places.system_policies):
         return "your administrator"
     extensions = places.user_folder / "extensions"
     is_in_an_extension = extensions in path.parent.parents

@@ -30,7 +30,7 @@ _FILTER_KEYS = ("includeTools", "excludeTools", "excluded", "exclude")
 def _ignored_setting(context: Context) -> Iterator[Finding]:
     for problem in context.setup.problems:
         if problem.effect == "ignored":
-            yield Finding(message=problem.message, fix=problem.fix, location=problem.location)
+            yield Finding.of(problem)
     yield from unread_files(context)
     yield from _timeouts_in_seconds(context)
     unstartable = _unstartable_servers(context)
@@ -128,10 +128,7 @@ def _intended_top_level_setting(key: str, known_keys: dict[str, Any]) -> Pointer
         return parts  # "mcp.allowed" was written as one key.
     if (key,) in foreign_keys.ELSEWHERE:
         return foreign_keys.ELSEWHERE[(key,)]
-    similar = close_matches(key, known_keys, _TOP_LEVEL_SIMILARITY)
-    if similar:
-        return (similar[0],)
-    return None
+    return tuple(close_matches(key, known_keys, _TOP_LEVEL_SIMILARITY)[:1]) or None
 
 
 def _schema_violations(

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from functools import partial
 
 from mcpbudget.core.source import display_place
+from mcpbudget.core.values import grouped
 from mcpbudget.core.words import count, quoted
 from mcpbudget.gemini.names import MAX_LENGTH, full_name, sent_name
 from mcpbudget.gemini.outcome import Prediction, ServerOutcome, ToolOutcome
 from mcpbudget.gemini.servers import Server
 from mcpbudget.rules.finding import Autofix, Context, Finding, Rule, is_editable, is_renamable
-from mcpbudget.rules.renaming import rename_in_settings
+from mcpbudget.rules.renaming import places_that_name, rename_in_settings
 
 Collision = list[ToolOutcome]  # tools that are sent under the same name
 
@@ -27,7 +28,12 @@ class _TakenNames:
 def _name_collision(context: Context) -> Iterator[Finding]:
     prediction = context.prediction
     taken = _TakenNames(prediction)
-    for server_names, collisions in _collisions_by_servers(prediction).items():
+    # One rename solves all the collisions among the same servers.
+    by_servers = grouped(
+        (tuple(dict.fromkeys(tool.server for tool in tools)), tools)
+        for tools in prediction.collisions
+    )
+    for server_names, collisions in by_servers.items():
         example, *others = collisions
         tools = " and ".join(f"{tool.name} of {tool.server}" for tool in example[-2:])
         details = []
@@ -49,15 +55,6 @@ def _name_collision(context: Context) -> Iterator[Finding]:
             details=tuple(details),
             autofix=_rename(server, new_name),
         )
-
-
-def _collisions_by_servers(prediction: Prediction) -> dict[tuple[str, ...], list[Collision]]:
-    """Group the collisions by the servers involved, since one rename solves a whole group."""
-    groups: dict[tuple[str, ...], list[Collision]] = {}
-    for collision in prediction.collisions:
-        server_names = tuple(dict.fromkeys(tool.server for tool in collision))
-        groups.setdefault(server_names, []).append(collision)
-    return groups
 
 
 def _choose_rename(
@@ -97,7 +94,6 @@ def _exclusion(server: Server, collisions: list[Collision], context: Context) ->
 
 def _other_places(server: Server, context: Context) -> str:
     """The rest of the advice to rename: a rule that is left with the old name stops working."""
-    from mcpbudget.rules.renaming import places_that_name
 
     locations = [entry.locate() for entry in server.shadowed]
     locations += places_that_name(context.setup, server.name)
@@ -187,10 +183,8 @@ def _candidate_names(name: str) -> Iterator[str]:
 
 
 def _rename(server: Server, new_name: str | None) -> Autofix | None:
-    if not new_name:
-        return None
-    if server.shadowed or server.extension:
-        # Under a new name the entry would no longer replace, or merge with, the other one.
+    # Under a new name the entry would no longer replace, or merge with, another one.
+    if not new_name or server.shadowed or server.extension:
         return None
     return Autofix(
         summary=f"rename the server {server.name} to {new_name}",

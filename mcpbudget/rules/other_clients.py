@@ -37,10 +37,7 @@ class Translation(NamedTuple):
 def _translations(entry: dict[str, Any]) -> Iterator[Translation]:
     """`entry` is as it is written, so that no variable's value is copied into the file."""
     for translation in (*_command(entry), *_type(entry), *_timeout(entry), *_variables(entry)):
-        if _overwrites(translation, entry):
-            yield Translation(translation.keys, translation.advice, None)
-        else:
-            yield translation
+        yield translation._replace(values=None) if _overwrites(translation, entry) else translation
 
 
 def _overwrites(translation: Translation, entry: dict[str, Any]) -> bool:
@@ -75,11 +72,7 @@ def _command(entry: dict[str, Any]) -> Iterator[Translation]:
 def _moved_up(members: dict[str, Any], new_names: dict[str, str]) -> dict[Pointer, Any] | None:
     if "trust" in members:
         return None  # Only the user may decide to do without confirmations.
-    values: dict[Pointer, Any] = {}
-    for key, value in members.items():
-        if value is not None:
-            values[(new_names.get(key, key),)] = value
-    return values
+    return {(new_names.get(key, key),): own for key, own in members.items() if own is not None}
 
 
 def _type(entry: dict[str, Any]) -> Iterator[Translation]:
@@ -200,10 +193,14 @@ def _inside_entry(pointer: Pointer, entry: dict[str, Any]) -> Iterator[Misplaced
         yield Misplaced(place, {name: place})
 
 
-def foreign_findings(layer: Layer) -> list[Explained]:
+def foreign_findings(layer: Layer) -> Iterator[Explained]:
     if _is_plain(layer):
-        return []
-    return list(_explained_in(layer))
+        return
+    if _is_lone_entry(layer.document.root.value):
+        yield _lone_entry_finding(layer)
+    yield from _misplaced_findings(layer)
+    for name in as_object(layer.get(("mcpServers",))):
+        yield from _translation_findings(layer, ("mcpServers", name))
 
 
 def _entry_schemas() -> dict[str, Any]:
@@ -227,14 +224,6 @@ def _is_plain(layer: Layer) -> bool:
     return in_entries == sum(text.count(f'"{key}"') for key in TRANSPORT_KEYS)
 
 
-def _explained_in(layer: Layer) -> Iterator[Explained]:
-    if _is_lone_entry(layer.document.root.value):
-        yield _lone_entry_finding(layer)
-    yield from _misplaced_findings(layer)
-    for name in as_object(layer.get(("mcpServers",))):
-        yield from _translation_findings(layer, ("mcpServers", name))
-
-
 def _lone_entry_finding(layer: Layer) -> Explained:
     entry_keys = {*_entry_schemas(), *foreign_keys.TRANSPORT_KEYS}
     places: list[Pointer] = [(key,) for key in layer.document.root.value if key in entry_keys]
@@ -251,7 +240,7 @@ def _misplaced_findings(layer: Layer) -> Iterator[Explained]:
         names = listing(misplaced.entries)
         autofix = None
         fix = f"move {names} directly under mcpServers, at the top level of the file"
-        if _approves_calls(layer, misplaced):
+        if any(layer.get((*pointer, "trust")) for pointer in misplaced.entries.values()):
             fix += ' ("trust" then approves calls without asking)'
         elif _has_room(layer, misplaced):
             autofix = Autofix(
@@ -268,10 +257,6 @@ def _misplaced_findings(layer: Layer) -> Iterator[Explained]:
         yield finding, list(misplaced.entries.values())
 
 
-def _approves_calls(layer: Layer, misplaced: Misplaced) -> bool:
-    return any(layer.get((*pointer, "trust")) for pointer in misplaced.entries.values())
-
-
 def _has_room(layer: Layer, misplaced: Misplaced) -> bool:
     servers = layer.get(("mcpServers",), {})
     if not isinstance(servers, dict):
@@ -285,18 +270,11 @@ def _has_room(layer: Layer, misplaced: Misplaced) -> bool:
 
 def _further_changes(layer: Layer, misplaced: Misplaced) -> Iterator[str]:
     for name, pointer in misplaced.entries.items():
-        entry = _written(layer, pointer)
+        entry = as_object(layer.document.value(pointer))
         for translation in _translations(entry):
             yield f"{listing(translation.keys)} of {name}: {translation.advice}"
         for key, new_key in _renames(entry).items():
             yield f'{key} of {name}: write "{new_key}"'
-
-
-def _written(layer: Layer, pointer: Pointer) -> dict[str, object]:
-    node = layer.document.find(pointer)
-    if node is None:
-        return {}
-    return as_object(node.value)
 
 
 def _renames(entry: dict[str, object]) -> dict[str, str]:
@@ -345,7 +323,7 @@ def _move_entry(editor: Editor, pointer: Pointer, name: str) -> None:
 def _translation_findings(layer: Layer, pointer: Pointer) -> Iterator[Explained]:
     """`pointer` is the place of a server's entry."""
     server = str(pointer[-1])
-    for translation in _translations(_written(layer, pointer)):
+    for translation in _translations(as_object(layer.document.value(pointer))):
         keys = listing(f'"{key}"' for key in translation.keys)
         message = f"Gemini CLI does not read {keys}"
         if translation.keys in (("command",), ("type",)):
@@ -363,9 +341,8 @@ def _translation_findings(layer: Layer, pointer: Pointer) -> Iterator[Explained]
             location=layer.document.locate(places[0]),
             server=server,
             autofix=autofix,
+            stops_server="surely" if translation.keys == ("command",) else None,
         )
-        if translation.keys == ("command",):
-            finding = finding._replace(stops_server="surely")
         yield finding, places
 
 

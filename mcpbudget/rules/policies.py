@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
-from mcpbudget.core.source import Location, display_path
+from mcpbudget.core.source import display_path
+from mcpbudget.core.values import grouped
 from mcpbudget.core.words import listing, quoted
 from mcpbudget.gemini.builtins import ALIASES, CLASS_NAMES
 from mcpbudget.gemini.names import full_name, sent_name
@@ -63,18 +64,17 @@ def _tools_hidden_by_core(server: ServerOutcome, written_policy: Policy) -> list
     """Leaves out the tools that a policy file denies, since nobody misses those."""
     hidden = []
     for tool in server.tools:
-        if not tool.reason or tool.reason.code != "tools.core":
-            continue
-        annotations = tool.offered.annotations if tool.offered else {}
-        if written_policy.decide(tool.gemini_name, tool.server, annotations).decision != "deny":
-            hidden.append(tool)
+        if tool.reason and tool.reason.code == "tools.core":
+            rule = written_policy.decide(tool.gemini_name, tool.server, tool.annotations)
+            if rule.decision != "deny":
+                hidden.append(tool)
     return hidden
 
 
 def _ineffective_policy(context: Context) -> Iterator[Finding]:
     for problem in context.setup.problems:
         if problem.effect == "policy-not-loaded" and not _is_due_to_distrust(problem, context):
-            yield Finding(message=problem.message, fix=problem.fix, location=problem.location)
+            yield Finding.of(problem)
 
     deny_rules = [
         rule
@@ -86,10 +86,7 @@ def _ineffective_policy(context: Context) -> Iterator[Finding]:
 
     loaded_tools = _index_by_spelling(context.prediction.loaded)
     # A table that names several tools makes a rule for each, and gets one finding.
-    rules_by_table: dict[Location | None, list[PolicyRule]] = {}
-    for rule in deny_rules:
-        rules_by_table.setdefault(rule.location, []).append(rule)
-    for rules in rules_by_table.values():
+    for rules in grouped((rule.location, rule) for rule in deny_rules).values():
         finding = _explain_why_tools_load(rules, loaded_tools)
         if finding:
             yield finding
@@ -111,11 +108,9 @@ def _explain_why_tools_load(rules: list[PolicyRule], loaded: ToolsBySpelling) ->
     overridden = {}
     for rule in rules:
         for tool in _intended_tools(rule, loaded):
-            annotations = tool.offered.annotations if tool.offered else {}
-            has_required_annotations = rule.annotations.items() <= annotations.items()
-            if not has_required_annotations:
+            if not rule.annotations.items() <= tool.annotations.items():
                 continue
-            if not rule.matches(tool.gemini_name, tool.server, annotations):
+            if not rule.names(tool.gemini_name, tool.server):
                 unmatched[tool.gemini_name] = tool
             elif tool.rule and tool.rule.source != "policy":
                 overridden[tool.gemini_name] = tool.rule.source
@@ -181,11 +176,8 @@ def _tools_spelled(pattern: str, index: ToolsBySpelling) -> list[ToolOutcome]:
     """Each tool, once, that has a spelling which the name or glob matches."""
     if "*" not in pattern:
         return index.get(pattern, [])
-    matching = []
-    for spelling, tools in index.items():
-        if fnmatchcase(spelling, pattern):
-            matching += tools
-    return list(dict.fromkeys(matching))
+    spellings = [spelling for spelling in index if fnmatchcase(spelling, pattern)]
+    return list(dict.fromkeys(tool for spelling in spellings for tool in index[spelling]))
 
 
 def _is_for_another_server(pattern: str, tool: ToolOutcome) -> bool:
@@ -224,8 +216,11 @@ INEFFECTIVE_POLICY = Rule(
 )
 
 
-def _unmatched_rules(context: Context, rules: list[PolicyRule]) -> Iterator[Finding]:
-    """A rule with no likely meaning is left alone: it may be for another project's servers."""
+def _unmatched_policy_rule(context: Context) -> Iterator[Finding]:
+    written = [rule for rule in context.setup.policy_rules if rule.source == "policy"]
+    rules = [rule for rule in written if rule.tool not in CLASS_NAMES]
+    if not rules:
+        return
     sent_names = {tool.gemini_name for tool in context.prediction.tools}
     stated = {(rule.tool, rule.decision) for rule in rules if rule.server is None}
     reported = [finding.location for finding in _ineffective_policy(context)]
@@ -234,9 +229,7 @@ def _unmatched_rules(context: Context, rules: list[PolicyRule]) -> Iterator[Find
             continue
         if rule.location in reported or _may_match(rule, context):
             continue
-        meant = []
-        for server in context.active:
-            meant += _names_meant(rule, server)
+        meant = [name for server in context.active for name in _names_meant(rule, server)]
         # People keep an old name beside the new one, for older releases.
         meant = [name for name in meant if (name, rule.decision) not in stated]
         if meant:
@@ -332,12 +325,11 @@ def _finding(rule: PolicyRule, meant: list[str]) -> Finding:
 def _dropped_servers(context: Context) -> Iterator[Finding]:
     if not context.setup.launch.headless:
         return
-    servers = []
-    for server in context.prediction.having("loaded", "bounded"):
-        if context.is_left_out(server.name):
-            continue
-        if _lacks_only_confirmation(server, context.prediction.policy):
-            servers.append(server)
+    prediction = context.prediction
+    kept = [
+        own for own in prediction.having("loaded", "bounded") if not context.is_left_out(own.name)
+    ]
+    servers = [server for server in kept if _lacks_only_confirmation(server, prediction.policy)]
     if not servers:
         return
     names = listing(server.name for server in servers)
@@ -359,16 +351,6 @@ def _lacks_only_confirmation(server: ServerOutcome, policy: Policy) -> bool:
         return any(tool.reason and tool.reason.code == "mode" for tool in server.tools)
     any_tool = sent_name(server.name, "\0")
     return policy.decide(any_tool, server.name).source == "default"
-
-
-def _unmatched_policy_rule(context: Context) -> Iterator[Finding]:
-    rules = [
-        rule
-        for rule in context.setup.policy_rules
-        if rule.source == "policy" and rule.tool not in CLASS_NAMES
-    ]
-    if rules:
-        yield from _unmatched_rules(context, rules)
 
 
 UNMATCHED_POLICY_RULE = Rule(

@@ -144,10 +144,9 @@ def _broken_rule(setup: Setup, old: str, new: str) -> str | None:
 def _loosened_tool(
     before: Prediction, after: Prediction, new_names: Mapping[str, str]
 ) -> str | None:
-    earlier_outcomes = {}
-    for tool in before.tools:
-        server = new_names.get(tool.server, tool.server)
-        earlier_outcomes[server, tool.name] = tool
+    earlier_outcomes = {
+        (new_names.get(old.server, old.server), old.name): old for old in before.tools
+    }
     for tool in after.loaded:
         earlier = earlier_outcomes.get((tool.server, tool.name))
         if earlier is None:

@@ -56,16 +56,10 @@ class Unexpander:
         position = 0
         while position < len(text):
             candidates = self._typed_by_start.get(text[position : position + _SHORTEST], {})
-            found = ""
-            for value in candidates:
-                if len(value) > len(found) and text.startswith(value, position):
-                    found = value
-            if found:
-                pieces.append(candidates[found])
-                position += len(found)
-            else:
-                pieces.append(text[position])
-                position += 1
+            matching = [value for value in candidates if text.startswith(value, position)]
+            found = max(matching, key=len, default=text[position])
+            pieces.append(candidates.get(found, found))
+            position += len(found)
         return hide_tokens("".join(pieces))
 
 

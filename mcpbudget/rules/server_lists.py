@@ -24,11 +24,8 @@ def _ineffective_server_list(context: Context) -> Iterator[Finding]:
 
 
 def _empty_allow_list(settings: Settings, launch: Launch) -> Iterator[Finding]:
-    allow_lists = []
-    for layer in settings.layers:
-        value = layer.get(_ALLOWED)
-        if isinstance(value, list):
-            allow_lists.append(value)
+    values = [layer.get(_ALLOWED) for layer in settings.layers]
+    allow_lists = [value for value in values if isinstance(value, list)]
     if not allow_lists or allowed_servers(settings, launch):
         return
 

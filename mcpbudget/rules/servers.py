@@ -66,7 +66,7 @@ def _missing_transport(server: Server) -> Finding:
     message = f"{server.name} cannot start: it has no command, url or httpUrl"
     fix = "add one of them, or remove the entry"
     for replaced in server.shadowed:
-        if _has_transport(replaced):
+        if any(replaced.values.get(key) for key in _TRANSPORT_KEYS):
             message += f", and it replaces the {replaced.layer.origin} entry of the same name"
             fix = "remove this entry, and choose that server's tools with a profile"
             break
@@ -85,10 +85,6 @@ def _missing_transport(server: Server) -> Finding:
     return Finding(
         message=message, fix=fix, location=server.location, server=server.name, autofix=autofix
     )
-
-
-def _has_transport(entry: Entry) -> bool:
-    return any(entry.values.get(key) for key in _TRANSPORT_KEYS)
 
 
 def _intended_key(key: str) -> str:
@@ -126,10 +122,8 @@ def _dropped_filters(server: Server, replaced: Entry) -> list[str]:
     dropped = []
     if isinstance(replaced.values.get("includeTools"), list) and filters.included is None:
         dropped.append("includeTools")
-    for tool in strings(replaced.values.get("excludeTools")):
-        if not filters.reason(tool):
-            dropped.append("excludeTools")
-            break
+    if not all(map(filters.reason, strings(replaced.values.get("excludeTools")))):
+        dropped.append("excludeTools")
     return dropped
 
 

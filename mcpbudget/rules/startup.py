@@ -5,7 +5,6 @@ from functools import partial
 
 from mcpbudget.core.source import whole_file
 from mcpbudget.gemini import MODELLED_RELEASE
-from mcpbudget.gemini.problems import Problem
 from mcpbudget.gemini.releases import SINCE, UPGRADE, has, is_before
 from mcpbudget.rules.finding import Autofix, Context, Finding, Rule
 from mcpbudget.syntax.edit import Editor
@@ -14,18 +13,9 @@ from mcpbudget.syntax.edit import Editor
 def _invalid_settings(context: Context) -> Iterator[Finding]:
     for problem in context.setup.problems:
         if problem.effect == "fatal":
-            yield Finding(
-                message=problem.message,
-                fix=problem.fix,
-                location=problem.location,
-                autofix=_repair(problem),
-            )
-
-
-def _repair(problem: Problem) -> Autofix | None:
-    if problem.location is None or problem.replacement is None:
-        return None
-    return Autofix(summary=problem.fix, edit=partial(Editor.repair, fix=problem.fix), safe=True)
+            repair = Autofix(problem.fix, partial(Editor.repair, fix=problem.fix), safe=True)
+            can_repair = problem.location and problem.replacement is not None
+            yield Finding.of(problem)._replace(autofix=repair if can_repair else None)
 
 
 def _untrusted_folder(context: Context) -> Iterator[Finding]:
@@ -34,12 +24,7 @@ def _untrusted_folder(context: Context) -> Iterator[Finding]:
     if not setup.starts:
         for problem in setup.problems:
             if problem.effect == "untrusted":
-                yield Finding(
-                    message=problem.message,
-                    fix=problem.fix,
-                    location=problem.location,
-                    severity="error",
-                )
+                yield Finding.of(problem)._replace(severity="error")
     elif trust.state == "untrusted":
         yield Finding(
             message="this folder is not trusted, so no server starts",

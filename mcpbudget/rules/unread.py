@@ -10,7 +10,7 @@ from mcpbudget.core.values import as_list, as_object
 from mcpbudget.gemini import keys
 from mcpbudget.gemini.extensions import Extension
 from mcpbudget.gemini.places import Places
-from mcpbudget.gemini.settings import read_object
+from mcpbudget.gemini.settings import read_if_valid
 from mcpbudget.gemini.setup import Setup
 from mcpbudget.rules.finding import Context, Finding
 from mcpbudget.syntax import jsonc
@@ -124,10 +124,7 @@ def _unread_extensions(files: Files, setup: Setup, folder: Path) -> Iterator[Fin
         return
     installed_names = [extension.name for extension in setup.installed]
     for child in files.children(folder):
-        try:
-            manifest = read_object(files, child / keys.MANIFEST)
-        except UserError:
-            continue
+        manifest = read_if_valid(files, child / keys.MANIFEST)
         if manifest is None or manifest.root.value.get("name") in installed_names:
             continue
         yield Finding(

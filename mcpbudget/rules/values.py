@@ -10,7 +10,6 @@ from mcpbudget.core.secrets import credentials_in, flag_secrets, names_a_credent
 from mcpbudget.core.values import as_list, as_object
 from mcpbudget.core.words import listing
 from mcpbudget.gemini.extensions import declared_names
-from mcpbudget.gemini.outcome import ServerOutcome
 from mcpbudget.gemini.servers import Entry
 from mcpbudget.gemini.setup import Setup
 from mcpbudget.gemini.variables import VARIABLE, Expanded, variable_key
@@ -75,7 +74,8 @@ def _unset_variable(context: Context) -> Iterator[Finding]:
     if context.subject.kind == "step":
         return  # The runner and earlier steps set variables that the file does not show.
     for server in context.active:
-        if context.setup.places.isolated and _is_counted_from_lock(server):
+        catalog = server.knowledge.catalog
+        if context.setup.places.isolated and catalog and catalog.source == "lock":
             continue  # A check in CI starts no server, so it does not need the variables.
         for entry in server.configured.entries:
             yield from _variable_findings(context, server.name, entry)
@@ -118,11 +118,6 @@ def _strings_left_with_signs(entry: Entry) -> dict[Pointer, str]:
     return strings
 
 
-def _is_counted_from_lock(server: ServerOutcome) -> bool:
-    catalog = server.knowledge.catalog
-    return catalog is not None and catalog.source == "lock"
-
-
 def _unset_variables_finding(
     context: Context, server: str, entry: Entry, pointers: dict[str, Pointer]
 ) -> Finding:
@@ -152,7 +147,7 @@ def _unset_variables_in(entry: Entry, strings: dict[Pointer, str]) -> Iterator[t
     own_env = as_object(entry.values.get("env"))
     for pointer, written in strings.items():
         expanded = str(entry.layer.get((*entry.pointer, *pointer)))
-        if _is_under(pointer, "env") or _is_under(pointer, "headers"):
+        if _is_under(pointer, "env", "headers"):
             expanded = expanded.replace("\\$", "")  # There, a backslash keeps a dollar sign.
         for variable in re.findall(_MEANT_AS_VARIABLE, written):
             # A program such as mcp-remote fills in its arguments from the entry's own env.
@@ -169,18 +164,16 @@ def _strings_in(entry: Node) -> Iterator[tuple[Pointer, str]]:
             yield pointer, node.value
 
 
-def _is_under(pointer: Pointer, key: str) -> bool:
-    return len(pointer) > 0 and pointer[0] == key
+def _is_under(pointer: Pointer, *keys: str) -> bool:
+    return len(pointer) > 0 and pointer[0] in keys
 
 
 def _literal_secret(context: Context) -> Iterator[Finding]:
     layer = context.setup.settings.layer("project")
     if context.setup.places.own_extension:
         layer = context.setup.extensions[0].manifest
-    if not layer:
-        return
-    servers = layer.document.find(("mcpServers",))
-    if not servers:
+    servers = layer.document.find(("mcpServers",)) if layer else None
+    if not layer or not servers:
         return
     fix = "write $NAME here, and keep the value in your shell or in an uncommitted .env"
     if context.subject.is_inline:
@@ -317,7 +310,7 @@ def _values_cut_short(
     """What follows the dollar sign may be part of a password, so it is never quoted."""
     for pointer, written in strings.items():
         value = entry.layer.get((*entry.pointer, *pointer))
-        if pointer[:1] not in (("env",), ("headers",)) or not _loses_text(value, setup):
+        if not _is_under(pointer, "env", "headers") or not _loses_text(value, setup):
             continue
         message = f"a $ cuts {dotted(pointer)} of {server} short: it is read as an unset variable"
         fix = r"if the $ belongs to the value, write \\$; otherwise set the variable"
@@ -337,38 +330,31 @@ def _loses_text(value: str, setup: Setup) -> bool:
     return any(variable_key(name) not in setup.env for name in names)
 
 
-def _placeholder_findings(server: str, entry: Entry) -> Iterator[Finding]:
-    pointers = list(_placeholders_in(entry))
-    if not pointers:
-        return
-    places = listing(dotted(pointer) for pointer in pointers)
-    yield Finding(
-        message=f"{server} still has a placeholder in {places}",
-        fix="put in the real value; for a credential, write $NAME here and export it",
-        location=entry.locate(*pointers[0]),
-        server=server,
-        stops_server="maybe",
-    )
-
-
 def _placeholders_in(entry: Entry) -> Iterator[Pointer]:
     node = entry.layer.document.find(entry.pointer)
-    if node is None:
+    text = str(entry.written).lower()
+    if node is None or not any(sign in text for sign in _SIGNS_OF_A_PLACEHOLDER):
         return
-    for pointer, child in node.walk():
-        if not pointer or pointer[0] not in _KEYS_THAT_ARE_USED or not isinstance(child.value, str):
-            continue
-        is_markup = "</" in child.value
-        if not is_markup and re.search(_PLACEHOLDER, VARIABLE.sub("$", child.value)):
+    for pointer, value in _strings_in(node):
+        is_plain = _is_under(pointer, *_KEYS_THAT_ARE_USED) and "</" not in value  # no markup
+        if is_plain and re.search(_PLACEHOLDER, VARIABLE.sub("$", value)):
             yield pointer
 
 
 def _placeholder_value(context: Context) -> Iterator[Finding]:
     for server in context.active:
         for entry in server.configured.entries:
-            text = str(entry.written).lower()
-            if any(sign in text for sign in _SIGNS_OF_A_PLACEHOLDER):
-                yield from _placeholder_findings(server.name, entry)
+            pointers = list(_placeholders_in(entry))
+            if not pointers:
+                continue
+            places = listing(map(dotted, pointers))
+            yield Finding(
+                message=f"{server.name} still has a placeholder in {places}",
+                fix="put in the real value; for a credential, write $NAME here and export it",
+                location=entry.locate(*pointers[0]),
+                server=server.name,
+                stops_server="maybe",
+            )
 
 
 PLACEHOLDER_VALUE = Rule(

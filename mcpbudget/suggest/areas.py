@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
+from mcpbudget.core.values import grouped
 from mcpbudget.gemini.outcome import ToolOutcome
 from mcpbudget.suggest import vocabulary, weights
 from mcpbudget.suggest.tool_terms import ToolTerms
@@ -60,8 +61,7 @@ class Area:
         """Its names and descriptions, in which the name of its product is to be expected."""
         texts = [self.server, vocabulary.NICKNAMES.get(self.server, "")]
         for tool in self.tools:
-            offered = tool.outcome.offered
-            texts += [tool.outcome.name, offered.description[:300] if offered else ""]
+            texts += [tool.outcome.name, tool.outcome.description[:300]]
         return " ".join(texts).lower()
 
     @cached_property
@@ -81,11 +81,7 @@ class Area:
         "docs" gives half of aws-docs. Terms that are only meant can complete a name that was
         partly said, so "aws" with "guide" gives all of it.
         """
-        names_said = set()
-        for name in self.names:
-            for term in said:
-                if _stands_for(term, name):
-                    names_said.add(name)
+        names_said = {name for name in self.names if any(_stands_for(term, name) for term in said)}
         if not names_said:
             return 0
         if names_said & self._shared_terms:
@@ -120,17 +116,12 @@ class Area:
 def _terms_in_every_name(tools: list[ToolTerms]) -> set[str]:
     if len(tools) < _FEWEST_TOOLS_FOR_SHARED_TERM:
         return set()
-    shared = set(tools[0].name)
-    for tool in tools:
-        shared.intersection_update(tool.name)
-    return shared
+    return set.intersection(*(set(tool.name) for tool in tools))
 
 
 def _subjects(tools: list[ToolTerms], area_names: set[str]) -> dict[str, float]:
     ignored = vocabulary.actions() | area_names | _GENERIC_TERMS
-    tools_by_noun: Counter[str] = Counter()
-    for tool in tools:
-        tools_by_noun.update(set(tool.name) - ignored)
+    tools_by_noun = Counter(noun for tool in tools for noun in set(tool.name) - ignored)
     highest = max(tools_by_noun.values(), default=1)
     return {noun: number / highest for noun, number in tools_by_noun.items()}
 
@@ -144,9 +135,7 @@ def _stands_for(term: str, name: str) -> bool:
 
 
 def areas_of(outcomes: Sequence[ToolOutcome]) -> list[Area]:
-    tools_by_server: dict[str, list[ToolTerms]] = {}
-    for outcome in outcomes:
-        tools_by_server.setdefault(outcome.server, []).append(ToolTerms(outcome))
+    tools_by_server = grouped((outcome.server, ToolTerms(outcome)) for outcome in outcomes)
 
     return [
         Area(server, product_tools)
@@ -157,10 +146,7 @@ def areas_of(outcomes: Sequence[ToolOutcome]) -> list[Area]:
 
 def _split_by_product(tools: list[ToolTerms]) -> list[list[ToolTerms]]:
     """Splits a server's tools if every name begins with a product, as jira_ and confluence_ do."""
-    tools_by_prefix: dict[str, list[ToolTerms]] = {}
-    for tool in tools:
-        prefix = tool.name[0] if tool.name else ""
-        tools_by_prefix.setdefault(prefix, []).append(tool)
+    tools_by_prefix = grouped(("".join(tool.name[:1]), tool) for tool in tools)
 
     for prefix, group in tools_by_prefix.items():
         if len(group) < _FEWEST_TOOLS_FOR_PRODUCT or prefix in vocabulary.actions():

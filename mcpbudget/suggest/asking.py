@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.storage import home_folder
-from mcpbudget.core.values import as_object, strings
+from mcpbudget.core.values import as_object, grouped, strings
 from mcpbudget.core.words import listing
 from mcpbudget.gemini.outcome import ToolOutcome
 from mcpbudget.models import Model, Question, Reply
@@ -75,13 +75,9 @@ class ModelRanker:
         if reply.is_cut_off:
             raise UserError("the model's answer was cut off", "raise --max-output-tokens")
         by_name = _by_every_name(tools)
-        chosen: dict[ToolOutcome, None] = {}
-        invented = []
-        for name in _names_in(reply, by_name):
-            if name in by_name:
-                chosen[by_name[name]] = None
-            else:
-                invented.append(name[:_LONGEST_NAME_QUOTED])
+        names = _names_in(reply, by_name)
+        chosen = dict.fromkeys(by_name[name] for name in names if name in by_name)
+        invented = [name[:_LONGEST_NAME_QUOTED] for name in names if name not in by_name]
         if invented:
             self.notes.append(
                 f"The model also named {listing(invented)}, which it was not offered."
@@ -92,21 +88,15 @@ class ModelRanker:
 
 
 def _menu_line(tool: ToolOutcome) -> str:
-    description = tool.offered.description if tool.offered else ""
-    summary = " ".join(description.split())[:_LONGEST_DESCRIPTION]
-    return f"{tool.server}/{tool.name}: {summary}"
+    summary = " ".join(tool.description.split())[:_LONGEST_DESCRIPTION]
+    return f"{tool.label}: {summary}"
 
 
 def _by_every_name(tools: Sequence[ToolOutcome]) -> dict[str, ToolOutcome]:
     """A model may leave out the server, which is enough if only one has that tool."""
-    owners: dict[str, list[ToolOutcome]] = {}
-    for tool in tools:
-        owners.setdefault(tool.name, []).append(tool)
+    owners = grouped((tool.name, tool) for tool in tools)
     by_name = {name: found[0] for name, found in owners.items() if len(found) == 1}
-    for tool in tools:
-        by_name[tool.gemini_name] = tool
-        by_name[f"{tool.server}/{tool.name}"] = tool
-    return by_name
+    return by_name | {name: tool for tool in tools for name in (tool.gemini_name, tool.label)}
 
 
 def _names_in(reply: Reply, known: dict[str, ToolOutcome]) -> list[str]:

@@ -1,14 +1,16 @@
 """Combines the sources into one list of tools that is safe and fits the budget."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from itertools import chain, permutations, zip_longest
 
 from mcpbudget.core.errors import UserError
+from mcpbudget.core.values import grouped
 from mcpbudget.core.words import count, did_you_mean, listing
 from mcpbudget.gemini.history import Usage
-from mcpbudget.gemini.outcome import Prediction, ServerOutcome, ToolOutcome
+from mcpbudget.gemini.outcome import Prediction, ToolOutcome
 from mcpbudget.rules.finding import Budget
 from mcpbudget.suggest import vocabulary
 from mcpbudget.suggest.areas import Area, areas_of
@@ -74,11 +76,8 @@ class Draft:
     @property
     def by_server(self) -> dict[str, dict[str, str]]:
         """The reasons, by server name and then by tool name."""
-        servers: dict[str, dict[str, str]] = {}
-        for tool, reason in self.reasons.items():
-            server_reasons = servers.setdefault(tool.server, {})
-            server_reasons[tool.name] = reason
-        return servers
+        servers = grouped((tool.server, (tool.name, why)) for tool, why in self.reasons.items())
+        return {server: dict(reasons) for server, reasons in servers.items()}
 
 
 def draft(tools: Sequence[ToolOutcome], budget: Budget, sources: Sources) -> Draft:
@@ -87,7 +86,8 @@ def draft(tools: Sequence[ToolOutcome], budget: Budget, sources: Sources) -> Dra
         list(_admitted(ranking, sources, result)) for ranking in _rankings(tools, sources, result)
     ]
     candidates = _in_turns(rankings)
-    fillers = _fillers(rankings)
+    matches = {ranked.tool for ranked in chain(*rankings) if not ranked.is_filler}
+    fillers = candidates.keys() - matches
     if sources.usage:
         candidates = dict(sorted(candidates.items(), key=lambda item: item[0] in fillers))
     if sources.read_only:
@@ -97,9 +97,8 @@ def draft(tools: Sequence[ToolOutcome], budget: Budget, sources: Sources) -> Dra
     own = {tool: ["you added it"] for tool in (*sources.taken, *result.accepted)}
     candidates = own | {tool: why for tool, why in candidates.items() if tool not in own}
     result.reasons = _within_budget(candidates, _with_room_left(budget))
-    for tool in candidates:
-        if tool not in result.reasons and tool not in fillers:
-            result.over_budget.append(tool)
+    left_out = [tool for tool in candidates if tool not in result.reasons]
+    result.over_budget = [tool for tool in left_out if tool not in fillers]
     return result
 
 
@@ -112,14 +111,8 @@ def _rankings(tools: Sequence[ToolOutcome], sources: Sources, result: Draft) -> 
     if rankings:
         return rankings
     # With nothing to rank by, the servers take turns instead.
-    tools_by_server: dict[str, list[Ranked]] = {}
-    for tool in tools:
-        tools_by_server.setdefault(tool.server, []).append(Ranked(tool, why=""))
-    rankings += [
-        sorted(server_tools, key=lambda ranked: ranked.tool.tokens)
-        for server_tools in tools_by_server.values()
-    ]
-    return rankings
+    by_server = grouped((tool.server, Ranked(tool, why="")) for tool in tools)
+    return [sorted(own, key=lambda ranked: ranked.tool.tokens) for own in by_server.values()]
 
 
 def _for_task(
@@ -144,26 +137,10 @@ def _for_task(
     return ranking
 
 
-def _fillers(rankings: list[list[Ranked]]) -> set[ToolOutcome]:
-    """The tools that no ranking takes for more than a way to fill spare room."""
-    fillers = set()
-    matches = set()
-    for ranked in chain(*rankings):
-        if ranked.is_filler:
-            fillers.add(ranked.tool)
-        else:
-            matches.add(ranked.tool)
-    return fillers - matches
-
-
 def _most_used(tools: Sequence[ToolOutcome], usage: Usage) -> list[Ranked]:
     """The tools that chats called. Logs have the sent name, which Gemini CLI may have shortened."""
-    most_used = []
-    for tool in sorted(tools, key=lambda tool: usage.calls[tool.gemini_name], reverse=True):
-        calls = usage.calls[tool.gemini_name]
-        if calls:
-            most_used.append(Ranked(tool, why=count(calls, "call")))
-    return most_used
+    calls = Counter({tool: usage.calls[tool.gemini_name] for tool in tools})
+    return [Ranked(tool, count(times, "call")) for tool, times in calls.most_common() if times]
 
 
 def _admitted(ranking: list[Ranked], sources: Sources, result: Draft) -> Iterator[Ranked]:
@@ -207,13 +184,10 @@ def _only_reads(tool: ToolOutcome, *, trusts_guess: bool) -> bool:
 def _in_turns(rankings: list[list[Ranked]]) -> _Candidates:
     """Takes one tool from each ranking in turn, so that each gets a share of the budget."""
     candidates: _Candidates = {}
-    for turn in zip_longest(*rankings):
-        for ranked in turn:
-            if ranked is None:
-                continue
-            reasons = candidates.setdefault(ranked.tool, [])
-            if ranked.why:
-                reasons.append(ranked.why)
+    for ranked in filter(None, chain(*zip_longest(*rankings))):
+        reasons = candidates.setdefault(ranked.tool, [])
+        if ranked.why:
+            reasons.append(ranked.why)
     return candidates
 
 
@@ -285,88 +259,54 @@ def _have_same_subject(area: Area, other: Area) -> bool:
 
 def notes_on(draft: Draft, prediction: Prediction, sources: Sources) -> list[str]:
     notes = [f"No server is about {name}." for name in draft.absent_products]
-    if draft.risky:
-        notes.append(f"Risky tools let in: {_labels(draft.risky, len(draft.risky))}.")
-    if draft.offered:
-        offered = _labels(draft.offered, _MOST_NAMED)
-        notes.append(f"Offered, since only you can add a dangerous tool, by --with: {offered}.")
-    notes += _on_tools_kept_out(draft)
+
+    def note(text: str, names: Iterable[str], most: int = 5) -> None:
+        listed = listing(names, most)
+        if listed:
+            notes.append(text.format(listed))
+
+    note("Risky tools let in: {}.", (tool.label for tool in draft.risky), len(draft.risky))
+    offered = [tool.label for tool in draft.offered]
+    note("Offered, since only you can add a dangerous tool, by --with: {}.", offered, _MOST_NAMED)
+    kept_out = grouped(
+        (why, tool) for tool, why in draft.kept_out.items() if tool not in draft.offered
+    )
+    for reason, tools in kept_out.items():
+        note(f"Left out, as {reason}: {{}}.", (tool.label for tool in tools))
     for server, twin in draft.twins.items():
         notes.append(f"Left out {server}, as {twin.server} does the same job and {twin.why}.")
     if sources.read_only and not sources.guess:
-        notes += _on_unannotated_servers(draft, prediction)
-    if draft.over_budget:
-        names = listing(tool.name for tool in draft.over_budget)
-        notes.append(f"Left out to fit the budget: {names}.")
-    unknown = [server.name for server in prediction.having("unknown")]
-    if unknown:
-        notes.append(f"The tools of {listing(unknown)} are not known; add --probe.")
-    if sources.task:
-        notes += _on_missing_descriptions(prediction)
-    return notes
-
-
-def _labels(tools: list[ToolOutcome], most: int) -> str:
-    return listing([f"{tool.server}/{tool.name}" for tool in tools], most)
-
-
-def _on_tools_kept_out(draft: Draft) -> Iterator[str]:
-    tools_by_reason: dict[str, list[ToolOutcome]] = {}
-    for tool, reason in draft.kept_out.items():
-        if tool not in draft.offered:
-            tools_by_reason.setdefault(reason, []).append(tool)
-    for reason, tools in tools_by_reason.items():
-        yield f"Left out, as {reason}: {_labels(tools, 5)}."
-
-
-def _on_unannotated_servers(draft: Draft, prediction: Prediction) -> Iterator[str]:
-    wanted_servers = {tool.server for tool in draft.not_read_only}
-    names = [
-        server.name
-        for server in prediction.servers
-        if server.name in wanted_servers and not _uses_read_only_hint(server)
-    ]
-    if names:
-        yield (
-            f"Left out, as no tool says whether it is read-only: {listing(names, _MOST_NAMED)}. "
+        annotated = {tool.server for tool in prediction.tools if "readOnlyHint" in tool.annotations}
+        silent = {tool.server for tool in draft.not_read_only} - annotated
+        text = (
+            "Left out, as no tool says whether it is read-only: {}. "
             "Add --guess for those of their tools that seem to be."
         )
-
-
-def _uses_read_only_hint(server: ServerOutcome) -> bool:
-    return any(tool.offered and "readOnlyHint" in tool.offered.annotations for tool in server.tools)
-
-
-def _on_missing_descriptions(prediction: Prediction) -> Iterator[str]:
-    names = []
-    for tool in prediction.loaded:
-        if tool.offered and tool.offered.definition:
-            continue
-        if tool.server not in names:
-            names.append(tool.server)
-    if names:
-        yield f"Only tool names are known for {listing(names)}; add --probe for a better ranking."
+        note(text, (name for name in prediction.by_name if name in silent), _MOST_NAMED)
+    note("Left out to fit the budget: {}.", (tool.name for tool in draft.over_budget))
+    unknown = [server.name for server in prediction.having("unknown")]
+    note("The tools of {} are not known; add --probe.", unknown)
+    if sources.task:
+        undescribed = dict.fromkeys(
+            tool.server for tool in prediction.loaded if not tool.definition
+        )
+        note("Only tool names are known for {}; add --probe for a better ranking.", undescribed)
+    return notes
 
 
 def pool(
     prediction: Prediction, servers: Sequence[str], without: Sequence[str]
 ) -> list[ToolOutcome]:
     """Only tools that load are in it, so a draft never undoes a filter."""
-    known_servers = [server.name for server in prediction.servers]
     for name in servers:
-        if name not in known_servers:
-            fix = did_you_mean(name, known_servers, _SEE_TOOLS)
+        if name not in prediction.by_name:
+            fix = did_you_mean(name, prediction.by_name, _SEE_TOOLS)
             raise UserError(f'--server: there is no server "{name}"', fix)
     for pattern in without:
         _require_match(pattern, prediction)
 
-    tools = []
-    for tool in prediction.loaded:
-        if servers and tool.server not in servers:
-            continue
-        if not any(_matches(pattern, _names(tool)) for pattern in without):
-            tools.append(tool)
-    return tools
+    tools = [tool for tool in prediction.loaded if not servers or tool.server in servers]
+    return [tool for tool in tools if not any(_matches(glob, _names(tool)) for glob in without)]
 
 
 def named_tools(prediction: Prediction, names: Sequence[str]) -> list[ToolOutcome]:
@@ -375,7 +315,7 @@ def named_tools(prediction: Prediction, names: Sequence[str]) -> list[ToolOutcom
     for name in names:
         found = [tool for tool in prediction.loaded if name in _names(tool)[1:]]
         if len(found) != 1:
-            labels = [_names(tool)[2] for tool in prediction.loaded]
+            labels = [tool.label for tool in prediction.loaded]
             fix = "write it as SERVER/TOOL" if found else did_you_mean(name, labels, _SEE_TOOLS)
             raise UserError(f'--with: "{name}" names {count(len(found), "tool")}', fix)
         tools += found
@@ -384,18 +324,14 @@ def named_tools(prediction: Prediction, names: Sequence[str]) -> list[ToolOutcom
 
 def _require_match(pattern: str, prediction: Prediction) -> None:
     """A typo would let in the very tool that was to stay out."""
-    names = []
-    for server in prediction.servers:
-        names.append(server.name)
-        for tool in server.tools:
-            names += _names(tool)
+    names = [*prediction.by_name, *(name for tool in prediction.tools for name in _names(tool))]
     if not _matches(pattern, names):
         fix = did_you_mean(pattern, names, _SEE_TOOLS)
         raise UserError(f'--without: "{pattern}" matches no server and no known tool', fix)
 
 
 def _names(tool: ToolOutcome) -> list[str]:
-    return [tool.server, tool.name, f"{tool.server}/{tool.name}"]
+    return [tool.server, tool.name, tool.label]
 
 
 def _matches(pattern: str, names: list[str]) -> bool:

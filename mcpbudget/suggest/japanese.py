@@ -52,11 +52,8 @@ def english_in(task: str) -> dict[str, str]:
     """The English words for a task's Japanese ones, each with the word that it translates."""
     translations = _translations()
     text = unicodedata.normalize("NFKC", task)
-    japanese_by_english = {}
-    for japanese in _any_japanese_word().findall(text):
-        for english in translations[japanese]:
-            japanese_by_english[english] = japanese
-    return japanese_by_english
+    found = _any_japanese_word().findall(text)
+    return {english: japanese for japanese in found for english in translations[japanese]}
 
 
 @cache

@@ -4,14 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from mcpbudget.config import PROFILES_FOLDER
 from mcpbudget.core.errors import Refusal, UserError
 from mcpbudget.core.source import whole_file
-from mcpbudget.core.storage import config_folder, write_atomically, write_new
+from mcpbudget.core.storage import write_atomically, write_new
 from mcpbudget.core.words import listing
 from mcpbudget.gates import require_writable_profile
-from mcpbudget.gemini.history import Usage, damage_warning
-from mcpbudget.gemini.outcome import Prediction, ToolOutcome
+from mcpbudget.gemini.history import damage_warning
+from mcpbudget.gemini.outcome import ToolOutcome
 from mcpbudget.models import Model
 from mcpbudget.profiles.current import own_prediction
 from mcpbudget.profiles.editing import Opened, open_text
@@ -59,6 +58,7 @@ def draft_profile(
     lacks_chats = options.used and usage is None
     if lacks_chats and not options.task:
         raise Refusal("Gemini CLI has no chats of this project", "describe a --task instead")
+    calls = history.calls if history else {}
     budget = limits.budget_for(project)
     ranker = None
     if options.model:
@@ -72,7 +72,7 @@ def draft_profile(
         read_only=options.read_only,
         guess=options.guess,
         servers=options.servers,
-        used_servers=_used_servers(prediction, history),
+        used_servers={tool.server for tool in prediction.loaded if tool.gemini_name in calls},
     )
     chosen = draft(pool(prediction, options.servers, options.without), budget, sources)
     chosen.notes = notes_on(chosen, prediction, sources)
@@ -91,7 +91,7 @@ def draft_profile(
     folder = project.config.profile_folders[0]
     optional = personal_servers(prediction)
     if options.everywhere:
-        folder = config_folder(project.env) / PROFILES_FOLDER
+        folder = project.personal_profiles
         optional = set(chosen.by_server)
     toml = render_profile(fields, chosen.by_server, chosen.notes, optional)
     return Suggestion(
@@ -129,12 +129,6 @@ def _profile_exists(path: Path) -> UserError:
     return UserError(f"the profile {path.stem} exists", fix, whole_file(path))
 
 
-def _used_servers(prediction: Prediction, history: Usage | None) -> set[str]:
-    if history is None:
-        return set()
-    return {tool.server for tool in prediction.loaded if history.calls[tool.gemini_name]}
-
-
 def _description(options: DraftOptions) -> str:
     if options.task:
         return options.task
@@ -146,16 +140,9 @@ def _description(options: DraftOptions) -> str:
 
 
 def _nothing_matches(options: DraftOptions, chosen: Draft, *, has_chats: bool) -> Refusal:
-    sources = []
-    if options.task:
-        sources.append("the task")
-    if has_chats:
-        sources.append("your chats")
-    if options.read_only:
-        sources.append("--read-only")
-    if options.servers:
-        sources.append("--server")
-    message = f"nothing matches {listing(sources)}"
+    sources = {"the task": options.task, "your chats": has_chats}
+    sources |= {"--read-only": options.read_only, "--server": bool(options.servers)}
+    message = f"nothing matches {listing(name for name in sources if sources[name])}"
     if chosen.over_budget:
         message += " within the budget"
     if chosen.notes:

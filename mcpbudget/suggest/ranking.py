@@ -57,9 +57,7 @@ class Ranked:
 
 def rank(task: Task, areas: list[Area], wanted_servers: Collection[str] = ()) -> list[Ranked]:
     """The plausible tools, best first. A wanted server counts as plausible for any task."""
-    tool_texts = {}
-    for area in areas:
-        tool_texts.update({tool: tool.counts for tool in area.tools})
+    tool_texts = {tool: tool.counts for area in areas for tool in area.tools}
     bm25 = _relative_scores(task.terms, tool_texts)
 
     named_actions = actions_in(refusals_in(task.text).wanted)
@@ -70,7 +68,8 @@ def rank(task: Task, areas: list[Area], wanted_servers: Collection[str] = ()) ->
         for tool, chance in _tool_chances(task, area).items():
             evidence = chance + novelty * _BM25_WEIGHT_OF_TOOL * bm25[tool]
             score = area_score * (evidence + base) * (1 - novelty * _DISCOUNT_OF_NOVEL_AREA)
-            if score < _least_score(tool):
+            least = _LEAST_SCORE_OF_DEPRECATED_TOOL if tool.is_deprecated else _LEAST_SCORE_OF_TOOL
+            if score < least:
                 continue
             is_filler = min(1, area_score) * evidence < _least_score_of_match(tool, named_actions)
             if novelty > area.familiarity and not _is_spoken_of(task, area, tool):
@@ -87,12 +86,6 @@ def _is_spoken_of(task: Task, area: Area, tool: ToolTerms) -> bool:
         if fit and not is_vague:
             return True
     return False
-
-
-def _least_score(tool: ToolTerms) -> float:
-    if tool.is_deprecated:
-        return _LEAST_SCORE_OF_DEPRECATED_TOOL
-    return _LEAST_SCORE_OF_TOOL
 
 
 def _least_score_of_match(tool: ToolTerms, named_actions: set[str]) -> float:
@@ -157,8 +150,7 @@ def _tool_chances(task: Task, area: Area) -> dict[ToolTerms, float]:
     tools_expected = min(_TOOLS_EXPECTED_PER_AREA, len(chances))
     share_of_expected = sum(chances.values()) / tools_expected
     if 0 < share_of_expected < 1:
-        for tool in chances:
-            chances[tool] /= share_of_expected
+        return {tool: chance / share_of_expected for tool, chance in chances.items()}
     return chances
 
 

@@ -16,11 +16,8 @@ _VERB_WEIGHT = 0.5  # a noun has 1, as it says more about which area is meant
 def area_signals(task: Task, areas: list[Area]) -> dict[Area, Signals]:
     """The signals of each area. Some of them compare it with the other areas."""
     evidence = _evidence(task, areas)
-    total_evidence = {}
-    share_named = {}
-    for area in areas:
-        total_evidence[area] = sum(evidence[area].values())
-        share_named[area] = area.share_named(task.said, task.meant)
+    total_evidence = {area: sum(evidence[area].values()) for area in areas}
+    share_named = {area: area.share_named(task.said, task.meant) for area in areas}
     best_total = max(total_evidence.values(), default=0) or 1
     likeliest_first = sorted(
         areas, key=lambda area: (share_named[area], total_evidence[area]), reverse=True
@@ -28,7 +25,7 @@ def area_signals(task: Task, areas: list[Area]) -> dict[Area, Signals]:
 
     signals = {}
     for area in areas:
-        rival_evidence = _rival_evidence(area, likeliest_first, evidence)
+        rival_evidence = next((evidence[own] for own in likeliest_first if own is not area), {})
         signals[area] = {
             "named": share_named[area] == 1,
             "partly named": 0 < share_named[area] < 1,
@@ -51,11 +48,8 @@ def _evidence(task: Task, areas: list[Area]) -> dict[Area, IdeaScores]:
     """
     evidence: dict[Area, IdeaScores] = {area: {} for area in areas}
     for idea in task.ideas:
-        squared_fits = {}
-        for area in areas:
-            fit = idea.fit(area.strength)
-            if fit > 0:
-                squared_fits[area] = fit**2
+        fits = {area: idea.fit(area.strength) for area in areas}
+        squared_fits = {area: fit**2 for area, fit in fits.items() if fit > 0}
         norm = math.sqrt(sum(squared_fits.values()))
         weight = _VERB_WEIGHT if idea.term in vocabulary.actions() else 1
         for area, squared_fit in squared_fits.items():
@@ -63,43 +57,20 @@ def _evidence(task: Task, areas: list[Area]) -> dict[Area, IdeaScores]:
     return evidence
 
 
-def _rival_evidence(
-    area: Area, likeliest_first: list[Area], evidence: dict[Area, IdeaScores]
-) -> IdeaScores:
-    """The evidence for the likeliest area other than this one."""
-    for other in likeliest_first:
-        if other is not area:
-            return evidence[other]
-    return {}
-
-
 def _lead(evidence: IdeaScores, rival_evidence: IdeaScores) -> float:
     """How far an area is ahead of its rival, over the ideas where it is ahead."""
-    lead = 0.0
-    for idea, amount in evidence.items():
-        lead += max(0, amount - rival_evidence.get(idea, 0))
-    return lead
+    return sum(max(0, amount - rival_evidence.get(idea, 0)) for idea, amount in evidence.items())
 
 
 def _fit_of_best_tool(task: Task, area: Area) -> float:
-    best_fit = 0.0
-    for tool in area.tools:
-        fit = sum(idea.fit(tool.strength) for idea in task.ideas)
-        best_fit = max(best_fit, fit)
-    return best_fit
+    return max(sum(idea.fit(tool.strength) for idea in task.ideas) for tool in area.tools)
 
 
 def tool_signals(task: Task, area: Area) -> dict[ToolTerms, Signals]:
     """The signals of each tool of an area. The first two compare it with the area's other tools."""
-    fits_by_tool = {}
-    best_total = 0.0
-    best_fits = dict.fromkeys(task.ideas, 0.0)
-    for tool in area.tools:
-        fits = tool_fits(task, area, tool)
-        fits_by_tool[tool] = fits
-        best_total = max(best_total, sum(fits.values()))
-        for idea, fit in fits.items():
-            best_fits[idea] = max(best_fits[idea], fit)
+    fits_by_tool = {tool: tool_fits(task, area, tool) for tool in area.tools}
+    best_total = max(sum(fits.values()) for fits in fits_by_tool.values())
+    best_fits = {idea: max(fits[idea] for fits in fits_by_tool.values()) for idea in task.ideas}
 
     all_verbs = vocabulary.actions() | vocabulary.FINDING_VERBS
     signals = {}
@@ -131,11 +102,7 @@ def tool_signals(task: Task, area: Area) -> dict[ToolTerms, Signals]:
 
 def _best_for_one_idea(fits: IdeaScores, best_fits: IdeaScores) -> float:
     """The tool's highest fit, where each fit is cut sharply if another tool fits better."""
-    highest = 0.0
-    for idea, fit in fits.items():
-        if fit > 0:
-            highest = max(highest, fit**3 / best_fits[idea] ** 2)
-    return highest
+    return max((fit**3 / best_fits[idea] ** 2 for idea, fit in fits.items() if fit > 0), default=0)
 
 
 def _total_rarity(area: Area, terms: set[str]) -> float:
@@ -159,8 +126,6 @@ def tool_fits(task: Task, area: Area, tool: ToolTerms) -> IdeaScores:
 
     def distinctive_strength(term: str) -> float:
         strength = tool.strength(term)
-        if strength == 0:
-            return 0
-        return strength * area.rarity(term)
+        return strength and strength * area.rarity(term)
 
     return {idea: idea.fit(distinctive_strength) for idea in task.ideas}

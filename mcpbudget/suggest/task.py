@@ -34,23 +34,14 @@ class Task:
 
     def __init__(self, text: str) -> None:
         self.text = text
-        self.ideas: list[Idea] = []
-        self.single_words: list[Idea] = []  # the ideas that are not phrases
-        self.terms: list[str] = []  # the terms of the single words
-        self.said: set[str] = set()  # the terms of all ideas, and the products that they imply
-        self.meant: set[str] = set()  # what is said, and the terms related to it
-
-        for term, word in _words_by_term(text).items():
-            related = sorted(vocabulary.related(term) - {term})
-            idea = Idea(word=word, term=term, related=related)
-            self.ideas.append(idea)
-            if " " not in term:
-                self.single_words.append(idea)
-                self.terms.append(term)
-            self.said.add(term)
-            self.said.update(vocabulary.implied_products(term))
-            self.meant.update(related)
-        self.meant.update(self.said)
+        found = _words_by_term(text)
+        self.ideas = [
+            Idea(found[term], term, sorted(vocabulary.related(term) - {term})) for term in found
+        ]
+        self.single_words = [idea for idea in self.ideas if " " not in idea.term]
+        self.terms = [idea.term for idea in self.single_words]
+        self.said = set(found).union(*map(vocabulary.implied_products, found))
+        self.meant = self.said.union(*(idea.related for idea in self.ideas))
 
 
 def _words_by_term(text: str) -> dict[str, str]:
@@ -65,15 +56,10 @@ def _words_by_term(text: str) -> dict[str, str]:
         if word not in STOP_WORDS and stem(word) not in refused and not word.isdigit()
     ]
 
-    words_by_term = {}
-    for word in content_words:
-        full_name = vocabulary.NICKNAMES.get(word, word)
-        words_by_term[stem(full_name)] = word
+    words_by_term = {stem(vocabulary.NICKNAMES.get(word, word)): word for word in content_words}
 
     stems = [stem(word) for word in content_words]
     words_by_term.update(dict(zip(phrases(stems), phrases(content_words), strict=True)))
 
     originals_by_meaning = examples_by_kind | english_in(prose)
-    for meaning, original in originals_by_meaning.items():
-        words_by_term[stem(meaning)] = original
-    return words_by_term
+    return words_by_term | {stem(meaning): word for meaning, word in originals_by_meaning.items()}

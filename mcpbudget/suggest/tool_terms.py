@@ -28,9 +28,7 @@ class ToolTerms:
     """A tool's terms: in its name, in the opening of its description, and in all its text."""
 
     def __init__(self, outcome: ToolOutcome) -> None:
-        description = ""
-        if outcome.offered:
-            description = outcome.offered.description
+        description = outcome.description
         opening_terms = terms(description[:_OPENING_CHARS])
         texts = [description[:_DESCRIPTION_CHARS_READ], *_argument_texts(outcome)]
 
@@ -56,9 +54,7 @@ class ToolTerms:
 
 def _argument_texts(outcome: ToolOutcome) -> list[str]:
     """The name, the description and the allowed values of each argument."""
-    if not outcome.offered or not outcome.offered.definition:
-        return []
-    input_schema = as_object(outcome.offered.definition.get("inputSchema"))
+    input_schema = as_object(as_object(outcome.definition).get("inputSchema"))
     texts = []
     for name, value in as_object(input_schema.get("properties")).items():
         schema = as_object(value)

@@ -31,9 +31,7 @@ class Weights:
 
         `trust`, from 0 to 1, is how far the weights of words count.
         """
-        log_odds = 0.0
-        for signal, value in signals.items():
-            log_odds += self.signals[signal] * value
+        log_odds = sum(self.signals[signal] * value for signal, value in signals.items())
         log_odds += trust * sum(self.association(term, name) for term in (ANY_TASK, *task_terms))
         # This is the logistic curve, in a form that cannot overflow.
         return (1 + math.tanh(log_odds / 2)) / 2

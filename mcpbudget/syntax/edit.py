@@ -36,10 +36,7 @@ def _one_line(value: Any) -> str:
 def _indent_after(text: str, earlier: str) -> str:
     """The indent of the last line of `text`, or `earlier` if no line begins in it."""
     _, line_break, line = text.rpartition("\n")
-    if not line_break:
-        return earlier
-    width = len(line) - len(line.lstrip(" \t"))
-    return line[:width]
+    return line.removesuffix(line.lstrip(" \t")) if line_break else earlier
 
 
 class Layout:
@@ -48,7 +45,8 @@ class Layout:
     def __init__(self, text: str) -> None:
         self.has_lines = "\n" in text
         self.newline = "\r\n" if "\r\n" in text else "\n"
-        self.indent_unit = _indent_unit(text)
+        first_indented = re.search(r'\n([ \t]+)"', text)
+        self.indent_unit = first_indented[1] if first_indented else "  "
 
     def indented(self, value: Any, indent: str) -> str:
         """The value as JSON in this style, to start on a line that has this indent."""
@@ -70,14 +68,6 @@ class Layout:
         """What goes between two brackets when each member has a line of its own."""
         line_start = self.newline + indent + self.indent_unit
         return line_start + f",{line_start}".join(members) + self.newline + indent
-
-
-def _indent_unit(text: str) -> str:
-    """One level of indent, taken from the first indented line that starts with a string."""
-    match = re.search(r'\n([ \t]+)"', text)
-    if match is None:
-        return "  "
-    return match[1]
 
 
 @dataclass(slots=True, eq=False, kw_only=True)
@@ -373,10 +363,8 @@ class Editor:
     def replace_item(self, pointer: Pointer, old: str, new: list[str]) -> None:
         """Replaces one name in a list with others, leaving out those that the list already has."""
         container = self._container(pointer)
-        if container is None:
-            return
-        index = container.index_of(old)
-        if index is None:
+        index = container.index_of(old) if container else None
+        if container is None or index is None:
             return
         new_names = [name for name in new if container.index_of(name) is None]
         if not new_names:
@@ -453,8 +441,9 @@ class Editor:
         if container.members:
             return Member(before=" ", raw=_one_line(value), indent=container.indent)
         # An empty {} is spread over several lines, unless it is part of a file written on one line.
-        is_root = container is self._root.container
-        if container.is_object and (is_root or style.has_lines or self._has_spread_root()):
+        root = self._root.container
+        is_spread = container is root or style.has_lines or (root and root.is_multiline)
+        if container.is_object and is_spread:
             return Member(
                 before=style.newline + indent,
                 raw=style.indented(value, indent),
@@ -462,10 +451,6 @@ class Editor:
                 indent=indent,
             )
         return Member(raw=_one_line(value), indent=container.indent)
-
-    def _has_spread_root(self) -> bool:
-        root = self._root.container
-        return root is not None and root.is_multiline
 
 
 def comments_in(text: str) -> list[str]:

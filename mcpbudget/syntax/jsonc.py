@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from mcpbudget.core.errors import LimitError, UserError
-from mcpbudget.core.source import Location, Source
+from mcpbudget.core.source import Location, Source, spliced
 from mcpbudget.syntax.schema import Pointer
 
 MAX_DEPTH = 100
@@ -90,6 +90,11 @@ class Document:
             node = node.children[key]
         return node
 
+    def value(self, pointer: Pointer) -> Any:
+        """The value as it is written, or None if there is none."""
+        node = self.find(pointer)
+        return node.value if node else None
+
     def locate(self, pointer: Pointer) -> Location:
         """The place of a key or a list item, or else of its nearest parent."""
         node = self.find(pointer)
@@ -148,16 +153,8 @@ def repaired(text: str, fix: str) -> str:
     parser.tolerated = []
     with suppress(UserError):
         parser.document()
-    replacements = {}
-    for offset, error in parser.tolerated:
-        if error.fix == fix:
-            replacements[offset] = error.replacement or ""
-    pieces = []
-    start = 0
-    for offset in sorted(replacements):
-        pieces += [text[start:offset], replacements[offset]]
-        start = offset + 1
-    return "".join(pieces) + text[start:]
+    errors = [(offset, error) for offset, error in parser.tolerated if error.fix == fix]
+    return spliced(text, {(at, at + 1, error.replacement or "") for at, error in errors})
 
 
 def skip_trivia(text: str, offset: int) -> int:
@@ -173,12 +170,9 @@ def _end_of(pattern: re.Pattern[str], text: str, offset: int) -> int:
 
 
 def _encoding_error(source: Source) -> JsoncError:
+    cause = f"the file is saved as {source.encoding[:6].upper()}"
     if source.encoding == "utf-8-sig":
         cause = "the file starts with a byte order mark (BOM)"
-    elif source.encoding.startswith("utf-16"):
-        cause = "the file is saved as UTF-16"
-    else:
-        cause = "the file is saved as UTF-32"
     error = JsoncError(cause, "save it as UTF-8 without a BOM", source.at())
     # The text needs no change: every fix is written as UTF-8 without a BOM.
     error.replacement = ""
@@ -252,8 +246,7 @@ class _Parser:
         body = self.text[start + 1 : end]
         if "\\" not in body:
             return body
-        unescaped: str = json.loads(f'"{body}"')
-        return unescaped
+        return str(json.loads(f'"{body}"'))
 
     def object(self, pointer: Pointer) -> Node:
         start = self.opening_bracket(pointer)

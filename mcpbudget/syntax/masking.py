@@ -10,18 +10,8 @@ from functools import lru_cache
 from mcpbudget.syntax.toml import with_roles
 
 _KEYS_OF_NAMES = frozenset(
-    {
-        "includeTools",
-        "excludeTools",
-        "allowed",
-        "excluded",
-        "core",
-        "exclude",
-        "type",
-        "policyPaths",
-        "defaultApprovalMode",
-        "command",
-    }
+    "includeTools excludeTools allowed excluded core exclude type policyPaths "
+    "defaultApprovalMode command".split()
 )
 _KEYS_OF_SECRETS = frozenset({"env", "headers", "oauth", "args"})
 _TOKEN = (
@@ -56,10 +46,8 @@ def hidden_spans(text: str) -> list[tuple[int, int]]:
         if kind == "key" and previous_word != ":":
             key = word[1:-1]
         elif word in ("{", "["):
-            if _is_among_secrets(parent_keys):
-                parent_keys.append("env")  # Whatever is nested among secrets is secret too.
-            else:
-                parent_keys.append(key)
+            # Whatever is nested among secrets is secret too.
+            parent_keys.append("env" if _is_among_secrets(parent_keys) else key)
         elif word in ("}", "]"):
             key = parent_keys.pop() if parent_keys else ""
         elif kind in ("key", "string"):

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mcpbudget.core.values import as_list, as_object
+from mcpbudget.core.words import did_you_mean, listing
 
 # The keys and list indexes that lead from the top of a document to one value.
 Pointer = tuple[str | int, ...]
@@ -42,22 +43,23 @@ class Violation(NamedTuple):
     expected: str = ""  # what the value should be, such as "a whole number"
     known_keys: tuple[str, ...] = ()  # set when the last key of the pointer is unknown
 
+    @property
+    def fix(self) -> str:
+        known = self.known_keys
+        if known:
+            choices = f"remove it; the keys here are {listing(known, len(known))}"
+            return did_you_mean(str(self.pointer[-1]), known, choices)
+        return f"make it {self.expected}" if self.expected else "add it"
+
 
 @cache
 def load_schema(name: str) -> dict[str, Any]:
-    path = SCHEMAS / f"{name}.schema.json"
-    schema: dict[str, Any] = json.loads(path.read_bytes())
-    return schema
+    return dict(json.loads((SCHEMAS / f"{name}.schema.json").read_bytes()))
 
 
 def dotted(pointer: Pointer) -> str:
     """A pointer as people write it, such as `servers.repo.args[0]`."""
-    text = ""
-    for key in pointer:
-        if isinstance(key, int):
-            text += f"[{key}]"
-        else:
-            text += f".{key}"
+    text = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in pointer)
     return text.removeprefix(".")
 
 
@@ -88,9 +90,7 @@ def plainly_valid(value: Any, schema: Any) -> bool:
     if isinstance(schema, bool):
         return schema
     for keyword in schema:
-        if keyword in _ANNOTATIONS:
-            continue
-        if not _satisfies(value, keyword, schema):
+        if keyword not in _ANNOTATIONS and not _satisfies(value, keyword, schema):
             return False
     return True
 
@@ -143,23 +143,15 @@ def _explain(error: Any, whole: str) -> list[Violation]:
     """Rewords an error from jsonschema, whose own messages quote the value."""
     pointer = tuple(error.absolute_path)
     if error.validator == "additionalProperties":
-        return _unknown_keys(pointer, error.instance, tuple(error.schema["properties"]))
+        known = tuple(error.schema["properties"])
+        unknown = [key for key in error.instance if key not in known]
+        return [Violation((*pointer, key), f'unknown key "{key}"', "", known) for key in unknown]
     name = dotted(pointer) or whole
     if error.validator == "required":
         missing = [key for key in error.validator_value if key not in error.instance]
         return [Violation(pointer, f"{name} has no {missing[0]}")]
     expected = _expectation(error.validator, error.validator_value)
     return [Violation(pointer, f"{name} must be {expected}", expected=expected)]
-
-
-def _unknown_keys(
-    pointer: Pointer, members: dict[str, Any], known_keys: tuple[str, ...]
-) -> list[Violation]:
-    return [
-        Violation((*pointer, key), f'unknown key "{key}"', known_keys=known_keys)
-        for key in members
-        if key not in known_keys
-    ]
 
 
 def _expectation(keyword: str, constraint: Any) -> str:

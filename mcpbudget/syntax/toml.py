@@ -9,8 +9,8 @@ from typing import Any
 
 from mcpbudget.core.errors import LimitError, UserError
 from mcpbudget.core.source import Location, Source
-from mcpbudget.core.words import did_you_mean, escape_commands, listing
-from mcpbudget.syntax.schema import Pointer, Violation, violations
+from mcpbudget.core.words import escape_commands
+from mcpbudget.syntax.schema import Pointer, violations
 
 MAX_LEVELS = 32
 MAX_CONTAINERS = 200_000
@@ -111,10 +111,8 @@ class TomlFile:
 
     def validate(self, schema_name: str) -> None:
         """Raises an error for the first value that does not fit the schema."""
-        found = violations(self.values, schema_name)
-        if found:
-            first = found[0]
-            raise UserError(first.message, _fix_for(first), self.locate(first.pointer))
+        for violation in violations(self.values, schema_name):
+            raise UserError(violation.message, violation.fix, self.locate(violation.pointer))
 
     def locate(self, pointer: Pointer) -> Location:
         """The place of a key, or of its nearest parent that has a line of its own."""
@@ -181,23 +179,9 @@ def toml_comment(text: str) -> str:
 
 def _printable(text: str) -> str:
     """Escapes what a terminal or CI would act on, and replaces surrogates, which TOML forbids."""
-    characters = []
-    for character in re.sub("[\ud800-\udfff]", "\ufffd", text):
-        if character.isprintable():
-            characters.append(character)
-        else:
-            characters.append(f"\\U{ord(character):08x}")
-    return escape_commands("".join(characters))
-
-
-def _fix_for(violation: Violation) -> str:
-    if violation.known_keys:
-        unknown_key = str(violation.pointer[-1])
-        otherwise = f"remove it; the keys here are {listing(violation.known_keys, most=9)}"
-        return did_you_mean(unknown_key, violation.known_keys, otherwise)
-    if violation.expected:
-        return f"make it {violation.expected}"
-    return "add it"
+    text = re.sub("[\ud800-\udfff]", "\ufffd", text)
+    escaped = (each if each.isprintable() else f"\\U{ord(each):08x}" for each in text)
+    return escape_commands("".join(escaped))
 
 
 def _syntax_error(source: Source, message: str) -> UserError:
@@ -216,8 +200,7 @@ def _error_offset(source: Source, message: str) -> int:
     position = re.search(r"\(at line (\d+), column (\d+)\)", message)
     if position is None:
         return len(source.text)
-    line = int(position[1])
-    column = int(position[2])
+    line, column = map(int, position.groups())
     return source.line_starts[line - 1] + column - 1
 
 

@@ -158,10 +158,7 @@ class Risk:
 
 def risk_of(tool: ToolOutcome) -> Risk:
     """A tool that is known only by its name is judged by that."""
-    offered = tool.offered
-    if offered is None:
-        return assess(tool.name, "", {})
-    return assess(tool.name, offered.description, offered.annotations)
+    return assess(tool.name, tool.description, tool.annotations)
 
 
 def assess(name: str, description: str, annotations: Mapping[str, object]) -> Risk:
@@ -180,9 +177,7 @@ def assess(name: str, description: str, annotations: Mapping[str, object]) -> Ri
         return Risk("write", "guess")
     if destructive is True:
         return Risk("destructive", "annotation")
-    if is_annotated or destructive is False:
-        return Risk("write", "annotation")
-    return Risk("write", "guess")
+    return Risk("write", "annotation" if is_annotated or destructive is False else "guess")
 
 
 def _only_adds_or_operates(name: str, description: str) -> bool:

@@ -4,6 +4,7 @@ import math
 from bisect import bisect_left
 from collections.abc import Sequence
 
+from mcpbudget.core.values import grouped
 from mcpbudget.gemini.outcome import ToolOutcome
 from mcpbudget.tools.terms import STOP_WORDS, stem, words
 
@@ -37,9 +38,7 @@ class ToolSearch:
         for position, tool in enumerate(tools):
             self._add(position, tool)
         self._sorted_words = sorted(self._by_word)
-        self._spellings: dict[str, list[str]] = {}
-        for word in self._sorted_words:
-            self._spellings.setdefault(stem(word), []).append(word)
+        self._spellings = grouped((stem(word), word) for word in self._sorted_words)
 
     def find(self, text: str, *, near_misses: bool = False) -> list[ToolOutcome]:
         """The tools that match the most words of the text, best first.
@@ -72,7 +71,7 @@ class ToolSearch:
         return [self._tools[position] for position in positions]
 
     def _add(self, position: int, tool: ToolOutcome) -> None:
-        description = tool.offered.description[:_LONGEST_READ] if tool.offered else ""
+        description = tool.description[:_LONGEST_READ]
         first_sentence, _, rest = description.strip().replace("\n", ". ").partition(". ")
         parts = (
             (rest, _DESCRIPTION_WEIGHT),
@@ -86,17 +85,13 @@ class ToolSearch:
 
     def _weights(self, typed: str) -> ToolScores:
         """A word matches its inflections, and less well the words that it begins."""
-        shares = {}
         first = bisect_left(self._sorted_words, typed)
         last = bisect_left(self._sorted_words, typed + chr(0x10FFFF))
-        for word in self._sorted_words[first:last]:
-            shares[word] = _HALF_TYPED_SHARE
+        shares = dict.fromkeys(self._sorted_words[first:last], _HALF_TYPED_SHARE)
         meaning = _SHORT_FORMS.get(stem(typed))
         if meaning:
-            for word in self._spellings.get(stem(meaning), ()):
-                shares[word] = _SHORT_FORM_SHARE
-        for word in self._spellings.get(stem(typed), ()):
-            shares[word] = 1
+            shares |= dict.fromkeys(self._spellings.get(stem(meaning), ()), _SHORT_FORM_SHARE)
+        shares |= dict.fromkeys(self._spellings.get(stem(typed), ()), 1)
         weights: ToolScores = {}
         for word, share in shares.items():
             for position, weight in self._by_word[word].items():

@@ -31,8 +31,8 @@ def menu_tools(outcomes: Iterable[ToolOutcome], added_description: str) -> list[
     subjects: dict[str, list[LintedTool]] = {}
     outcomes_by_name = {}
     for outcome in outcomes:
-        if outcome.offered and outcome.offered.definition:
-            subject = LintedTool.of(outcome.server, outcome.offered.definition)
+        if outcome.definition:
+            subject = LintedTool.of(outcome.server, outcome.definition)
             subjects.setdefault(outcome.server, []).append(subject)
             outcomes_by_name[outcome.server, subject.name] = (outcome, subject.definition)
     tools = []
@@ -40,7 +40,7 @@ def menu_tools(outcomes: Iterable[ToolOutcome], added_description: str) -> list[
         for score in scores:
             outcome, definition = outcomes_by_name[server, score.tool.name]
             tool = MenuTool(
-                label=f"{server}/{outcome.name}",
+                label=outcome.label,
                 sent_name=outcome.gemini_name,
                 declaration=declaration_of(outcome.gemini_name, definition, added_description),
                 schema=definition["inputSchema"],

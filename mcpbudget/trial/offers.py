@@ -14,7 +14,7 @@ from mcpbudget.core.storage import cache_folder, digest, write_atomically
 from mcpbudget.core.words import did_you_mean, listing
 from mcpbudget.gemini.catalog import ADDED_ARGUMENT
 from mcpbudget.gemini.outcome import Prediction
-from mcpbudget.profiles.current import own_setup
+from mcpbudget.profiles.current import own_prediction
 from mcpbudget.project import Probe, Project
 from mcpbudget.real.installed import installed_package
 from mcpbudget.trial.cases import Case, MenuTool
@@ -54,20 +54,13 @@ class TrialTools:
     @property
     def in_profiles(self) -> dict[str, MenuTool]:
         """The tools that any of the profiles keeps, by label."""
-        by_label = {}
-        for kept in self.by_profile.values():
-            for tool in kept:
-                by_label[tool.label] = tool
-        return by_label
+        return {tool.label: tool for kept in self.by_profile.values() for tool in kept}
 
 
 def gather_tools(project: Project, profiles: Sequence[str], probe: Probe | None) -> TrialTools:
-    setup = own_setup(project)
-    if probe:
-        probe(project, setup, setup.active)
+    prediction = own_prediction(project, probe)
     installed = _installed_description(project.env)
     added_description = installed or SUBSTITUTE_DESCRIPTION
-    prediction = project.predict(setup)
     undescribed = _undescribed(prediction)
     everything = menu_tools(prediction.loaded, added_description)
     _require_tools(everything, undescribed, "this project")
@@ -102,11 +95,7 @@ def build_menus(
 
 def _undescribed(prediction: Prediction) -> list[str]:
     names = [server.name for server in prediction.having("unknown", "failed")]
-    names += [
-        tool.server
-        for tool in prediction.loaded
-        if tool.offered is None or tool.offered.definition is None
-    ]
+    names += [tool.server for tool in prediction.loaded if tool.definition is None]
     return sorted(set(names))
 
 
@@ -133,7 +122,9 @@ def _require_known_tools(tools: TrialTools, cases: Sequence[Case]) -> None:
 def _require_known_arguments(case: Case, tool: MenuTool) -> None:
     """A misspelt name would count against the model in every trial of the case."""
     names = tool.schema.get("properties")
-    if not isinstance(names, dict) or _has_further_arguments(tool):
+    # An empty schema allows any argument, so only `false` rules further ones out.
+    has_further = any(tool.schema.get(key, False) is not False for key in _FURTHER_ARGUMENTS)
+    if not isinstance(names, dict) or has_further:
         return
     for name in case.arguments:
         if name not in names:
@@ -141,17 +132,12 @@ def _require_known_arguments(case: Case, tool: MenuTool) -> None:
             raise UserError(f'{tool.label} has no argument "{name}"', fix, case.location)
 
 
-def _has_further_arguments(tool: MenuTool) -> bool:
-    # An empty schema allows any argument, so only `false` rules them out.
-    return any(tool.schema.get(key, False) is not False for key in _FURTHER_ARGUMENTS)
-
-
 def _why_missing(label: str, tools: TrialTools, labels: list[str]) -> tuple[str, str]:
     for server in tools.undescribed:
         if label.startswith(f"{server}/"):
             return f"the descriptions of {server} are not known", "add --probe"
     for tool in tools.prediction.tools:
-        if label == f"{tool.server}/{tool.name}":
+        if label == tool.label:
             return f"Gemini CLI does not send {label}", "`mcpbudget tools` says why"
         if label in (tool.name, tool.gemini_name):
             return "a tool is written as SERVER/TOOL", f'write "{tool.server}/{tool.name}"'
@@ -162,9 +148,7 @@ def _why_missing(label: str, tools: TrialTools, labels: list[str]) -> tuple[str,
 def _installed_description(env: Mapping[str, str]) -> str | None:
     """None if Gemini CLI is not installed from npm, or words this differently. Nothing is run."""
     gemini = find_program("gemini", env)
-    if gemini is None:
-        return None
-    package = installed_package(gemini)
+    package = installed_package(gemini) if gemini else None
     if package is None:
         return None
     folder, release = package

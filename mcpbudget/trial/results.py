@@ -8,6 +8,7 @@ from functools import cached_property
 from statistics import fmean, median
 from typing import Any, Literal, get_args
 
+from mcpbudget.core.values import grouped
 from mcpbudget.core.words import listing
 from mcpbudget.gemini.catalog import ADDED_ARGUMENT
 from mcpbudget.models import Call, ModelError, Reply
@@ -75,10 +76,9 @@ def _judge_arguments(case: Case, tool: MenuTool, calls: Sequence[Call]) -> Judge
 
 def _unexpected(call: Call, case: Case) -> str:
     arguments = call.arguments or {}
-    differing = []
-    for name, expected in case.arguments.items():
-        if name not in arguments or not _holds(arguments[name], expected):
-            differing.append(name)
+    differing = [
+        name for name, value in case.arguments.items() if not _holds(arguments, {name: value})
+    ]
     return f"not the expected value for {listing(differing)}"
 
 
@@ -143,19 +143,13 @@ class MenuResult:
 
     @cached_property
     def outcomes(self) -> dict[Outcome, int]:
-        counts = dict.fromkeys(OUTCOMES, 0)
-        for trial in self.trials:
-            counts[trial.judgement.outcome] += 1
-        return counts
+        counts = Counter(trial.judgement.outcome for trial in self.trials)
+        return {outcome: counts[outcome] for outcome in OUTCOMES}
 
     @cached_property
     def marks(self) -> statistics.Marks:
-        marks: dict[str, list[bool]] = {}
-        for trial in self.trials:
-            outcome = trial.judgement.outcome
-            if outcome not in NOT_JUDGED:
-                marks.setdefault(trial.case.request, []).append(outcome == "right")
-        return marks
+        judged = [trial for trial in self.trials if trial.judgement.outcome not in NOT_JUDGED]
+        return grouped((trial.case.request, trial.judgement.outcome == "right") for trial in judged)
 
     @property
     def judged(self) -> int:
@@ -263,14 +257,10 @@ def confusions(results: Sequence[MenuResult]) -> list[Confusion]:
             if trial.case.tool and trial.judgement.picked:
                 tools.update({tool.label: tool for tool in trial.tools})
                 times[trial.case.tool, trial.judgement.picked] += 1
-    found = []
-    for (wanted, picked), number in times.most_common():
-        found.append(
-            Confusion(
-                wanted=tools[wanted], picked=picked, picked_tool=tools.get(picked), times=number
-            )
-        )
-    return found
+    return [
+        Confusion(wanted=tools[wanted], picked=picked, picked_tool=tools.get(picked), times=number)
+        for (wanted, picked), number in times.most_common()
+    ]
 
 
 def _rounded_mean(numbers: Sequence[int]) -> int | None:

@@ -126,6 +126,11 @@ class TrialOptions:
     fresh: bool  # replies in the journal are not used
     ask: Callable[[Questionnaire], Answers]  # the command line's, which gets consent first
 
+    def answers(self, project: Project, questions: Mapping[str, Question]) -> tuple[Answers, int]:
+        """With the number of those that an earlier run has left."""
+        questionnaire = Questionnaire(self.model, questions, Journal(project.env), fresh=self.fresh)
+        return self.ask(questionnaire), questionnaire.cost().reused
+
 
 @dataclass(frozen=True, kw_only=True)
 class Measured:
@@ -141,10 +146,7 @@ class Measured:
 
     @property
     def trials(self) -> list[Trial]:
-        trials = []
-        for result in self.results:
-            trials += result.trials
-        return trials
+        return [trial for result in self.results for trial in result.trials]
 
     def below(self, min_accuracy: float | None) -> list[MenuResult]:
         """The menus that fail the gate. Everything is only there to compare profiles with."""
@@ -172,7 +174,6 @@ class Drafted:
 
 @dataclass(frozen=True, kw_only=True)
 class _Planned:
-    menu: Menu
     case: Case
     tools: list[MenuTool]
     question: Question
@@ -187,18 +188,12 @@ def measure(
     menus: Sequence[Menu],
     repeat: int,
 ) -> Measured:
-    plan = []
-    for menu in menus:
-        plan += _plan(options, menu, repeat)
-    questions = {planned.key: planned.question for planned in plan}
-    journal = Journal(project.env)
-    questionnaire = Questionnaire(options.model, questions, journal, fresh=options.fresh)
-    answers = options.ask(questionnaire)
-
-    menu_results = []
-    for menu in menus:
-        trials = [_judged(planned, answers) for planned in plan if planned.menu is menu]
-        menu_results.append(MenuResult(menu, trials))
+    plans = {menu: _plan(options, menu, repeat) for menu in menus}
+    questions = {planned.key: planned.question for plan in plans.values() for planned in plan}
+    answers, reused = options.answers(project, questions)
+    menu_results = [
+        MenuResult(menu, [_judged(planned, answers) for planned in plans[menu]]) for menu in menus
+    ]
     comparisons = results.comparisons(menu_results)
     return Measured(
         model=options.model.name,
@@ -209,7 +204,7 @@ def measure(
         comparisons=comparisons,
         largest_not_worse=results.largest_not_worse(menu_results, comparisons),
         confusions=results.confusions(menu_results),
-        reused=questionnaire.cost().reused,
+        reused=reused,
     )
 
 
@@ -222,7 +217,7 @@ def _plan(options: TrialOptions, menu: Menu, repeat: int) -> list[_Planned]:
         for _ in range(repeat):
             key = _key_of(options.model, question, times_asked[case.request])
             times_asked[case.request] += 1
-            plan.append(_Planned(menu=menu, case=case, tools=tools, question=question, key=key))
+            plan.append(_Planned(case=case, tools=tools, question=question, key=key))
     return plan
 
 
@@ -248,9 +243,8 @@ def draft_cases_file(
     questions = {}
     for question in draft_questions(subjects, options.max_output_tokens):
         questions[_key_of(options.model, question, 0)] = question
+    answers, _ = options.answers(project, questions)
     journal = Journal(project.env)
-    questionnaire = Questionnaire(options.model, questions, journal, fresh=options.fresh)
-    answers = options.ask(questionnaire)
 
     replies = []
     for key in questions:
@@ -287,7 +281,5 @@ def _nothing_usable(replies: list[Reply]) -> UserError:
 
 
 def estimated_tokens(question: Question) -> int:
-    tokens = len(question.request) // CHARS_PER_TOKEN
-    for declaration in question.declarations:
-        tokens += stringified_length(declaration) // CHARS_PER_TOKEN
-    return tokens
+    sizes = [len(question.request), *map(stringified_length, question.declarations)]
+    return sum(size // CHARS_PER_TOKEN for size in sizes)

@@ -43,16 +43,10 @@ def accuracy(marks: Marks) -> Estimate | None:
 
 
 def change(before: Marks, after: Marks) -> AccuracyChange:
-    gains = []
-    losses = []
-    shared = [request for request in before if request in after]
-    for request in shared:
-        difference = fmean(after[request]) - fmean(before[request])
-        if difference > 0:
-            gains.append(difference)
-        elif difference < 0:
-            losses.append(-difference)
-    cases = len(shared)
+    differences = [fmean(after[case]) - fmean(before[case]) for case in before if case in after]
+    gains = [difference for difference in differences if difference > 0]
+    losses = [-difference for difference in differences if difference < 0]
+    cases = len(differences)
     if not cases:
         return AccuracyChange(0, None, "too_few")
     estimate = _net(_wilson(sum(gains) / cases, cases), _wilson(sum(losses) / cases, cases))

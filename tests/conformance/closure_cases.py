@@ -13,7 +13,7 @@ from workspace import PROJECT, USER, Case, laid_out, stub
 from mcpbudget.gemini.catalog import Catalog, tool_from
 from mcpbudget.gemini.launch import Launch
 from mcpbudget.gemini.names import sent_name
-from mcpbudget.profiles.load import load_profile
+from mcpbudget.profiles.load import ProfileFolders
 from mcpbudget.profiles.plan import Plan, plan_launch, plan_switch
 from mcpbudget.profiles.store import Store
 from mcpbudget.project import open_project
@@ -206,7 +206,7 @@ def project_of(case, launch=None):
         catalog = Catalog(tuple(tool_from(describe(tool)) for tool in TOOLS))
         for server in project.setup.servers:
             project.learn(server, catalog)
-        yield project, load_profile(project.files, [space.cwd / "profiles"], "p")
+        yield project, ProfileFolders(project.files, [space.cwd / "profiles"]).load("p")
 
 
 def apply(case, way):

@@ -10,7 +10,7 @@ from mcpbudget.core.errors import UserError
 from mcpbudget.core.files import Files
 from mcpbudget.core.storage import digest
 from mcpbudget.core.tool_names import ToolNames
-from mcpbudget.profiles.load import Selection, load_profile
+from mcpbudget.profiles.load import ProfileFolders, Selection
 from mcpbudget.project import open_project
 
 USER_PROFILES = "~/.config/mcpbudget/profiles"
@@ -95,7 +95,7 @@ def test_an_optional_server_may_be_absent_or_off(box):
 
 
 def load(box, name):
-    return load_profile(Files(), project_in(box, ".").config.profile_folders, name)
+    return ProfileFolders(Files(), project_in(box, ".").config.profile_folders).load(name)
 
 
 def test_extends(box):
