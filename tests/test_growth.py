@@ -137,13 +137,13 @@ def test_profiles_cost_what_they_name(box, project_with):
         project = project_with({f"s{number}": {} for number in range(size)})
         for number in range(size):
             box.profile(f"p{number}", f'[servers.s{number}]\ninclude = ["read_file"]')
-        for summary in summarize_profiles(project, Limits())[:3]:
+        for summary in list(summarize_profiles(project, Limits()))[:3]:
             whole = check_profile(project, summary.profile, Limits())
             assert (summary.result.ok, summary.result.prediction.tokens) == (
                 whole.ok,
                 whole.prediction.tokens,
             )
-        return calls(summarize_profiles, project, Limits())
+        return calls(lambda: list(summarize_profiles(project, Limits())))
 
     assert_linear(work, size=10)
 

@@ -99,7 +99,7 @@ def _only(layer: Layer, names: Collection[str]) -> bytes:
 
 def each_profile(project: Project, judge: Callable[[Profile], Result]) -> Iterator[ProfileSummary]:
     profiles = profiles_of(project)
-    for name in profiles.paths():
+    for name in profiles.paths:
         try:
             profile = profiles.load(name)
             yield ProfileSummary(name, profile, judge(profile))

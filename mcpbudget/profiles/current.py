@@ -43,7 +43,7 @@ def named_profile(project: Project, name: str, *, is_global: bool = False) -> "P
 
 
 def profile_names(project: Project, *, is_global: bool = False) -> list[str]:
-    return list(profiles_of(project, is_global=is_global).paths())
+    return list(profiles_of(project, is_global=is_global).paths)
 
 
 def active(project: Project) -> Active | None:

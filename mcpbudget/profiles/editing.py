@@ -65,7 +65,7 @@ def open_profile(
 ) -> Opened:
     check_name(name)
     profiles = profiles_of(project, is_global=is_global)
-    path = profiles.paths().get(name)
+    path = profiles.paths.get(name)
     if path is None and may_create:
         data = render_profile({"version": 1}, {}).encode()
         path = profiles.folders[0] / f"{name}.toml"
@@ -209,5 +209,5 @@ def _write(path: Path, old: bytes | None, new: bytes) -> None:
 
 def hidden_by(project: Project, saved: Path) -> Path | None:
     """The project's profile that has the same name as one saved for the user, and wins here."""
-    found = profiles_of(project).paths().get(saved.stem)
+    found = profiles_of(project).paths.get(saved.stem)
     return None if found == saved else found

@@ -165,11 +165,12 @@ class ProfileFolders:
         self.folders = folders
         self._names = names or {}
         # Each profile's file, in the folders from the one at `start` on.
-        self.paths = cache(lambda start=0: profile_paths(files, folders[start:]))
+        self._paths_from = cache(lambda start: profile_paths(files, folders[start:]))
+        self.paths = self._paths_from(0)
 
     def load(self, name: str) -> Profile:
         check_name(name)
-        paths = self.paths()
+        paths = self.paths
         source = self.files.source(paths[name]) if name in paths else None
         if source:
             return self.parse(source)
@@ -207,7 +208,7 @@ class ProfileFolders:
         """The search starts in the child's folder, so a project cannot change a user's profile."""
         name = child.values["extends"]
         path = child.source.path
-        paths = self.paths(self.folders.index(path.parent) + (name == path.stem))
+        paths = self._paths_from(self.folders.index(path.parent) + (name == path.stem))
         source = self.files.source(paths[name]) if name in paths else None
         place = child.locate(("extends",))
         if source is None:

@@ -249,7 +249,7 @@ def test_a_launch_closes_a_written_json_profile_too(box, start, gap):
         assert "1 tool" in done.err
     else:
         done = box.run(*start, "-y", cwd=box.write("src/main.py", "").parent, status=7)
-        assert "without other here" in done.err
+        assert "only a parent folder's settings have other" in done.err
     assert 'toolName = "mcp_*"' in done.json["policies"][0]
 
 

@@ -79,11 +79,13 @@ def test_a_subfolder_gets_the_rest_of_the_profile(box):
     done = box.check("--profile", "p", "--probe", cwd=below, status=0)
     assert done.loaded == ["mcp_mine_t"]
     assert "server-in-parent-folder" in done.rules
-    assert "without repo here" in done.out
+    assert "only a parent folder's settings have repo" in done.out
     assert 'did you mean "repo"' in box.run("check", "--profile", "typo", cwd=below, status=1).out
     assert "leaves out repo" in box.run("init", cwd=below, status=0).out
     assert list(below.iterdir()) == []
-    assert "without repo here" in box.run("use", "p", cwd=below, status=0).text
+    assert (
+        "only a parent folder's settings have repo" in box.run("use", "p", cwd=below, status=0).text
+    )
 
 
 def test_an_optional_server_may_be_absent_or_off(box):
