@@ -169,21 +169,14 @@ class Project:
         prediction = predict(setup, knowledge)
         if not setup.agents or not setup.starts:
             return prediction
-        agents = [agent_outcome(agent, prediction, self._of_agent) for agent in setup.agents]
+        # The lock holds no sub-agent's server, though it may hold another of the same name.
+        agents = [agent_outcome(own, prediction, self._probed_or_cached) for own in setup.agents]
         return replace(prediction, agents=tuple(agents))
-
-    def _of_agent(self, server: Server) -> Knowledge:
-        """The lock holds no sub-agent's server, though it may hold another of the same name."""
-        if not server.connection:
-            return Knowledge()
-        return self._probed_or_cached(server)
 
     def knowledge(self, server: Server) -> Knowledge:
         """What a probe or the cache says about the server, and otherwise what the lock says."""
-        if not server.connection:
-            return Knowledge()
         known = self._probed_or_cached(server)
-        if server.origin != "project" or server.name not in self.lock:
+        if not server.connection or server.origin != "project" or server.name not in self.lock:
             return known
         locked = self.lock[server.name]
         if locked.launch != launch_hash(server):
@@ -195,6 +188,8 @@ class Project:
 
     def _probed_or_cached(self, server: Server) -> Knowledge:
         """The answer from this folder, or else the latest catalog from another."""
+        if not server.connection:
+            return Knowledge()
         known = self._entry(server, self.cache.path(server))
         is_lost = known.failure is not None and known.failure.kind == "lost"
         if known.catalog or is_lost:

@@ -19,7 +19,7 @@ from mcpbudget.profiles.plan import plan, plan_launch, plan_switch, why_servers_
 from mcpbudget.project import Limits, Probe, Project
 from mcpbudget.rules.budget import LIMIT_RULES
 from mcpbudget.rules.finding import Context, Finding, Result
-from mcpbudget.rules.profiles import MISMATCH
+from mcpbudget.rules.profiles import PROFILE_MISMATCH
 
 _HISTORY_BYTES_IN_A_CHECK = 32 * 2**20
 _PROFILES_TRIED = 20
@@ -127,7 +127,7 @@ def check_all_profiles(
     results = []
     for name, _, result, error in each_profile(project, judge):
         if error:
-            finding = Finding.of(error, MISMATCH)._replace(severity="error")
+            finding = Finding.of(error, PROFILE_MISMATCH.id)._replace(severity="error")
             result = Result(not_counted(base.prediction.setup), base.budget, (finding,), name)
         assert result
         new = [own for own in result.findings if (own.rule, own.message) not in reported]
@@ -162,6 +162,6 @@ def with_ways_to_fit(project: Project, context: Context) -> Context:
 def under_profile(project: Project, profile: str, probe: Probe | None) -> Prediction:
     result = check_profile(project, named_profile(project, profile), Limits(), probe)
     for finding in result.findings:
-        if finding.rule == MISMATCH:
+        if finding.rule == PROFILE_MISMATCH.id:
             raise finding.refusal
     return result.prediction

@@ -13,7 +13,7 @@ from mcpbudget.profiles.separation import commit_findings, switch_findings
 from mcpbudget.profiles.store import Switch
 from mcpbudget.project import Limits, Probe, Project, probe_everything
 from mcpbudget.rules.finding import Context, Finding, Result
-from mcpbudget.rules.profiles import DRIFT
+from mcpbudget.rules.profiles import PROFILE_DRIFT
 
 
 def check_as(
@@ -60,7 +60,7 @@ def check_settings(
             given += commit_findings(project, snapshot)
         switch = snapshot.switch
     except UserError as error:
-        given = [*given, Finding.of(error, DRIFT)]
+        given = [*given, Finding.of(error, PROFILE_DRIFT.id)]
     context = project.context(project.predict(), limits, given)
     if switch:
         context = _with_switch(project, context, switch, limits)

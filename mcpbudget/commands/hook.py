@@ -34,7 +34,7 @@ from mcpbudget.report.style import Style
 from mcpbudget.report.summary import amount
 from mcpbudget.report.text import FINDINGS_SHOWN, brief_findings
 from mcpbudget.rules.finding import Finding, Result
-from mcpbudget.rules.profiles import DRIFT
+from mcpbudget.rules.profiles import PROFILE_DRIFT
 
 NOT_STARTED_BY_HOOK = "Gemini CLI was not started. `mcpbudget use --off` ends the profile."
 
@@ -203,8 +203,10 @@ def _briefly(result: Result, style: Style) -> str:
         return brief_findings(result.findings, style)
     lines = [style.wrap(f"mcpbudget: using {result.profile}, {amount(result.prediction)}.")]
     problems = [finding for finding in result.findings if finding.severity != "note"]
-    stale = [finding for finding in problems if finding.rule in (*STALE_RULES, DRIFT)]
-    stale.sort(key=lambda finding: finding.rule != DRIFT)  # it may be the cause of the others
+    stale = [finding for finding in problems if finding.rule in (*STALE_RULES, PROFILE_DRIFT.id)]
+    stale.sort(
+        key=lambda finding: finding.rule != PROFILE_DRIFT.id
+    )  # it may be the cause of the others
     if stale:
         causes = [finding.message for finding in stale[:FINDINGS_SHOWN]]
         fix = stale[0].fix

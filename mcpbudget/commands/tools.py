@@ -30,7 +30,7 @@ from mcpbudget.report.style import Style, paragraphs, wrapped
 from mcpbudget.report.text import tool_lists
 from mcpbudget.report.tools import LEGEND
 from mcpbudget.rules.finding import Finding, Result
-from mcpbudget.rules.profiles import MISMATCH
+from mcpbudget.rules.profiles import PROFILE_MISMATCH
 from mcpbudget.rules.startup import INVALID_SETTINGS
 from mcpbudget.tools.risk import risk_of
 
@@ -99,7 +99,7 @@ class FoundTools:
     @property
     def errors(self) -> list[Finding]:
         """The findings that make the list itself wrong."""
-        rules = (INVALID_SETTINGS.id, MISMATCH)
+        rules = (INVALID_SETTINGS.id, PROFILE_MISMATCH.id)
         return [finding for finding in self.result.findings if finding.rule in rules]
 
 

@@ -4,8 +4,6 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Literal
 
 from mcpbudget.core.errors import Refusal, UserError
@@ -13,13 +11,12 @@ from mcpbudget.core.secrets import Redactor, secret_variables
 from mcpbudget.core.words import listing
 from mcpbudget.gemini import MODELLED_RELEASE
 from mcpbudget.gemini.outcome import Prediction, ToolOutcome
-from mcpbudget.gemini.setup import Setup
-from mcpbudget.probe.target import Target
+from mcpbudget.probe.target import targets_of
 from mcpbudget.profiles.choice import active_profile
 from mcpbudget.profiles.current import applied_at_launch, named_profile
 from mcpbudget.profiles.plan import plan_launch, probed
 from mcpbudget.project import Probe, Project, probe_everything
-from mcpbudget.real import menus, session
+from mcpbudget.real import menus, session, staging
 
 Menu = tuple[str, ...]
 
@@ -123,9 +120,10 @@ def bisect(
     prediction: Prediction, gemini: str, progress: Progress, *, seconds: float, most_menus: int
 ) -> Bisected:
     tools = [tool.gemini_name for tool in prediction.loaded]
-    redactor = _redactor(prediction.setup)
-    with TemporaryDirectory(prefix="mcpbudget-", ignore_cleanup_errors=True) as folder:
-        root = Path(folder).resolve()
+    setup = prediction.setup
+    secrets = [secret for target in targets_of(setup, setup.active) for secret in target.secrets]
+    redactor = Redactor([*secret_variables(setup.env).values(), *secrets])
+    with staging.scratch_folder() as root:
         sender = menus.MenuSender.staged(gemini, prediction, root, seconds)
         release = session.version_of(gemini, root, sender.stage.env, seconds)
         if release != MODELLED_RELEASE:
@@ -163,14 +161,6 @@ def _rejection_of(menu: Menu, sender: menus.MenuSender, redactor: Redactor) -> R
     if error.index is not None and error.index < len(declared):
         suspect = declared[error.index]
     return Rejection(error.status, redactor.excerpt(error.message, _LONGEST_ERROR), suspect)
-
-
-def _redactor(setup: Setup) -> Redactor:
-    secrets = list(secret_variables(setup.env).values())
-    for server in setup.active:
-        if server.connection:
-            secrets += Target.of(server, setup).secrets
-    return Redactor(secrets)
 
 
 Send = Callable[[Menu], Rejection | None]

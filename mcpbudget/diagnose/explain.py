@@ -21,7 +21,7 @@ from mcpbudget.diagnose.known_errors import (
 from mcpbudget.gemini.history import chat_files
 from mcpbudget.gemini.order import doubt_about, possible_orders
 from mcpbudget.gemini.outcome import Prediction, ToolOutcome
-from mcpbudget.probe.target import Target
+from mcpbudget.probe.target import targets_of
 from mcpbudget.project import Limits, Project
 from mcpbudget.rules.finding import Finding
 
@@ -117,18 +117,10 @@ def failed_calls(project: Project, damaged: list[Path]) -> FailedCalls:
         message = "--isolated does not read your chats, which --history needs"
         raise UserError(message, "leave out --isolated")
     failures = read_failures(chat_files(project.places), damaged)
-    redactor = _redactor(project)
+    # A server may put one of its credentials into the name of a tool.
+    targets = targets_of(project.setup, project.setup.servers)
+    redactor = Redactor([own for target in targets for own in target.credentials], SHORTEST_IN_NAME)
     groups: Counter[tuple[str, CallCause]] = Counter()
     for (name, cause), calls in failures.groups.items():
         groups[redactor.text(name), cause] += calls
     return FailedCalls(groups=groups, total=failures.total)
-
-
-def _redactor(project: Project) -> Redactor:
-    """A server may put one of its credentials into the name of a tool."""
-    setup = project.setup
-    credentials: list[str] = []
-    for server in setup.servers:
-        if server.connection:
-            credentials += Target.of(server, setup).credentials
-    return Redactor(credentials, SHORTEST_IN_NAME)

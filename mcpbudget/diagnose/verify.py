@@ -3,8 +3,6 @@
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from mcpbudget.core.errors import UserError
@@ -15,7 +13,7 @@ from mcpbudget.gemini.javascript import stringified_length
 from mcpbudget.gemini.names import sent_name
 from mcpbudget.gemini.outcome import Prediction, ServerOutcome
 from mcpbudget.gemini.releases import UPGRADE, is_before
-from mcpbudget.probe.target import Target
+from mcpbudget.probe.target import Target, targets_of
 from mcpbudget.project import Probe, Project
 from mcpbudget.real import session, staging
 
@@ -44,8 +42,7 @@ class Verified:
 
 
 def verify(project: Project, gemini: str, probe: Probe, seconds: float) -> Verified:
-    with TemporaryDirectory(prefix="mcpbudget-", ignore_cleanup_errors=True) as folder:
-        root = Path(folder).resolve()
+    with staging.scratch_folder() as root:
         stage = staging.stage(project.setup, root)
         version = session.version_of(gemini, root, stage.env, seconds)
         if is_before(version, _OLDEST_VERIFIABLE):
@@ -54,16 +51,14 @@ def verify(project: Project, gemini: str, probe: Probe, seconds: float) -> Verif
         project = project.changed(launch=project.launch._replace(release=version))
         setup = project.setup
         probe(project, setup, setup.active)
-        secrets = list(stage.secrets)
-        for server in setup.active:
-            secrets += Target.of(server, setup).secrets
+        secrets = [own for target in targets_of(setup, setup.active) for own in target.secrets]
         sent = session.first_request(
             [gemini, *stage.launch.arguments()],
             stage.cwd,
             stage.env,
             headless=setup.launch.headless,
             seconds=seconds,
-            secrets=secrets,
+            secrets=[*stage.secrets, *secrets],
         )
     learned = {}
     for outcome, catalog in _catalogs_seen(project.predict(setup), sent):

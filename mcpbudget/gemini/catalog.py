@@ -7,7 +7,7 @@ from functools import cache
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from mcpbudget.core.values import as_object, strings
+from mcpbudget.core.values import as_list, as_object, strings
 from mcpbudget.gemini.javascript import stringified_length
 
 if TYPE_CHECKING:
@@ -222,25 +222,15 @@ class _SchemaWalk:
 
 def _child_schemas(schema: dict[str, Any]) -> list[dict[str, Any]]:
     """The schemas of an object's properties and of a list's items."""
-    children = [
-        child
-        for keyword in _PROPERTY_KEYWORDS
-        for child in as_object(schema.get(keyword)).values()
-        if isinstance(child, dict)
-    ]
+    members = [own for key in _PROPERTY_KEYWORDS for own in as_object(schema.get(key)).values()]
+    children = [member for member in members if isinstance(member, dict)]
     return children + _schemas_under(schema, _ITEM_KEYWORDS)
 
 
 def _schemas_under(schema: dict[str, Any], keywords: tuple[str, ...]) -> list[dict[str, Any]]:
     """The schemas under keywords that hold either one schema or a list of them."""
-    schemas = []
-    for keyword in keywords:
-        value = schema.get(keyword)
-        if isinstance(value, dict):
-            schemas.append(value)
-        elif isinstance(value, list):
-            schemas.extend(item for item in value if isinstance(item, dict))
-    return schemas
+    values = [schema.get(keyword) for keyword in keywords]
+    return [own for value in values for own in as_list(value) or [value] if isinstance(own, dict)]
 
 
 def _resolve(root: dict[str, Any], reference: str) -> Any:

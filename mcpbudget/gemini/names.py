@@ -1,6 +1,7 @@
 """The name under which a tool is sent."""
 
 import re
+from collections.abc import Container
 
 MAX_LENGTH = 63
 KEPT_AT_EACH_END = 30
@@ -33,3 +34,13 @@ def bare_name(server: str, sent: str) -> str:
     if sent.startswith(prefix):
         return sent.removeprefix(prefix)
     return prefix + sent
+
+
+def owner_of(sent: str, servers: Container[str]) -> str | None:
+    """If the servers a and a_b both exist, `mcp_a_b_c` is taken to be a tool of a_b."""
+    name = sent.removeprefix("mcp_") if sent.startswith("mcp_") else ""
+    while "_" in name:
+        name, _, _ = name.rpartition("_")
+        if name in servers:
+            return name
+    return None

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 from mcpbudget.gemini.catalog import CHARS_PER_TOKEN, Knowledge, Tool
 from mcpbudget.gemini.policy import Policy, PolicyRule
@@ -154,8 +154,7 @@ class Prediction:
 
 
 def _report_order(server: ServerOutcome) -> tuple[int, int, int]:
-    statuses = ("loaded", "bounded", "unknown", "failed", "off")
-    return -server.tokens, statuses.index(server.status), -len(server.loaded)
+    return -server.tokens, get_args(Status).index(server.status), -len(server.loaded)
 
 
 class AgentOutcome(NamedTuple):

@@ -112,10 +112,7 @@ def is_workflow(path: Path) -> bool:
 
 def repository_of(workflow: Path) -> Path | None:
     """The folder that the workflow's steps run in, if its path tells."""
-    for parent in workflow.parents:
-        if parent.name == GITHUB_FOLDER:
-            return parent.parent
-    return None
+    return next((own.parent for own in workflow.parents if own.name == GITHUB_FOLDER), None)
 
 
 def workflows_in(files: Files, folder: Path) -> list[Path]:

@@ -54,10 +54,6 @@ class PolicyRule:
         """Whether the rule is about the tool with this sent name, whatever its conditions."""
         return self._matches_server(server) and self._matches_name(name, server)
 
-    def matches(self, name: str, server: str | None, annotations: Mapping[str, Any]) -> bool:
-        """Whether the rule covers the tool with this sent name. A built-in tool has no server."""
-        return self.names(name, server) and self.annotations.items() <= annotations.items()
-
     def _matches_server(self, server: str | None) -> bool:
         if self.server is None:
             return True
@@ -114,10 +110,9 @@ class Policy(RuleIndex):
         self, name: str, server: str | None = None, annotations: Mapping[str, Any] | None = None
     ) -> PolicyRule:
         """The strongest rule that matches the tool with this sent name."""
-        for rule in self.naming(name, server):
-            if rule.matches(name, server, annotations or {}):
-                return rule
-        return self._fallback
+        hints = (annotations or {}).items()
+        matching = (rule for rule in self.naming(name, server) if rule.annotations.items() <= hints)
+        return next(matching, self._fallback)
 
 
 def _patterns_for(name: str, server: str | None) -> list[str]:

@@ -132,11 +132,8 @@ class _Reader:
 
     def read_paths(self, paths: WrittenPaths, tier: int) -> list[PolicyRule]:
         """The rules in the files and folders that the settings or a flag name."""
-        rules: list[PolicyRule] = []
-        for written, place in paths.items():
-            for path in self.named_by(written, place):
-                rules += self._read_file(path, tier)
-        return rules
+        named = (path for written, place in paths.items() for path in self.named_by(written, place))
+        return [rule for path in named for rule in self._read_file(path, tier)]
 
     def report_unread(self, folder: Path, cause: str, fix: str) -> None:
         """Reports the first policy file in the folder that nothing has loaded."""
@@ -187,10 +184,8 @@ class _Reader:
             if key != "rule" and key.lower() in ("rule", "rules", "policy", "policies"):
                 message = f'the rules under "{key}" are not loaded'
                 self._reject(message, "begin each with [[rule]]", file.locate((key,)))
-        rules: list[PolicyRule] = []
-        for index in range(len(file.values.get("rule", ()))):
-            rules += self._read_table(file, index, tier)
-        return rules
+        indexes = range(len(file.values.get("rule", ())))
+        return [rule for index in indexes for rule in self._read_table(file, index, tier)]
 
     def _read_table(self, file: TomlFile, index: int, tier: int) -> Iterator[PolicyRule]:
         """A rule for each tool that one `[[rule]]` table names."""

@@ -57,9 +57,7 @@ def predict(setup: Setup, knowledge: Mapping[str, Knowledge]) -> Prediction:
             continue
         if is_usable(name, setup.settings, setup.mode, resources=has_resources):
             builtins.append(name)
-    return Prediction(
-        setup=setup, policy=policy, servers=servers, builtins=builtins, collisions=collisions
-    )
+    return Prediction(setup, policy, servers, builtins, collisions)
 
 
 class _Session:

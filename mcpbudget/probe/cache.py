@@ -89,10 +89,8 @@ def _runs_local_file(connection: Connection) -> bool:
     """A command such as `node server.js` is another program in each folder."""
     if os.path.dirname(connection.command) and not os.path.isabs(connection.command):
         return True
-    for argument in connection.args:
-        if not os.path.isabs(argument) and os.path.isfile(os.path.join(connection.cwd, argument)):
-            return True
-    return False
+    relative = [arg for arg in connection.args if not os.path.isabs(arg)]
+    return any(os.path.isfile(os.path.join(connection.cwd, arg)) for arg in relative)
 
 
 def _holds_elsewhere(server: Server, knowledge: Knowledge) -> bool:

@@ -49,11 +49,8 @@ def changed_tools(
         if digests_differ or _measures(before[name]) != _measures(after[name]):
             rewritten.add(name)
     groups = {"+": after.keys() - before.keys(), "-": before.keys() - after.keys(), "~": rewritten}
-    lines = []
-    for sign, names in groups.items():
-        if names:
-            lines.append(f"{sign} {server}: {listing(sorted(names), _MOST_NAMES_LISTED)}")
-    return lines
+    listed = {sign: listing(sorted(names), _MOST_NAMES_LISTED) for sign, names in groups.items()}
+    return [f"{sign} {server}: {listed[sign]}" for sign in groups if groups[sign]]
 
 
 def _measures(tool: Tool) -> tuple[object, ...]:

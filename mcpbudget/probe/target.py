@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -124,6 +124,10 @@ class Target:
             if _is_ordinary_word(value) and not is_secret_name(name):
                 secrets.discard(value)
         return Redactor(secrets, _SHORTEST_IN_CATALOG)
+
+
+def targets_of(setup: Setup, servers: Iterable[Server]) -> list[Target]:
+    return [Target.of(server, setup) for server in servers if server.connection]
 
 
 def launch_line(server: Server, *, in_full: bool) -> str:

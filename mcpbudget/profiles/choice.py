@@ -28,7 +28,7 @@ from mcpbudget.profiles.plan import Plan, plan_launch, probed, written_policies
 from mcpbudget.profiles.selection import Match
 from mcpbudget.project import Probe, Project
 from mcpbudget.rules.finding import Finding
-from mcpbudget.rules.profiles import DRIFT
+from mcpbudget.rules.profiles import PROFILE_DRIFT
 
 if TYPE_CHECKING:
     from mcpbudget.profiles.selector import Changes
@@ -51,7 +51,7 @@ def active_profile(project: Project, found: Active) -> tuple[Profile, list[Findi
         return profile, []
     message = f"profile {name} was edited after it was applied"
     fix = f"run `mcpbudget use {name}`"
-    return profile, [Finding(message, fix, whole_file(profile.path), rule=DRIFT)]
+    return profile, [Finding(message, fix, whole_file(profile.path), rule=PROFILE_DRIFT.id)]
 
 
 def last_applied(
@@ -67,7 +67,9 @@ def last_applied(
     message = f"{cause.message}, so the version that was last applied holds"
     if cause.location:
         message = f"{display_place(cause.location)}: {message}"
-    return recorded_profile(path, values), [Finding(message, cause.fix, cause.location, rule=DRIFT)]
+    return recorded_profile(path, values), [
+        Finding(message, cause.fix, cause.location, rule=PROFILE_DRIFT.id)
+    ]
 
 
 def changes_meant(

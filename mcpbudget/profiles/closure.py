@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 
 from mcpbudget.core.values import grouped
 from mcpbudget.gemini import keys
-from mcpbudget.gemini.names import KEPT_AT_EACH_END, sent_name
+from mcpbudget.gemini.names import KEPT_AT_EACH_END, owner_of, sent_name
 from mcpbudget.gemini.outcome import Prediction
 from mcpbudget.gemini.policy import (
     ANY_OTHER_TOOL,
@@ -279,17 +279,9 @@ def _without_variables(kept: Kept, base: Prediction) -> Kept:
 
 
 def _server_meant_by(rule: PolicyRule, prediction: Prediction) -> str | None:
-    """`mcp_a_b_c` is taken for a tool of the server a_b if there is one, and else of a."""
     if not rule.tool.startswith("mcp_") or "*" in rule.tool:
         return None
-    if rule.server:
-        return rule.server
-    parts = rule.tool.removeprefix("mcp_").split("_")
-    for length in reversed(range(1, len(parts))):
-        server = "_".join(parts[:length])
-        if server in prediction.by_name:
-            return server
-    return None
+    return rule.server or owner_of(rule.tool, prediction.by_name)
 
 
 def _render(tables: list[Table], note: str) -> bytes:

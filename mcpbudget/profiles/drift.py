@@ -14,7 +14,7 @@ from mcpbudget.profiles.load import Profile
 from mcpbudget.profiles.proof import changed_decisions, leaks
 from mcpbudget.profiles.store import Switch
 from mcpbudget.rules.finding import Finding
-from mcpbudget.rules.profiles import DRIFT
+from mcpbudget.rules.profiles import PROFILE_DRIFT
 
 
 def drift(switch: Switch, profile: Profile | None, prediction: Prediction) -> Iterator[Finding]:
@@ -24,10 +24,12 @@ def drift(switch: Switch, profile: Profile | None, prediction: Prediction) -> It
     if profile is None:
         fix = "run `mcpbudget use --off`"
         message = f"the active profile {name} is gone, or cannot be read"
-        yield Finding(message=message, fix=fix, rule=DRIFT)
+        yield Finding(message=message, fix=fix, rule=PROFILE_DRIFT.id)
     elif profile.digest != switch.digest:
         message = f"profile {name} was edited after it was applied"
-        yield Finding(message=message, fix=fix, location=whole_file(profile.path), rule=DRIFT)
+        yield Finding(
+            message=message, fix=fix, location=whole_file(profile.path), rule=PROFILE_DRIFT.id
+        )
     for server in prediction.servers:
         wanted = switch.tools.get(server.name, [])
         if wanted is None:
@@ -41,7 +43,9 @@ def drift(switch: Switch, profile: Profile | None, prediction: Prediction) -> It
         if extra:
             message += f": {listing(extra, 3)}"
         location = server.configured.location
-        yield Finding(message=message, fix=fix, location=location, server=server.name, rule=DRIFT)
+        yield Finding(
+            message=message, fix=fix, location=location, server=server.name, rule=PROFILE_DRIFT.id
+        )
 
 
 def _vanished_tools(
@@ -68,7 +72,7 @@ def _vanished_tools(
             fix=names.advice(name, otherwise),
             location=location,
             server=server.name,
-            rule=DRIFT,
+            rule=PROFILE_DRIFT.id,
         )
 
 
@@ -84,12 +88,12 @@ def policy_drift(switch: Switch, prediction: Prediction) -> Iterator[Finding]:
         message = f"profile {name} does not hold, since its policy is not loaded"
         if prediction.setup.launch.policies:
             fix = "start Gemini CLI with `mcpbudget run`, since --policy replaces that policy"
-        yield Finding(message=message, fix=fix, rule=DRIFT, severity="error")
+        yield Finding(message=message, fix=fix, rule=PROFILE_DRIFT.id, severity="error")
         return
     is_current = any(rule.location and HEADER in rule.location.source.text for rule in ours[:1])
     if prediction.setup.active and not is_current:
         message = f"profile {name} was written by an earlier release, and does not always hold"
-        yield Finding(message=message, fix=fix, rule=DRIFT, severity="note")
+        yield Finding(message=message, fix=fix, rule=PROFILE_DRIFT.id, severity="note")
     if not any(rule.tool == "mcp_*" for rule in ours):
         return  # the first release only listed tools to deny
     yield from _brought_back(switch, prediction.setup, fix)
@@ -110,7 +114,7 @@ def policy_drift(switch: Switch, prediction: Prediction) -> Iterator[Finding]:
             fix=fix,
             location=server.configured.location,
             server=server.name,
-            rule=DRIFT,
+            rule=PROFILE_DRIFT.id,
             severity="error" if change.is_looser else None,
         )
     for leak in leaks(prediction, switch.tools)[:1]:
@@ -118,7 +122,7 @@ def policy_drift(switch: Switch, prediction: Prediction) -> Iterator[Finding]:
             message=f"this rule now lets tools through that profile {name} does not name",
             fix=fix,
             location=leak.rule.location if leak.rule else None,
-            rule=DRIFT,
+            rule=PROFILE_DRIFT.id,
             severity="error",
         )
 
@@ -132,4 +136,4 @@ def _brought_back(switch: Switch, setup: Setup, fix: str) -> Iterator[Finding]:
                 f"in an editor, profile {switch.profile} brings back {name}, which you exclude"
             )
             remedy = f"take {name} out of the profile or make it optional, and {fix}"
-            yield Finding(message, remedy, place, rule=DRIFT, severity="error")
+            yield Finding(message, remedy, place, rule=PROFILE_DRIFT.id, severity="error")

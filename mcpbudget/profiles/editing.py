@@ -33,7 +33,7 @@ from mcpbudget.profiles.use import Chooser, UseOutcome
 from mcpbudget.profiles.write import personal_servers, render_profile, with_table
 from mcpbudget.project import Limits, Probe, Project
 from mcpbudget.rules.finding import Result
-from mcpbudget.rules.profiles import MISMATCH
+from mcpbudget.rules.profiles import PROFILE_MISMATCH
 from mcpbudget.rules.secrets import Unexpander
 
 
@@ -189,7 +189,11 @@ def _plan(project: Project, profile: Profile) -> Plan:
 def _require_no_new_mismatch(old: Plan, new: Plan) -> None:
     faulty_servers = {finding.server for finding in old.match.faults}
     for mismatch in new.match.faults:
-        if mismatch.rule == MISMATCH and mismatch.server and mismatch.server not in faulty_servers:
+        if (
+            mismatch.rule == PROFILE_MISMATCH.id
+            and mismatch.server
+            and mismatch.server not in faulty_servers
+        ):
             finding = Unexpander(new.prediction).without_secrets(mismatch)
             place = finding.location
             if place and place.path == new.profile.path:

@@ -12,9 +12,9 @@ from mcpbudget.gemini.catalog import Catalog
 from mcpbudget.gemini.outcome import Prediction, ServerOutcome, ToolOutcome
 from mcpbudget.project import Project, open_project
 from mcpbudget.real.installed import is_from_today
+from mcpbudget.rules.catalogs import OLD_AFTER_DAYS
 
 _DAY = 24 * 3600
-_OLD_DAYS = 7
 _SECONDS_TO_ANSWER = 60
 
 
@@ -67,7 +67,7 @@ def _wording(tool: ToolOutcome) -> str:
 
 def age_warning(prediction: Prediction) -> list[str]:
     ages = {s.name: int(_age(s) // _DAY) for s in prediction.having("loaded") if s.loaded}
-    old = [name for name, days in ages.items() if days >= _OLD_DAYS]
+    old = [name for name, days in ages.items() if days >= OLD_AFTER_DAYS]
     if not old:
         return []
     days = max(ages.values())

@@ -19,7 +19,7 @@ from mcpbudget.profiles.closure import Chosen, wildcard_covers
 from mcpbudget.profiles.proof import changed_decisions, leaks
 from mcpbudget.profiles.selection import Match
 from mcpbudget.rules.finding import Finding
-from mcpbudget.rules.profiles import OUTRANKED
+from mcpbudget.rules.profiles import OUTRANKED_APPROVAL
 from mcpbudget.rules.values import credentials_of
 from mcpbudget.syntax.jsonc import Document
 
@@ -75,7 +75,7 @@ def lost_approvals(server: ServerOutcome) -> Finding:
         f"the profile has to outrank a wildcard for {server.name}, so {effect}",
         "start Gemini CLI through the hook of `mcpbudget shell-init`, outside a sandbox",
         server=server.name,
-        rule=OUTRANKED,
+        rule=OUTRANKED_APPROVAL.id,
     )
 
 
@@ -119,13 +119,8 @@ def require_nothing_approved(match: Match, before: Prediction, after: Prediction
     approved: dict[tuple[str, str], None] = {}
     for old, new in _in_terminal_and_headless(before, after):
         allowed = {(tool.server, tool.name) for tool in old.tools if narrowing.has_allow_rule(tool)}
-        for tool in new.loaded:
-            if (
-                tool.approved
-                and tool.server not in unknown
-                and (tool.server, tool.name) not in allowed
-            ):
-                approved[tool.server, tool.name] = None
+        unasked = [(tool.server, tool.name) for tool in new.loaded if tool.approved]
+        approved |= {own: None for own in unasked if own[0] not in unknown and own not in allowed}
     for server, names in grouped(approved).items():
         match.add_mismatch(
             f"the profile would let {listing(names, 3)} of {server} run without confirmation",

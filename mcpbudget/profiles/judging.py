@@ -9,13 +9,13 @@ from mcpbudget.rules.budget import BUDGET_RULES, LIMIT_RULES
 from mcpbudget.rules.catalogs import PROBE_FAILED, UNKNOWN_TOOL_COUNT
 from mcpbudget.rules.finding import Finding, Result, Subject
 from mcpbudget.rules.names import NAME_COLLISION
-from mcpbudget.rules.profiles import MISMATCH, MISSING
+from mcpbudget.rules.profiles import MISSING_SERVER, PROFILE_MISMATCH
 from mcpbudget.rules.secrets import Unexpander
 from mcpbudget.rules.startup import INVALID_SETTINGS
 from mcpbudget.syntax.jsonc import Document
 
 # What a stale profile or a silent server causes. The profile holds all the same, with less.
-STALE_RULES = (MISMATCH, MISSING, UNKNOWN_TOOL_COUNT.id, PROBE_FAILED.id)
+STALE_RULES = (PROFILE_MISMATCH.id, MISSING_SERVER.id, UNKNOWN_TOOL_COUNT.id, PROBE_FAILED.id)
 
 
 def check_plan(
@@ -66,7 +66,7 @@ def objections(
     mismatches = list(plan.match.mismatches)
     if not may_narrow:
         refusing_rules.update((UNKNOWN_TOOL_COUNT.id, PROBE_FAILED.id))
-        mismatches += [gap for gap in plan.match.gaps if gap.rule == MISMATCH]
+        mismatches += [gap for gap in plan.match.gaps if gap.rule == PROFILE_MISMATCH.id]
 
     unexpander = Unexpander(plan.prediction)
     found = [unexpander.without_secrets(fault._replace(severity="error")) for fault in mismatches]

@@ -9,7 +9,7 @@ from mcpbudget.core.source import decode, encode, whole_file
 from mcpbudget.core.storage import config_folder, digest, state_folder
 from mcpbudget.gemini import MODELLED_RELEASE, keys
 from mcpbudget.gemini.launch import NO_SERVER, Launch, split_commas
-from mcpbudget.gemini.outcome import Prediction, ServerOutcome
+from mcpbudget.gemini.outcome import Prediction
 from mcpbudget.gemini.policy import ADMIN_TIER
 from mcpbudget.gemini.policy_files import paths_in_force
 from mcpbudget.gemini.releases import UPGRADE, is_before
@@ -278,7 +278,8 @@ def _match_json_profile(
         current = before.by_name.get(name)
         if name in above:
             continue
-        if not current or current.status == "off" or not _starts_alike(server, current):
+        is_alike = current and current.configured.connection == server.configured.connection
+        if not current or current.status == "off" or not is_alike:
             message = f"the profile starts {name} in a way that the settings do not"
             fix = f"one launch can only narrow; run `mcpbudget use {profile.name} --via settings`"
             match.add_gap(message, fix, profile.locate(name), name)
@@ -290,7 +291,3 @@ def _match_json_profile(
         else:
             match.chosen[name] = None
     return match
-
-
-def _starts_alike(server: ServerOutcome, other: ServerOutcome) -> bool:
-    return server.configured.connection == other.configured.connection

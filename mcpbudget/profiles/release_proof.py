@@ -4,7 +4,6 @@ import json
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from mcpbudget.core.errors import UserError
 from mcpbudget.core.storage import write_atomically
@@ -17,7 +16,7 @@ from mcpbudget.profiles.plan import plan_launch
 from mcpbudget.project import Project, open_project
 from mcpbudget.real import session, stub
 from mcpbudget.real.installed import Verdict, store_verdict
-from mcpbudget.real.staging import quiet_settings
+from mcpbudget.real.staging import quiet_settings, scratch_folder
 
 _SECONDS = 45
 _KEPT = ["approved", "asks"]
@@ -27,8 +26,8 @@ def prove(project: Project, gemini: str, tell: Callable[[str], None]) -> None:
     release = str(project.launch.release)
     tell(f"Trying profiles on Gemini CLI {release}, once. No quota is spent.")
     try:
-        with TemporaryDirectory(prefix="mcpbudget-", ignore_cleanup_errors=True) as folder:
-            verdict = _verdict(project, gemini, Path(folder).resolve(), tell)
+        with scratch_folder() as root:
+            verdict = _verdict(project, gemini, root, tell)
     except UserError as error:
         verdict = Verdict(None, error.message)
     except OSError as error:

@@ -25,7 +25,7 @@ from mcpbudget.profiles.closure import Chosen
 from mcpbudget.profiles.load import Profile, Selection
 from mcpbudget.rules.catalogs import UNKNOWN_TOOL_COUNT
 from mcpbudget.rules.finding import Finding, Severity
-from mcpbudget.rules.profiles import IN_PARENT_FOLDER, MISMATCH, MISSING
+from mcpbudget.rules.profiles import MISSING_SERVER, PROFILE_MISMATCH, SERVER_IN_PARENT_FOLDER
 from mcpbudget.syntax.toml import toml_key, toml_value
 
 _MOST_SUGGESTIONS = 20  # each one compares a name with every server
@@ -50,7 +50,7 @@ class Match:
     def add_mismatch(
         self, message: str, fix: str, location: Location | None, server: str | None = None
     ) -> None:
-        self.mismatches.append(Finding(message, fix, location, server, rule=MISMATCH))
+        self.mismatches.append(Finding(message, fix, location, server, rule=PROFILE_MISMATCH.id))
 
     def add_gap(
         self,
@@ -60,7 +60,9 @@ class Match:
         server: str | None = None,
         plural: str = "",
     ) -> None:
-        self.gaps.append(Finding(message, fix, location, server, plural=plural, rule=MISMATCH))
+        self.gaps.append(
+            Finding(message, fix, location, server, plural=plural, rule=PROFILE_MISMATCH.id)
+        )
 
     def add_unknown(self, server: ServerOutcome) -> None:
         """Says that the server keeps only what is named outright, for lack of a catalog."""
@@ -135,7 +137,7 @@ def note_servers_above(match: Match, names: Iterable[str], above: dict[str, Path
             "and Gemini CLI does not read those",
             fix=f"start Gemini CLI in {display_path(folder)}",
             location=match.profile.locate(lost[0]),
-            rule=IN_PARENT_FOLDER,
+            rule=SERVER_IN_PARENT_FOLDER.id,
         )
         match.notes.append(note)
 
@@ -158,7 +160,7 @@ def _note_missing_server(match: Match, name: str, twin: str | None, base: Predic
         message += f" ({twin} may be the same server)"
         fix = _twin_advice(name, twin, base)
     place = match.profile.locate(name)
-    match.notes.append(Finding(message, fix, place, severity=severity, rule=MISSING))
+    match.notes.append(Finding(message, fix, place, severity=severity, rule=MISSING_SERVER.id))
 
 
 def _listed_tools(selection: Selection) -> int | None:

@@ -9,7 +9,7 @@ from mcpbudget.profiles.records import marks_in
 from mcpbudget.profiles.store import Snapshot, Store, Switch
 from mcpbudget.project import Project
 from mcpbudget.rules.finding import Finding
-from mcpbudget.rules.profiles import DRIFT, SWITCHED
+from mcpbudget.rules.profiles import PROFILE_DRIFT, SWITCHED_SETTINGS
 
 
 def switch_findings(project: Project, snapshot: Snapshot) -> list[Finding]:
@@ -22,14 +22,11 @@ def switch_findings(project: Project, snapshot: Snapshot) -> list[Finding]:
     if snapshot.switch:
         findings += _altered_policy(project, store, snapshot.switch)
     is_own = project.has_own_settings and not project.places.isolated
-    if (
-        is_own
-        and not (snapshot.switch or snapshot.replaced)
-        and project.files.exists(store.legacy_path)
-    ):
+    is_known = snapshot.switch or snapshot.replaced
+    if is_own and not is_known and project.files.exists(store.legacy_path):
         message = "this record of a switch is ignored, since it may have come from someone else"
         fix = "delete it; if the switch was yours, your own settings are in backups/ beside it"
-        findings.append(Finding(message, fix, whole_file(store.legacy_path), rule=DRIFT))
+        findings.append(Finding(message, fix, whole_file(store.legacy_path), rule=PROFILE_DRIFT.id))
     return findings
 
 
@@ -48,7 +45,7 @@ def commit_findings(project: Project, snapshot: Snapshot) -> list[Finding]:
         return []
     message = "the settings to be committed hold a profile, which works on this machine alone"
     fix = f"run `mcpbudget use --off`, and then `git add {display_path(store.settings)}`"
-    return [Finding(message, fix, whole_file(store.settings), rule=SWITCHED)]
+    return [Finding(message, fix, whole_file(store.settings), rule=SWITCHED_SETTINGS.id)]
 
 
 def foreign_switch(project: Project, snapshot: Snapshot) -> Finding:
@@ -67,7 +64,7 @@ def foreign_switch(project: Project, snapshot: Snapshot) -> Finding:
             "or run `mcpbudget use --off` in a terminal, which offers to"
         )
     location = marks_in(store.settings, snapshot.data)[snapshot.foreign[0]]
-    return Finding(message, fix, location, rule=SWITCHED)
+    return Finding(message, fix, location, rule=SWITCHED_SETTINGS.id)
 
 
 def believed_backup(project: Project, store: Store, snapshot: Snapshot) -> Path | None:
@@ -96,7 +93,7 @@ def _no_longer_applied(store: Store, snapshot: Snapshot, switch: Switch) -> Find
     fix = f"run `mcpbudget use {name}` to apply it again, or `mcpbudget use --off`"
     if lost_text(snapshot) is not None:
         fix += "; either saves a copy of your settings from before the switch"
-    return Finding(message, fix, whole_file(store.settings), rule=DRIFT)
+    return Finding(message, fix, whole_file(store.settings), rule=PROFILE_DRIFT.id)
 
 
 def _altered_policy(project: Project, store: Store, switch: Switch) -> list[Finding]:
@@ -108,5 +105,5 @@ def _altered_policy(project: Project, store: Store, switch: Switch) -> list[Find
         if policy is not None and store.policy_path(policy).name != path.name:
             message = f"the policy of profile {switch.profile} is not the one that mcpbudget wrote"
             fix = f"run `mcpbudget use {switch.profile}`"
-            return [Finding(message, fix, whole_file(path), rule=DRIFT)]
+            return [Finding(message, fix, whole_file(path), rule=PROFILE_DRIFT.id)]
     return []

@@ -39,7 +39,7 @@ from mcpbudget.profiles.store import Snapshot, Store, Switch
 from mcpbudget.profiles.undo import Own, own_settings
 from mcpbudget.project import Limits, Probe, Project
 from mcpbudget.rules.finding import Finding, Result
-from mcpbudget.rules.profiles import MISMATCH
+from mcpbudget.rules.profiles import PROFILE_MISMATCH
 
 # Whether the user agrees that these tools run without confirmation.
 Consent = Callable[[Sequence[str]], bool]
@@ -158,7 +158,7 @@ def _without_consent(change: Change) -> Change:
         message=f"the profile would let tools run without confirmation: {tools}",
         fix="add --yes if you mean that, or take trust and mcp.allowed out of the profile",
         severity="error",
-        rule=MISMATCH,
+        rule=PROFILE_MISMATCH.id,
     )
     return replace(change, objections=(objection,))
 

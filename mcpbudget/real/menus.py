@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from mcpbudget.core.errors import Refusal, UserError
@@ -146,8 +145,7 @@ class MenuSender:
 def answer_to(prompt: str, gemini: str, model: str, setup: Setup) -> str:
     """The reply to one request that declares no tool."""
     require_control(setup, in_place=False)
-    with TemporaryDirectory(prefix="mcpbudget-", ignore_cleanup_errors=True) as folder:
-        root = Path(folder).resolve()
+    with staging.scratch_folder() as root:
         stage = _kept_within(root, staging.bare_stage(setup, root))
         launch = stage.launch._replace(policies=(str(_write_policy(root, [])),), model=model)
         # Gemini CLI would take a word after an @ for a file to attach.

@@ -7,9 +7,12 @@ They hold no secret: such values are passed in the environment.
 import json
 import os
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from mcpbudget.core.errors import UserError
@@ -65,6 +68,12 @@ class Stage:
     launch: Launch
     env: dict[str, str]
     secrets: list[str] = field(default_factory=list)  # the values that were moved into `env`
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    with TemporaryDirectory(prefix="mcpbudget-", ignore_cleanup_errors=True) as folder:
+        yield Path(folder).resolve()
 
 
 def stage(setup: Setup, root: Path, *, keeps_login: bool = False) -> Stage:

@@ -9,7 +9,7 @@ from mcpbudget.core.words import about, count, listing
 from mcpbudget.gemini.outcome import Prediction, ServerOutcome
 from mcpbudget.rules.budget import BUDGET_RULES
 from mcpbudget.rules.finding import Finding, Result
-from mcpbudget.rules.profiles import OUTRANKED
+from mcpbudget.rules.profiles import OUTRANKED_APPROVAL
 
 _RULES_NAMED = 3
 
@@ -226,4 +226,8 @@ def _newly_broken_rules(before: Result, after: Result) -> list[str]:
 
 def worth_saying(findings: Iterable[Finding]) -> list[Finding]:
     """What a switch or a launch reports: the problems, and the approvals that it costs."""
-    return [found for found in findings if found.severity != "note" or found.rule == OUTRANKED]
+    return [
+        found
+        for found in findings
+        if found.severity != "note" or found.rule == OUTRANKED_APPROVAL.id
+    ]

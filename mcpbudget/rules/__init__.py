@@ -104,7 +104,8 @@ def apply_rules(context: Context, severities: Mapping[str, str], *, strict: bool
         if configured_severity == "off":
             continue
         given = [finding for finding in context.given if finding.rule == rule.id]
-        for finding in (*given, *(rule.check(context) if rule.check else ())):
+        found = [_placed(own, context) for own in rule.check(context)] if rule.check else []
+        for finding in (*given, *found):
             if _matters(finding, rule, context):
                 severity = configured_severity or finding.severity or rule.severity
                 completed = _complete(finding, rule, cast(Severity, severity), context)
@@ -121,11 +122,19 @@ def apply_rules(context: Context, severities: Mapping[str, str], *, strict: bool
     )
 
 
+def _placed(finding: Finding, context: Context) -> Finding:
+    """A finding about a server points at its entry, unless it has a closer place."""
+    server = context.prediction.by_name.get(finding.server or "")
+    if finding.location or not server:
+        return finding
+    return finding._replace(location=server.configured.location)
+
+
 def _matters(finding: Finding, rule: Rule, context: Context) -> bool:
     subject = context.subject
     if subject.kind == "profile" and finding.server and context.is_left_out(finding.server):
         # Such a server matters only if it keeps the profile from holding, or from being counted.
-        return rule.id in (profiles.MISMATCH, catalogs.UNKNOWN_TOOL_COUNT.id)
+        return rule.id in (profiles.PROFILE_MISMATCH.id, catalogs.UNKNOWN_TOOL_COUNT.id)
     place = finding.location
     if place is None or rule is startup.INVALID_SETTINGS:
         return True

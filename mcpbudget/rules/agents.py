@@ -34,9 +34,8 @@ def _fix_if_not_offered(prediction: Prediction, name: str) -> str | None:
     ]
     if not owners or not all(server.knowledge.catalog for server in owners):
         return None
-    for server in owners:
-        if any(tool.gemini_name == name for tool in server.tools):
-            return None
+    if any(tool.gemini_name == name for server in owners for tool in server.tools):
+        return None
     from mcpbudget.core.tool_names import ToolNames
 
     server = owners[0]

@@ -41,7 +41,6 @@ def _unknown_tool_count(context: Context) -> Iterator[Finding]:
                 message=f"{server.name} {failure.cause}, so its tools are not known",
                 plural=f"have tools that are not known: each {failure.cause}",
                 fix=failure.fix,
-                location=server.configured.location,
                 server=server.name,
             )
         # probe-failed and stale-lock report the other causes.
@@ -50,7 +49,6 @@ def _unknown_tool_count(context: Context) -> Iterator[Finding]:
                 message=f"{server.name} loads all its tools, and their number is not known",
                 plural="load all their tools, and their number is not known",
                 fix=fix,
-                location=server.configured.location,
                 server=server.name,
             )
 
@@ -81,7 +79,6 @@ def _stale_lock(context: Context) -> Iterator[Finding]:
             message=f"the launch settings of {server.name} changed after the lock was written",
             plural="have launch settings that changed after the lock was written",
             fix=f"run `{context.lock_command}`, and commit mcpbudget.lock",
-            location=server.configured.location,
             server=server.name,
         )
         if server.status == "unknown":
@@ -122,7 +119,6 @@ def _paged_tool_list(context: Context) -> Iterator[Finding]:
                 f"page, with {count(len(catalog.tools), 'tool')}"
             ),
             fix="set the server to offer fewer tools, or to list them all on one page",
-            location=server.configured.location,
             server=server.name,
             details=tuple(details),
         )
@@ -149,7 +145,6 @@ def _risky_schema(context: Context) -> Iterator[Finding]:
                 f"may reject with HTTP 400; {details[0]}"
             ),
             fix=f"{exclusion}, and tell the server's author",
-            location=server.configured.location,
             server=server.name,
             details=tuple(details[1:5]),
         )

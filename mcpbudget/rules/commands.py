@@ -103,10 +103,8 @@ def _holds_arguments(connection: Connection, files: Files, env: Mapping[str, str
 
 def _program_has_space(connection: Connection, files: Files) -> bool:
     words = connection.command.split(" ")[:_MOST_WORDS_IN_A_PATH]
-    for length in range(2, len(words) + 1):
-        if _is_program(Path(connection.cwd, " ".join(words[:length])), files):
-            return True
-    return False
+    starts = (" ".join(words[:length]) for length in range(2, len(words) + 1))
+    return any(_is_program(Path(connection.cwd, start), files) for start in starts)
 
 
 def _is_program(path: Path, files: Files) -> bool:

@@ -27,22 +27,19 @@ def _environment(context: Context) -> Iterator[Finding]:
         connection = server.configured.connection
         if not connection or connection.transport != "stdio":
             continue
-        place = server.configured.location
         passed = settable(connection.env, setup.launch.release)
         if dropped := [name for name in connection.env if name not in passed]:
             yield Finding(
                 f"Gemini CLI drops {listing(dropped)} from the env of {server.name}",
                 "move it to the shell that starts Gemini CLI, or to a script for the server",
-                place,
-                server.name,
+                server=server.name,
                 stops_server="maybe",
             )
         for name in _wanted(server, withheld)[:1]:
             yield Finding(
                 f"{name} looks secret, so Gemini CLI withholds it from {server.name}",
                 f'if the server needs it, add "{name}": "${name}" to its env',
-                place,
-                server.name,
+                server=server.name,
                 severity="note",
             )
 

@@ -126,7 +126,6 @@ def _unbounded_server(context: Context) -> Iterator[Finding]:
             message=f"{server.name} has no includeTools, so an update can add tools unnoticed",
             plural="have no includeTools, so an update can add tools unnoticed",
             fix=fix,
-            location=server.configured.location,
             server=server.name,
             autofix=_pin_current_tools(server, filters),
         )

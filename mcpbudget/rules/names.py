@@ -50,7 +50,6 @@ def _name_collision(context: Context) -> Iterator[Finding]:
         yield Finding(
             message=f"{tools} are both sent as {example[0].gemini_name}, so one is lost",
             fix=fix,
-            location=server.location,
             server=server.name,
             details=tuple(details),
             autofix=_rename(server, new_name),
@@ -125,7 +124,6 @@ def _truncated_name(context: Context) -> Iterator[Finding]:
                 f"{MAX_LENGTH} characters, such as {truncated[0].gemini_name}"
             ),
             fix=fix,
-            location=server.configured.location,
             server=server.name,
         )
 
@@ -142,7 +140,6 @@ def _underscore_server_name(context: Context) -> Iterator[Finding]:
                 f"{server.name} has an underscore in its name, so policies may not match its tools"
             ),
             fix=f'rename it to "{suggestion}"{_other_places(server.configured, context)}',
-            location=server.configured.location,
             server=server.name,
             autofix=_rename(server.configured, new_name),
         )

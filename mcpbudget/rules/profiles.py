@@ -2,16 +2,8 @@
 
 from mcpbudget.rules.finding import Rule
 
-MISMATCH = "profile-mismatch"
-DRIFT = "profile-drift"
-IN_PARENT_FOLDER = "server-in-parent-folder"
-MISSING = "missing-server"
-SWITCHED = "switched-settings"
-OUTRANKED = "outranked-approval"
-
-
 PROFILE_MISMATCH = Rule(
-    id=MISMATCH,
+    id="profile-mismatch",
     severity="error",
     summary="A profile cannot be applied as it is written",
     explanation=(
@@ -21,7 +13,7 @@ PROFILE_MISMATCH = Rule(
     ),
 )
 SERVER_IN_PARENT_FOLDER = Rule(
-    id=IN_PARENT_FOLDER,
+    id="server-in-parent-folder",
     severity="warning",
     summary="A profile names a server that only a parent folder's settings define",
     explanation=(
@@ -30,7 +22,7 @@ SERVER_IN_PARENT_FOLDER = Rule(
     ),
 )
 MISSING_SERVER = Rule(
-    id=MISSING,
+    id="missing-server",
     severity="warning",
     summary="A profile's optional server is not configured",
     explanation=(
@@ -41,7 +33,7 @@ MISSING_SERVER = Rule(
     ),
 )
 PROFILE_DRIFT = Rule(
-    id=DRIFT,
+    id="profile-drift",
     severity="warning",
     summary="The active profile no longer matches the tools that load",
     explanation=(
@@ -51,7 +43,7 @@ PROFILE_DRIFT = Rule(
     ),
 )
 SWITCHED_SETTINGS = Rule(
-    id=SWITCHED,
+    id="switched-settings",
     severity="error",
     summary="Settings that hold a profile were committed, or are about to be",
     explanation=(
@@ -62,10 +54,8 @@ SWITCHED_SETTINGS = Rule(
         "pre-commit hook runs, also reports a staged file that this machine switched."
     ),
 )
-
-
 OUTRANKED_APPROVAL = Rule(
-    id=OUTRANKED,
+    id="outranked-approval",
     severity="note",
     summary="A written profile has to outrank an approval, so its kept tools lose it",
     explanation=(

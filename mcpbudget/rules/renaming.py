@@ -1,13 +1,13 @@
 """Renames servers in a settings file, and in the lists there that refer to them."""
 
 import re
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
 from mcpbudget.core.source import Location, display_place, whole_file
 from mcpbudget.core.values import as_list, as_object
 from mcpbudget.gemini import keys
 from mcpbudget.gemini.builtins import CLASS_NAMES
-from mcpbudget.gemini.names import KEPT_AT_EACH_END, sent_name
+from mcpbudget.gemini.names import KEPT_AT_EACH_END, owner_of, sent_name
 from mcpbudget.gemini.outcome import Prediction
 from mcpbudget.gemini.setup import Setup
 from mcpbudget.syntax.edit import Editor
@@ -32,25 +32,13 @@ def rename_in_settings(editor: Editor, new_names: Mapping[str, str]) -> None:
     servers = {*as_object(editor.value(("mcpServers",))), *new_names}
     longest = max((len(name) for name in servers), default=0)
     for pointer, tool in _strings_in(editor, _TOOL_LISTS):
-        owner = _owner(tool[: len("mcp__") + longest], servers)
+        owner = owner_of(tool[: len("mcp__") + longest], servers)
         if owner is not None and owner in new_names:
             own_name = tool.removeprefix(f"mcp_{owner}_")
             editor.set_value(pointer, f"mcp_{new_names[owner]}_{own_name}")
 
     for old, new in new_names.items():
         editor.rename_key(("mcpServers", old), new)
-
-
-def _owner(tool: str, servers: Container[str]) -> str | None:
-    """If the servers a and a_b both exist, `mcp_a_b_c` is taken to be a tool of a_b."""
-    if not tool.startswith("mcp_"):
-        return None
-    name = tool.removeprefix("mcp_")
-    while "_" in name:
-        name, _, _ = name.rpartition("_")
-        if name in servers:
-            return name
-    return None
 
 
 def _strings_in(editor: Editor, lists: tuple[Pointer, ...]) -> Iterator[tuple[Pointer, str]]:
@@ -82,9 +70,8 @@ def places_that_name(setup: Setup, server: str) -> list[Location]:
         if rule.location and (rule.server == server or has_prefix):
             places.append(rule.location)
     for extension in setup.extensions:
-        for name, place in extension.manifest.items((keys.EXCLUDE_TOOLS,)):
-            if name.startswith(prefixes):
-                places.append(place)
+        excluded = extension.manifest.items((keys.EXCLUDE_TOOLS,))
+        places += [place for name, place in excluded if name.startswith(prefixes)]
     return places + _hooks_on_tools(setup) + _names_in_agents(setup, server)
 
 
@@ -102,12 +89,8 @@ def _hooks_on_tools(setup: Setup) -> list[Location]:
 
 
 def _names_in_agents(setup: Setup, server: str) -> list[Location]:
-    places = []
-    for agent in setup.agents:
-        for name, place in (agent.tool_names or {}).items():
-            if name.startswith(_prefixes_of(server)):
-                places.append(place)
-    return places
+    named = [pair for agent in setup.agents for pair in (agent.tool_names or {}).items()]
+    return [place for name, place in named if name.startswith(_prefixes_of(server))]
 
 
 def _prefixes_of(server: str) -> tuple[str, ...]:

@@ -42,10 +42,8 @@ def _no_transport(context: Context) -> Iterator[Finding]:
 
 def _key_of_nameless_entry(entry: Entry) -> str | None:
     """The command or URL that stands directly under mcpServers, beside this entry or as it."""
-    for key in _TRANSPORT_KEYS:
-        if isinstance(entry.layer.get(("mcpServers", key)), str):
-            return key
-    return None
+    servers = as_object(entry.layer.get(("mcpServers",)))
+    return next((key for key in _TRANSPORT_KEYS if isinstance(servers.get(key), str)), None)
 
 
 def _entries_in_foreign_form(context: Context) -> dict[tuple[str, Pointer], Finding]:
@@ -74,7 +72,8 @@ def _missing_transport(server: Server) -> Finding:
     autofix = None
     entry = server.entries[0]
     for key in entry.values:
-        intended = _intended_key(key)
+        similar = close_matches(key, _TRANSPORT_KEYS) or [key]
+        intended = foreign_keys.IN_SERVER.get(key, similar[0])
         if intended in _TRANSPORT_KEYS and intended not in entry.values:
             fix = f'Gemini CLI does not read "{key}"; write "{intended}"'
             autofix = Autofix(
@@ -82,19 +81,7 @@ def _missing_transport(server: Server) -> Finding:
                 edit=partial(Editor.rename_key, pointer=(*entry.pointer, key), key=intended),
             )
 
-    return Finding(
-        message=message, fix=fix, location=server.location, server=server.name, autofix=autofix
-    )
-
-
-def _intended_key(key: str) -> str:
-    """Gemini CLI's name for another client's key, or for a misspelt transport key."""
-    if key in foreign_keys.IN_SERVER:
-        return foreign_keys.IN_SERVER[key]
-    similar = close_matches(key, _TRANSPORT_KEYS)
-    if similar:
-        return similar[0]
-    return key
+    return Finding(message=message, fix=fix, server=server.name, autofix=autofix)
 
 
 def _shadowed_server(context: Context) -> Iterator[Finding]:
@@ -109,7 +96,6 @@ def _shadowed_server(context: Context) -> Iterator[Finding]:
                     f"and drops its {listing(dropped)}"
                 ),
                 fix=f"repeat its {listing(dropped)} here",
-                location=server.configured.location,
                 server=server.name,
                 details=(f"replaced: {display_place(replaced.locate(dropped[0]))}",),
             )

@@ -36,7 +36,7 @@ from mcpbudget.profiles.closure import closed_policy
 from mcpbudget.profiles.drift import own_rules
 from mcpbudget.profiles.plan import plan_launch
 from mcpbudget.profiles.proof import changed_decisions, leaks
-from mcpbudget.rules.profiles import OUTRANKED
+from mcpbudget.rules.profiles import OUTRANKED_APPROVAL
 
 pytestmark = posix
 
@@ -57,7 +57,7 @@ def violations(case, applied, way, tools=TOOLS + LATER_TOOLS):
     """Each tool and session in which the profile does not do what it promises."""
     without = Oracle(with_later_server(case.files, way))
     under = Oracle(with_later_server(applied.files, way), applied.flags)
-    outranked = {note.server for note in applied.plan.match.notes if note.rule == OUTRANKED}
+    outranked = {note.server for note in applied.plan.match.notes if note.rule == OUTRANKED_APPROVAL.id}
     assert way == "use" or not outranked
     found = []
     for server, tool, session in product(without.servers, tools, SESSIONS):
