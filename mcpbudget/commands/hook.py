@@ -17,7 +17,7 @@ from mcpbudget.core.folders import CONFIG_NAME
 from mcpbudget.core.programs import hand_over
 from mcpbudget.core.secrets import hide_tokens
 from mcpbudget.core.source import display_place
-from mcpbudget.gemini.launch import NO_SERVER, from_arguments
+from mcpbudget.gemini.launch import from_arguments
 from mcpbudget.gemini.releases import UNKNOWN
 from mcpbudget.profiles.choice import active_profile, keep_choice_current, last_applied
 from mcpbudget.profiles.closure import DENY_ALL
@@ -48,7 +48,9 @@ def start(gemini: str | None, args: Sequence[str]) -> NoReturn:
     if launch.acp:
         serve_editor(project, gemini, args)
 
-    no_servers = f"--allowed-mcp-server-names={NO_SERVER}"
+    def replan(project: Project, _: str) -> Plan | None:
+        return next_launch(project, gemini)
+
     try:
         plan = next_launch(project, gemini)
     except Exception as error:  # a bug of ours must not open the profile
@@ -56,10 +58,10 @@ def start(gemini: str | None, args: Sequence[str]) -> NoReturn:
         # The user's own list of servers would add to ours.
         may_offer = not launch.headless and not launch.allowed_servers
         if may_offer and confirm("Start Gemini CLI with no MCP tools?", default=True):
-            hand_over([gemini, no_servers, *args])
+            start_chat(gemini, args, project, None, replan, closed=True)
         tell(NOT_STARTED_BY_HOOK)
         sys.exit(error.exit_status if isinstance(error, UserError) else UserError.exit_status)
-    start_chat(gemini, args, project, plan, lambda project, _: next_launch(project, gemini))
+    start_chat(gemini, args, project, plan, replan)
 
 
 def next_launch(project: Project, gemini: str, profile: Profile | None = None) -> Plan | None:

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from mcpbudget.commands.console import complain, confirm, reporting_errors, show, tell
-from mcpbudget.core.errors import Refusal, UserError
+from mcpbudget.core.errors import UserError
 from mcpbudget.core.programs import hand_over, start_beside
 from mcpbudget.core.signals import catching, numbers_of
 from mcpbudget.core.storage import PRIVATE, state_folder, write_atomically
@@ -35,6 +35,7 @@ _CHAT = "MCPBUDGET_CHAT"
 _POLL_SECONDS = 0.1
 _SECONDS_TO_CONNECT = 15  # by then Gemini CLI has its servers, as a rule
 _ALL_TOOLS = "*"
+_CLOSED = (f"--allowed-mcp-server-names={NO_SERVER}",)
 _agreed: set[tuple[str, str]] | None = None  # the chat's tools, while a command runs for it
 
 
@@ -91,7 +92,7 @@ def require_yes(prediction: Prediction) -> None:
         tell(f"  {tool[0]}/{tool[1]} ({risks.get(tool, 'any tool, risk unknown')})")
     _drop_typed_keys()
     if not confirm("Add them?"):
-        raise Refusal("no tool was added", "answer y to add them")
+        sys.exit(1)
     agree_to(prediction)
 
 
@@ -106,29 +107,38 @@ def _tools(prediction: Prediction) -> list[tuple[str, str]]:
 
 
 def start_chat(
-    gemini: str, args: Sequence[str], project: Project, plan: "Plan | None", replan: Replan
+    gemini: str,
+    args: Sequence[str],
+    project: Project,
+    plan: "Plan | None",
+    replan: Replan,
+    *,
+    closed: bool = False,
 ) -> NoReturn:
+    """A `closed` chat starts without MCP tools, since its profile cannot be applied."""
+    flags = _CLOSED if closed else _flags(plan)
     launch = project.launch
     may_wait = not (launch.headless or launch.worktree) and os.isatty(0)
     with suppress(Exception):  # Gemini CLI has its own words for settings that cannot be read
         may_wait = may_wait and not project.setup.may_use_sandbox
     if not may_wait:
-        hand_over([gemini, *_flags(plan), *args])
-    _Launcher(gemini, project, plan).run(args, replan)
+        hand_over([gemini, *flags, *args])
+    _Launcher(gemini, project, plan, flags).run(args, replan)
 
 
 def _flags(plan: "Plan | None") -> Sequence[str]:
-    if plan is None:
-        return ()
     # Without a policy, Gemini CLI is expected to stop with a message of its own.
-    return plan.arguments or [f"--allowed-mcp-server-names={NO_SERVER}"]
+    return (plan.arguments or _CLOSED) if plan else ()
 
 
 class _Launcher:
-    def __init__(self, gemini: str, project: Project, plan: "Plan | None") -> None:
+    def __init__(
+        self, gemini: str, project: Project, plan: "Plan | None", flags: Sequence[str]
+    ) -> None:
         self.gemini = gemini
         self.project = project
         self.plan = plan
+        self.flags = flags
         self.request = state_folder(project.env) / "requests" / os.urandom(8).hex()
         self.child: Popen[bytes] | None = None
         self.stopped_by: int | None = None
@@ -169,7 +179,7 @@ class _Launcher:
         request = None
         refresh_at: float | None = time.monotonic() + _SECONDS_TO_CONNECT
         with _terminal_kept(), ExitStack() as at_exit:
-            self.child = child = start_beside([self.gemini, *_flags(self.plan), *args])
+            self.child = child = start_beside([self.gemini, *self.flags, *args])
             while not _has_ended(child):
                 with suppress(Exception):  # nothing here may cost the chat
                     if not (request and request.get("session")):
@@ -214,7 +224,8 @@ class _Launcher:
         global _agreed
         _agreed = set()
         with suppress(Exception):
-            agree_to(self.plan.prediction if self.plan else self.project.predict())
+            if self.flags != _CLOSED:
+                agree_to(self.plan.prediction if self.plan else self.project.predict())
         try:
             if sys.platform != "win32":  # after a signal, the cursor stands inside the chat's frame
                 print("\r\x1b[J", flush=True)
@@ -224,7 +235,7 @@ class _Launcher:
                 project = open_project(launch=self.project.launch)
                 plan = replan(project, args[0])
                 require_yes(plan.prediction if plan else project.predict())
-            self.project, self.plan = project, plan
+            self.project, self.plan, self.flags = project, plan, _flags(plan)
         except (SystemExit, Exception):  # a bug of ours must not cost the chat either
             tell("The chat resumes with the tools that it had.")
         finally:

@@ -23,7 +23,7 @@ from mcpbudget.commands.options import (
 )
 from mcpbudget.commands.prober import Prober
 from mcpbudget.core.programs import hand_over
-from mcpbudget.gemini.launch import from_arguments, starts_chat, subcommand
+from mcpbudget.gemini.launch import from_arguments, has_prompt, starts_chat, subcommand
 from mcpbudget.profiles.choice import (
     active_profile,
     changes_meant,
@@ -89,6 +89,8 @@ def run(
     if sum(map(bool, (name, task, off))) > 1 or (ask and not task):
         raise BadParameter("give one of NAME, --task and --off; --ask needs --task")
     terminal = os.isatty(0) and os.isatty(1)
+    if task and has_prompt(args):
+        raise BadParameter("--task is the prompt, so give gemini no other")
     if task:
         args = [f"--prompt{'-interactive' if terminal else ''}={task}", *args]
     if name is None and not starts_chat(args):

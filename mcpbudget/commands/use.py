@@ -265,7 +265,8 @@ def _closing(outcome: UseOutcome, env: Mapping[str, str], *, dry_run: bool) -> l
     resume = "gemini --resume"
     if outcome.profile and outcome.via == "launch" and not has_hook(env):
         resume = "mcpbudget run -- --resume"
-    if not launcher.is_at_work():
+    is_overruled = outcome.is_global and outcome.remaining and outcome.remaining.source != "user"
+    if not launcher.is_at_work() and not is_overruled:
         lines.append(f"If Gemini CLI is open, quit it; `{resume}` continues the chat.")
     return lines
 

@@ -11,6 +11,7 @@ from mcpbudget.commands.prober import Prober, StepTimeout, TrustFlag
 from mcpbudget.core.words import count, listing
 from mcpbudget.diagnose.verify import Verified
 from mcpbudget.gemini.releases import RECORDED
+from mcpbudget.profiles.current import readable_active
 from mcpbudget.project import open_project
 from mcpbudget.real.installed import find_gemini
 from mcpbudget.report import json
@@ -49,10 +50,12 @@ def verify(
         tell("Probing the servers, then starting Gemini CLI...")
     agreed_prober = Prober(trust=True, timeout=timeout)
     verified = verify(project, gemini, agreed_prober, timeout)
-    if format == "json":
-        show(_as_json(verified))
-    else:
-        show(_as_text(verified, style()))
+    found = readable_active(project)
+    if (
+        found and found.via == "launch"
+    ):  # a profile would hide the tools that only Gemini CLI can reach
+        tell(f"This compares all your tools, without the profile {found.name}.")
+    show(_as_json(verified) if format == "json" else _as_text(verified, style()))
     if verified.differences:
         raise Exit(1)
 

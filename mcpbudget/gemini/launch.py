@@ -101,7 +101,7 @@ def from_arguments(args: Sequence[str], env: Mapping[str, str], *, terminal: boo
     """The launch that `gemini ARGS` gives. `terminal` says whether it runs in a terminal."""
     flags, _ = _scan(args, _SWITCHES, _NEEDS_VALUE)
     in_ci = env.get("CI") == "true" or env.get("GITHUB_ACTIONS") == "true"
-    has_prompt = bool(_last(flags, "prompt")) or "-p" in args or "--prompt" in args
+    is_one_shot = bool(_last(flags, "prompt")) or "-p" in args or "--prompt" in args
     acp = _is_on(flags, "acp") or _is_on(flags, "experimental-acp")
     stays_open = acp or bool(_last(flags, "prompt-interactive"))
     approval_mode = _last(flags, "approval-mode")
@@ -115,7 +115,7 @@ def from_arguments(args: Sequence[str], env: Mapping[str, str], *, terminal: boo
         allowed_tools=split_commas(flags.get("allowed-tools")),
         approval_mode=approval_mode,
         model=_last(flags, "model"),
-        headless=not stays_open and (not terminal or in_ci or has_prompt),
+        headless=not stays_open and (not terminal or in_ci or is_one_shot),
         acp=acp,
         skip_trust=_is_on(flags, "skip-trust"),
         ignore_env=_is_on(flags, "ignore-env"),
@@ -138,6 +138,11 @@ def starts_chat(args: Sequence[str]) -> bool:
     if any(_is_on(flags, flag) for flag in _FLAGS_THAT_EXIT) or _last(flags, "delete-session"):
         return False
     return subcommand(args) is None
+
+
+def has_prompt(args: Sequence[str]) -> bool:
+    flags, words = _scan(args, _SWITCHES, _NEEDS_VALUE)
+    return bool(words or flags.keys() & {"prompt", "prompt-interactive"})
 
 
 def resuming(args: Sequence[str], session: str) -> list[str]:

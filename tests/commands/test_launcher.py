@@ -19,7 +19,7 @@ from pathlib import Path
 if "--version" in sys.argv:
     sys.exit(print("0.72.0"))
 policy = "".join(Path(arg[9:]).read_text() for arg in sys.argv if "launch-" in arg)
-kept = str([rule for rule in tomllib.loads(policy)["rule"] if rule["decision"] != "deny"])
+kept = str([rule for rule in tomllib.loads(policy).get("rule", ()) if rule["decision"] != "deny"])
 tools = [name for name in ("read", "more", "delete_all") if f"mcp_a_{name}" in kept]
 print("OPEN", *tools, "|", *[arg for arg in sys.argv[1:] if "--policy" not in arg], "|", flush=True)
 chats = Path.home() / ".gemini/tmp" / hashlib.sha256(os.getcwdb()).hexdigest() / "chats"
@@ -80,6 +80,23 @@ def test_tools_are_added_only_after_a_yes(box, chat, command, answer):
     assert active(box) == tools
     chat.send("/quit")
     assert chat.process.wait(30) == 7
+
+
+@pytest.mark.parametrize(("answer", "tools"), [("y", "read more delete_all "), ("n", "")])
+def test_a_chat_that_started_without_tools_can_switch_too(box, project, answer, tools):
+    box.program("../bin/gemini", GEMINI)
+    box.put_on_path(box.root / "bin")
+    box.edit("[servers.a]", "budget = 0\n[servers.a]", "profiles/small.toml")
+    with Chat(command_line(["gemini"]), box.work, box.env) as chat:
+        chat.sees("with no MCP tools?")
+        chat.send("y")
+        chat.sees("no-server |")
+        chat.send(f"{MCPBUDGET} use large")
+        assert "a/read (" in chat.sees("[y/N]")
+        chat.send(answer)
+        screen = chat.sees("--resume mine |")
+    assert f"OPEN {tools}|" in screen
+    assert ("no-server" in screen, "error" in screen) == (answer == "n", False)
 
 
 def test_a_profile_that_was_widened_behind_the_users_back_needs_a_yes(box, chat):

@@ -57,7 +57,9 @@ def violations(case, applied, way, tools=TOOLS + LATER_TOOLS):
     """Each tool and session in which the profile does not do what it promises."""
     without = Oracle(with_later_server(case.files, way))
     under = Oracle(with_later_server(applied.files, way), applied.flags)
-    outranked = {note.server for note in applied.plan.match.notes if note.rule == OUTRANKED_APPROVAL.id}
+    outranked = {
+        note.server for note in applied.plan.match.notes if note.rule == OUTRANKED_APPROVAL.id
+    }
     assert way == "use" or not outranked
     found = []
     for server, tool, session in product(without.servers, tools, SESSIONS):

@@ -157,7 +157,11 @@ def test_verify_keeps_the_tools_behind_geminis_login(box, gemini):
         "~/.gemini/mcp-oauth-tokens.json",
         [{"serverName": "tracker", "token": token, "updatedAt": 1}],
     )
-    assert "1 of 1 tool" in box.run("verify", "--timeout", "120", status=0).out
+    box.profile("none", "[servers.tracker]\ninclude = []")
+    box.write("mcpbudget.toml", 'default = "none"')
+    done = box.run("verify", "--timeout", "120", status=0)
+    assert ("1 of 1 tool" in done.out, "without the profile none" in done.err) == (True, True)
+    box.path("mcpbudget.toml").unlink()
     assert box.check(status=0).loaded == ["mcp_tracker_lookup"]
     assert not any(SECRET.encode() in data for data, _ in box.tree(box.home / ".cache").values())
 

@@ -142,6 +142,11 @@ def test_run_starts_with_the_draft_and_the_task_and_writes_nothing(box):
     assert box.tree(box.work) == before
 
 
+@pytest.mark.parametrize("args", ["-p go", "-yi go", "--prompt=go", "-m x go"])
+def test_a_task_takes_no_second_prompt(box, args):
+    assert "no other" in box.run("run", "--task", "rain", "--", *args.split(), status=2).err
+
+
 def test_suggest_says_when_nothing_matches(box):
     assert "nothing matches" in box.run("suggest", "p", "--task", "bake a cake", status=1).err
     assert "no chats" in box.run("suggest", "p", "--used", status=1).err
