@@ -116,20 +116,14 @@ _MOMENT = r"(\d{4}-\d\d-\d\d)T(?:[01]\d|2[0-3]):[0-5]\d(?::[0-5]\d(?:\.\d+)?)?(?
 
 def message_flaw(message: dict[str, Any]) -> str | None:
     """Why Gemini CLI does not take this for a JSON-RPC message."""
-    if "method" in message:
-        return _first_flaw(message, _REQUEST, "the message")
-    if "error" in message and "result" not in message:
-        return _first_flaw(message, _ERROR, "the message")
-    return _first_flaw(message, _RESULT, "the message")
+    reply = _ERROR if "error" in message and "result" not in message else _RESULT
+    return _first_flaw(message, _REQUEST if "method" in message else reply)
 
 
 def notification_flaw(notification: dict[str, Any]) -> str | None:
     """Why Gemini CLI counts a well-formed notification as an error."""
-    if notification["method"] == "notifications/progress":
-        return _first_flaw(notification, _PROGRESS, "the message")
-    if notification["method"] == "notifications/cancelled":
-        return _first_flaw(notification, _CANCELLATION, "the message")
-    return None
+    schemas = {"notifications/progress": _PROGRESS, "notifications/cancelled": _CANCELLATION}
+    return _first_flaw(notification, schemas.get(notification["method"], _OBJECT))
 
 
 def result_flaw(method: str, result: dict[str, Any]) -> str | None:
@@ -150,10 +144,8 @@ def malformation(tool: Any) -> str | None:
     return _first_flaw(tool, _TOOL, "the tool")
 
 
-def _first_flaw(value: Any, schema: Schema, name: str) -> str | None:
-    for violation in violations_of(value, schema, name):
-        return violation.message
-    return None
+def _first_flaw(value: Any, schema: Schema, name: str = "the message") -> str | None:
+    return next((violation.message for violation in violations_of(value, schema, name)), None)
 
 
 def _is_moment(text: str) -> bool:
