@@ -21,8 +21,6 @@ windows: .venv/installed-dev .tools/installed
 newest: .venv/installed-dev
 	[ -d .venv/python ] || ! command -v micromamba > /dev/null || \
 		micromamba create --quiet --yes --prefix "$(CURDIR)/.venv/python" --channel conda-forge python
-	@# The tests' system settings name this Python, and count only if root alone can change it.
-	[ ! -d .venv/python ] || chmod -R go-w .venv/python/bin
 	"$(BIN)/uv" venv --quiet --clear .venv/newest \
 		$$([ -d .venv/python ] && echo --python .venv/python/bin/python || echo --managed-python --python 3)
 	"$(BIN)/uv" pip install --quiet --python .venv/newest --editable '.[all]' pytest pytest-xdist mcp

@@ -1,7 +1,7 @@
 """Cuts names that are wider than the list, and keeps what tells them apart."""
 
 from collections.abc import Collection
-from os.path import commonprefix
+from itertools import takewhile
 
 from textual.content import Content
 
@@ -20,7 +20,8 @@ def shortened(names: Collection[str], room: int) -> dict[str, str]:
             short.update(dict.fromkeys(group, cut))
             continue
         head = _start(cut, room // 4) + "…"
-        start = max(0, len(commonprefix(group)) - _CONTEXT)  # noqa: RUF071
+        shared = takewhile(lambda letters: len(set(letters)) == 1, zip(*group, strict=False))
+        start = max(0, len(list(shared)) - _CONTEXT)
         rests = shortened([name[start:] for name in group], room - _width(head))
         short.update({name: head + rests[name[start:]] for name in group})
     return short
