@@ -2,6 +2,7 @@ import os
 import shutil
 import signal
 import tempfile
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -41,6 +42,13 @@ def box():
     yield sandbox
     sandbox.close()
     shutil.rmtree(root, ignore_errors=True)
+
+
+@pytest.fixture(scope="session")
+def sdks():
+    """Imports them once, where each forked run would take a second to."""
+    for api in ("gemini_api", "openai_api"):
+        import_module(f"mcpbudget.models.{api}")
 
 
 @pytest.fixture

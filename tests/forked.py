@@ -1,21 +1,28 @@
 """Runs the command line in a fork of the test process, which spares each run Python's start."""
 
+import gc
 import os
+import re
 import signal
 import subprocess
 import sys
 import sysconfig
 import traceback
 from importlib import import_module
+from pkgutil import walk_packages
 from tempfile import TemporaryFile
 
+import mcpbudget
 from mcpbudget import commands
-from mcpbudget.commands.main import COMMANDS
 
 LONGEST_RUN_SECONDS = 180
 
-for command in COMMANDS:
-    import_module(f"mcpbudget.commands.{command.replace('-', '_')}")
+# What a run would import late is imported once here, apart from the picker and the SDKs.
+for module in walk_packages(mcpbudget.__path__, "mcpbudget."):
+    if not re.search("__main__|picker|_api|windows", module.name):
+        import_module(module.name)
+for library in ("filelock", "jsonschema", "snowballstemmer", "tomli_w", "wcwidth"):
+    import_module(library)
 
 
 def command_line(args):
@@ -57,6 +64,7 @@ def run_in_fork(args, cwd, env, stdin):
 
 
 def _become_the_command(args, cwd, env, streams):
+    gc.freeze()  # or a collection would copy all the memory of the tests
     signal.alarm(LONGEST_RUN_SECONDS)
     os.chdir(cwd)
     os.environ.clear()

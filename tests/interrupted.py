@@ -26,6 +26,7 @@ SETTINGS = Path(".gemini/settings.json")
 FILE_OPERATIONS = ("open", "fsync", "replace", "unlink", "chmod", "mkdir")
 SWITCHES = [("--off", "a"), ("a", "b"), ("b", "--off")]  # from one profile to another
 TIMED_KILLS = 200
+COMPLETED = {}  # the settings under each profile, after a switch that nothing interrupts
 
 # Exit statuses of a fork, besides those of `use` itself.
 CRASHED = 70
@@ -114,8 +115,9 @@ def generated_policies_exist(settings):
 
 def attempt(start, goal, fault=None, kill_after=None):
     """Interrupt one switch from `start` to `goal`, print the outcome, and return its status."""
-    assert use(start) == 0
+    assert start == "--off" or use(start) == 0  # each attempt ends without a profile
     before = read_settings()
+    assert before == COMPLETED[start]
 
     status = use_in_fork(goal, fault=fault, kill_after=kill_after)
     interrupted = read_settings()
@@ -124,12 +126,9 @@ def attempt(start, goal, fault=None, kill_after=None):
     off_status = use("--off")
     restored = read_settings()
 
-    assert use(goal) == 0
-    completed = read_settings()
-
     outcome = {
         "status": status,
-        "intact": has_policies and interrupted in (before, completed),
+        "intact": has_policies and interrupted in (before, COMPLETED[goal]),
         "recovered": [off_status, restored],
     }
     print(json.dumps(outcome), flush=True)
@@ -146,10 +145,10 @@ def interrupt_at_every_step(kind):
 
 def kill_at_random_moments():
     rng = random.Random(5)
-    use("b")  # the first run imports, and so takes longer than the rest
     began = time.monotonic()
     use_in_fork("a")
     duration = time.monotonic() - began
+    use("--off")
 
     kills = 0
     while kills < TIMED_KILLS:
@@ -165,6 +164,9 @@ def kill_at_random_moments():
 
 def main():
     kind = sys.argv[1]
+    for _, goal in SWITCHES:
+        assert use(goal) == 0
+        COMPLETED[goal] = read_settings()
     if kind == "timed":
         kill_at_random_moments()
     else:

@@ -12,7 +12,9 @@ from mcpbudget.core.errors import UserError
 from mcpbudget.core.processes import Child, Supervisor
 from mcpbudget.core.secrets import Redactor
 from mcpbudget.core.values import as_object, json_object
+from mcpbudget.gemini.releases import RELEASE_PATTERN
 from mcpbudget.real.fake_api import FakeApi
+from mcpbudget.real.installed import installed_package
 
 _PROMPT = "hello"
 _POLL_SECONDS = 0.05
@@ -26,7 +28,10 @@ _PROMPT_ID = 3
 
 
 def version_of(gemini: str, cwd: Path, env: Mapping[str, str], seconds: float) -> str:
-    """The version that `gemini --version` prints."""
+    """The version that its npm package states, or else that `gemini --version` prints."""
+    package = installed_package(gemini)
+    if package and re.fullmatch(RELEASE_PATTERN, package[1]):
+        return package[1]
     with Supervisor() as supervisor:
         child = supervisor.start([gemini, "--version"], cwd, env)
         deadline = time.monotonic() + seconds

@@ -11,7 +11,7 @@ from mcpbudget.models import ModelError, Question, connect
 
 
 @pytest.fixture
-def box(box):
+def box(box, sdks):
     box.servers({"repo": stub(*REPO), "tracker": stub(*TRACKER)})
     box.run("probe", status=0)
     return box

@@ -13,6 +13,7 @@ from support import MCPBUDGET, QUIET, REPO, TRACKER, USER, eventually, posix, st
 
 from mcpbudget.real.session import first_request
 
+pytestmark = pytest.mark.usefixtures("sdks")
 READ = "mcp_repo_read_file"
 SEARCH = "mcp_repo_search_code"
 ANSWERS = {
