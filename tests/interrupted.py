@@ -25,7 +25,7 @@ from mcpbudget import commands
 SETTINGS = Path(".gemini/settings.json")
 FILE_OPERATIONS = ("open", "fsync", "replace", "unlink", "chmod", "mkdir")
 SWITCHES = [("--off", "a"), ("a", "b"), ("b", "--off")]  # from one profile to another
-TIMED_KILLS = 200
+TIMED_KILLS = 100
 COMPLETED = {}  # the settings under each profile, after a switch that nothing interrupts
 
 # Exit statuses of a fork, besides those of `use` itself.

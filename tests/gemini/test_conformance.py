@@ -1,22 +1,14 @@
 """The prediction against what the real Gemini CLI sent. `conformance/record.py` records again."""
 
-import json
 import os
 
 import pytest
-from forked import run_in_fork
+from predicted import report_for
 from record import case_named, read_recordings
 from server_cases import SERVER_CASES
 from startup_cases import REFUSED_CASES
-from stub_server import describe
 from support import IS_ROOT
 from workspace import laid_out
-
-from mcpbudget.checks.project import check_settings
-from mcpbudget.gemini.catalog import Catalog, tool_from
-from mcpbudget.gemini.launch import from_arguments
-from mcpbudget.project import Limits, open_project
-from mcpbudget.report import json as json_report
 
 RECORDINGS = read_recordings()
 # They were recorded on Linux, and their outcome depends on the separator of paths.
@@ -33,35 +25,6 @@ def marked_names():
             yield name
 
 
-def plain_stub_tools(server, space):
-    """The tools of a stub that only lists its arguments. None if it has to be started."""
-    args = server.connection.args
-    is_stub = args[:2] == ("-S", (space.root / "stub_server.py").as_posix())
-    specs = args[2:]
-    has_quirks = any(spec.startswith("-") or spec.endswith("=untyped") for spec in specs)
-    if not is_stub or has_quirks or server.config.keys() & {"cwd", "timeout", "env"}:
-        return None
-    return tuple(tool_from(describe(spec)) for spec in specs)
-
-
-def report_in_process(case, space):
-    gemini_args = [arg for arg in case.args if arg != "--headless"]
-    launch = from_arguments(gemini_args, {}, terminal=True)
-    launch = launch._replace(headless="--headless" in case.args)
-    project = open_project(space.cwd, launch, env=space.env)
-    for server in project.setup.active:
-        tools = plain_stub_tools(server, space)
-        if tools is None:
-            return None
-        project.learn(server, Catalog(tools))
-    return json_report.report(check_settings(project, Limits()))
-
-
-def report_with_processes(case, space):
-    args = ["check", "--probe", "--format", "json", *case.args]
-    return json.loads(run_in_fork(args, space.cwd, space.env, b"").stdout)
-
-
 @pytest.mark.parametrize("name", list(marked_names()))
 def test_prediction_agrees_with_the_recording(name):
     case = case_named(name)
@@ -75,7 +38,7 @@ def test_prediction_agrees_with_the_recording(name):
     ):
         pytest.skip("only root's system settings are read")
     with laid_out(case) as space:
-        report = report_in_process(case, space) or report_with_processes(case, space)
+        report = report_for(case, space)
     rules = {finding["rule"] for finding in report["findings"]}
     if "failure" in expected:
         rule = "untrusted-folder" if case in REFUSED_CASES else "invalid-settings"

@@ -4,7 +4,7 @@ import json
 import shlex
 
 import pytest
-from forked import run_in_fork
+from predicted import report_for
 from record import case_named
 from record_releases import RECORDED
 from support import QUIET, REPO, USER, listed, posix, stub
@@ -42,9 +42,8 @@ def test_the_prediction_agrees_with_an_earlier_release(key):
     release, name = key.split()
     case = case_named(name)
     with laid_out(case) as space:
-        env = {**space.env, "PATH": f"{install(space.root, release)}:{space.env['PATH']}"}
-        args = ["check", "--probe", "--format", "json", *case.args]
-        report = json.loads(run_in_fork(args, space.cwd, env, b"").stdout)
+        space.env["PATH"] = f"{install(space.root, release)}:{space.env['PATH']}"
+        report = report_for(case, space)
     expected = RECORDINGS[key]
     loaded = sorted(tool["gemini_name"] for tool in report["tools"] if tool["loaded"])
     assert report["release"] == release

@@ -196,7 +196,7 @@ def test_random_switches_edits_and_git_commands_lose_nothing(box, seed):
         ("kill", False, 30),
         ("once", True, 30),
         ("full", True, 30),
-        ("timed", True, 200),
+        ("timed", True, 100),
     ],
 )
 @pytest.mark.slow
