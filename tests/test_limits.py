@@ -91,7 +91,7 @@ def test_a_signal_leaves_no_child_and_no_temporary_file(box, command, stuck, nam
     pid = eventually(lambda: box.path("~/pid").exists() and box.read("~/pid"))
     process.send_signal(number)
     assert process.wait(30) in (128 + number, -number)
-    eventually(lambda: not is_alive(int(pid)))  # a kill takes a moment
+    assert not is_alive(int(pid))
     assert list(temporary.iterdir()) == []
 
 

@@ -16,7 +16,8 @@ from mcpbudget.profiles.choice import active_profile
 from mcpbudget.profiles.current import applied_at_launch, named_profile
 from mcpbudget.profiles.plan import plan_launch, probed
 from mcpbudget.project import Probe, Project, probe_everything
-from mcpbudget.real import menus, session, staging
+from mcpbudget.real import menus, staging
+from mcpbudget.real.installed import version_of
 
 Menu = tuple[str, ...]
 
@@ -125,7 +126,7 @@ def bisect(
     redactor = Redactor([*secret_variables(setup.env).values(), *secrets])
     with staging.scratch_folder() as root:
         sender = menus.MenuSender.staged(gemini, prediction, root, seconds)
-        release = session.version_of(gemini, root, sender.stage.env, seconds)
+        release = version_of(gemini, root, sender.stage.env, seconds)
         if release != MODELLED_RELEASE:
             _require_obedience(sender, tools, release)
 

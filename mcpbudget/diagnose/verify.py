@@ -16,6 +16,7 @@ from mcpbudget.gemini.releases import UPGRADE, is_before
 from mcpbudget.probe.target import Target, targets_of
 from mcpbudget.project import Probe, Project
 from mcpbudget.real import session, staging
+from mcpbudget.real.installed import version_of
 
 _OLDEST_VERIFIABLE = "0.38.2"
 
@@ -44,7 +45,7 @@ class Verified:
 def verify(project: Project, gemini: str, probe: Probe, seconds: float) -> Verified:
     with staging.scratch_folder() as root:
         stage = staging.stage(project.setup, root)
-        version = session.version_of(gemini, root, stage.env, seconds)
+        version = version_of(gemini, root, stage.env, seconds)
         if is_before(version, _OLDEST_VERIFIABLE):
             message = f"Gemini CLI {version} is too old; verify needs {_OLDEST_VERIFIABLE} or newer"
             raise UserError(message, UPGRADE)

@@ -11,13 +11,14 @@ from typing import NamedTuple
 
 from mcpbudget.core import __version__
 from mcpbudget.core.errors import UserError
-from mcpbudget.core.programs import find_program, spawnable
+from mcpbudget.core.programs import find_program
 from mcpbudget.core.storage import cache_folder, digest, home_folder, write_atomically
 from mcpbudget.core.values import json_object
 from mcpbudget.gemini.releases import RECORDED, RELEASE_PATTERN, SINCE, UNKNOWN, has
 
 _PACKAGE = "@google/gemini-cli"
 _VERSION_SECONDS = 15
+_POLL_SECONDS = 0.05
 
 
 def find_gemini(env: Mapping[str, str]) -> str:
@@ -52,7 +53,11 @@ def release_of(gemini: str, env: Mapping[str, str], *, may_ask: bool = True) -> 
             return path.read_text()
     if not may_ask:
         return UNKNOWN
-    release = _reported_release(gemini, env)
+    try:
+        # Not in the project, whose files could tell a wrapper such as npx what to run.
+        release = version_of(os.path.abspath(gemini), home_folder(env), env, _VERSION_SECONDS)
+    except (OSError, UserError):
+        release = UNKNOWN
     with suppress(OSError):
         write_atomically(path, release.encode())
     return release
@@ -62,23 +67,31 @@ def is_from_today(path: Path) -> bool:
     return time.time() - path.stat().st_mtime < 24 * 3600
 
 
-def _reported_release(gemini: str, env: Mapping[str, str]) -> str:
-    import subprocess
+def version_of(gemini: str, cwd: Path, env: Mapping[str, str], seconds: float) -> str:
+    """The version that its npm package states, or else that `gemini --version` prints."""
+    from mcpbudget.core.processes import Supervisor
 
-    try:
-        # Not in the project, whose files could tell a wrapper such as npx what to run.
-        done = subprocess.run(
-            spawnable([os.path.abspath(gemini), "--version"], env),
-            cwd=home_folder(env),
-            env=env,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_VERSION_SECONDS,
-        )
-    except (OSError, subprocess.SubprocessError):
-        return UNKNOWN
-    found = re.search(rf"(?m)^{RELEASE_PATTERN}", done.stdout.decode("utf-8", "replace"))
-    return found[0] if found else UNKNOWN
+    package = installed_package(gemini)
+    if package and re.fullmatch(RELEASE_PATTERN, package[1]):
+        return package[1]
+    with Supervisor() as supervisor:
+        child = supervisor.start([gemini, "--version"], cwd, env)
+        child.close_input()
+        deadline = time.monotonic() + seconds
+        while child.ending(_POLL_SECONDS) is None:
+            supervisor.exit_if_signalled()
+            if time.monotonic() > deadline:
+                raise timeout_error("its version", seconds)
+    version = re.search(f"(?m)^{RELEASE_PATTERN}", child.read().decode("utf-8", "replace"))
+    if not version:
+        fix = "run `gemini --version` to see why; Gemini CLI needs Node.js 20 or newer"
+        raise UserError(f"{gemini} does not report a version of Gemini CLI", fix)
+    return version[0]
+
+
+def timeout_error(awaited: str, seconds: float) -> UserError:
+    message = f"timed out: Gemini CLI did not send {awaited} within {seconds:g} s"
+    return UserError(message, "allow more time with --timeout; a server may be slow to start")
 
 
 class Verdict(NamedTuple):

@@ -1,7 +1,6 @@
 """Starts the real Gemini CLI, and returns the declarations of its first request."""
 
 import json
-import re
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,9 +11,8 @@ from mcpbudget.core.errors import UserError
 from mcpbudget.core.processes import Child, Supervisor
 from mcpbudget.core.secrets import Redactor
 from mcpbudget.core.values import as_object, json_object
-from mcpbudget.gemini.releases import RELEASE_PATTERN
 from mcpbudget.real.fake_api import FakeApi
-from mcpbudget.real.installed import installed_package
+from mcpbudget.real.installed import timeout_error
 
 _PROMPT = "hello"
 _POLL_SECONDS = 0.05
@@ -25,25 +23,6 @@ _ERROR_OUTPUT_SHOWN = 300  # characters, from the end
 _INITIALIZE_ID = 1
 _NEW_SESSION_ID = 2
 _PROMPT_ID = 3
-
-
-def version_of(gemini: str, cwd: Path, env: Mapping[str, str], seconds: float) -> str:
-    """The version that its npm package states, or else that `gemini --version` prints."""
-    package = installed_package(gemini)
-    if package and re.fullmatch(RELEASE_PATTERN, package[1]):
-        return package[1]
-    with Supervisor() as supervisor:
-        child = supervisor.start([gemini, "--version"], cwd, env)
-        deadline = time.monotonic() + seconds
-        while child.ending(_POLL_SECONDS) is None:
-            supervisor.exit_if_signalled()
-            if time.monotonic() > deadline:
-                raise _timeout_error("its version", seconds)
-    version = re.search(rb"(?m)^\d+\.\d+\.\d+[\w.+-]*", child.read())
-    if not version:
-        fix = "run `gemini --version` to see why; Gemini CLI needs Node.js 20 or newer"
-        raise UserError(f"{gemini} does not report a version of Gemini CLI", fix)
-    return version[0].decode()
 
 
 def first_request(
@@ -77,7 +56,7 @@ def first_request(
             if ending and not api.heard.wait(_GRACE_SECONDS):
                 raise _early_end_error(ending, child, acp_errors, secrets)
             if time.monotonic() > deadline:
-                raise _timeout_error("a request", seconds)
+                raise timeout_error("a request", seconds)
         return api.declarations
 
 
@@ -127,8 +106,3 @@ def _early_end_error(
     if one_line:
         message += f": {one_line[-_ERROR_OUTPUT_SHOWN:]}"
     return UserError(message, "start gemini here yourself to see why")
-
-
-def _timeout_error(awaited: str, seconds: float) -> UserError:
-    message = f"timed out: Gemini CLI did not send {awaited} within {seconds:g} s"
-    return UserError(message, "allow more time with --timeout; a server may be slow to start")
