@@ -19,10 +19,8 @@ from mcpbudget.rules.finding import Context, Finding, Rule
 def _environment(context: Context) -> Iterator[Finding]:
     setup = context.setup
     yield from _hidden_home(context)
-    withheld = []
-    if not setup.places.isolated:
-        held = {name: value for name, value in setup.env.items() if value and is_secret_name(name)}
-        withheld = sorted(held.keys() - inherited_environment(held, setup.settings).keys())
+    shell = {} if setup.places.isolated else setup.env
+    held = sorted(name for name, value in shell.items() if value and is_secret_name(name))
     for server in context.active:
         connection = server.configured.connection
         if not connection or connection.transport != "stdio":
@@ -35,7 +33,10 @@ def _environment(context: Context) -> Iterator[Finding]:
                 server=server.name,
                 stops_server="maybe",
             )
-        for name in _wanted(server, withheld)[:1]:
+        wanted = {name: shell[name] for name in _wanted(server, held)}
+        for name in sorted(wanted.keys() - inherited_environment(wanted, setup.settings).keys())[
+            :1
+        ]:
             yield Finding(
                 f"{name} looks secret, so Gemini CLI withholds it from {server.name}",
                 f'if the server needs it, add "{name}": "${name}" to its env',
@@ -44,7 +45,7 @@ def _environment(context: Context) -> Iterator[Finding]:
             )
 
 
-def _wanted(server: ServerOutcome, withheld: list[str]) -> list[str]:
+def _wanted(server: ServerOutcome, held: list[str]) -> list[str]:
     """The variables that the server complained of, or else that are named after it."""
     configured = server.configured
     own = {*as_object(configured.config.get("env"))}
@@ -52,12 +53,12 @@ def _wanted(server: ServerOutcome, withheld: list[str]) -> list[str]:
         own.update(configured.extension.server_env)
     failure = server.knowledge.failure
     said = " ".join(failure.stderr) if failure else ""
-    missed = [name for name in withheld if name in said and name not in own]
-    if missed or not withheld or any(map(is_secret_name, own)):
+    missed = [name for name in held if name in said and name not in own]
+    if missed or not held or any(map(is_secret_name, own)):
         return missed
     words = set(re.findall("[A-Z0-9]{3,}", server.name.upper())) - {"MCP", "SERVER", "API"}
     written = str([entry.written for entry in configured.entries])
-    return [name for name in withheld if name.split("_")[0] in words and name not in written]
+    return [name for name in held if name.split("_")[0] in words and name not in written]
 
 
 def _hidden_home(context: Context) -> Iterator[Finding]:
