@@ -57,7 +57,7 @@ class FlatBM25:
         self.term_counts = {}
         self.tools_with_term = Counter()
         for tool in tools:
-            counts = Counter(terms(f"{tool.server} {tool.name} {tool.offered.description}"))
+            counts = Counter(terms(f"{tool.server} {tool.name} {tool.description}"))
             self.term_counts[tool] = counts
             self.tools_with_term.update(counts.keys())
         self.average_length = mean(counts.total() for counts in self.term_counts.values())
