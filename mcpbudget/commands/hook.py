@@ -206,9 +206,8 @@ def _briefly(result: Result, style: Style) -> str:
     lines = [style.wrap(f"mcpbudget: using {result.profile}, {amount(result.prediction)}.")]
     problems = [finding for finding in result.findings if finding.severity != "note"]
     stale = [finding for finding in problems if finding.rule in (*STALE_RULES, PROFILE_DRIFT.id)]
-    stale.sort(
-        key=lambda finding: finding.rule != PROFILE_DRIFT.id
-    )  # it may be the cause of the others
+    # Drift comes first, since it may be the cause of the others.
+    stale.sort(key=lambda finding: finding.rule != PROFILE_DRIFT.id)
     if stale:
         causes = [finding.message for finding in stale[:FINDINGS_SHOWN]]
         fix = stale[0].fix

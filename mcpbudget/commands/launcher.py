@@ -92,7 +92,7 @@ def require_yes(prediction: Prediction) -> None:
         tell(f"  {tool[0]}/{tool[1]} ({risks.get(tool, 'any tool, risk unknown')})")
     _drop_typed_keys()
     if not confirm("Add them?"):
-        sys.exit(1)
+        sys.exit(1)  # a no is not an error; the launcher resumes the chat as it was
     agree_to(prediction)
 
 

@@ -88,9 +88,9 @@ def run(
         raise BadParameter("--isolated and --headless do not apply; gemini's arguments decide")
     if sum(map(bool, (name, task, off))) > 1 or (ask and not task):
         raise BadParameter("give one of NAME, --task and --off; --ask needs --task")
-    terminal = os.isatty(0) and os.isatty(1)
     if task and has_prompt(args):
         raise BadParameter("--task is the prompt, so give gemini no other")
+    terminal = os.isatty(0) and os.isatty(1)
     if task:
         args = [f"--prompt{'-interactive' if terminal else ''}={task}", *args]
     if name is None and not starts_chat(args):

@@ -51,9 +51,8 @@ def verify(
     agreed_prober = Prober(trust=True, timeout=timeout)
     verified = verify(project, gemini, agreed_prober, timeout)
     found = readable_active(project)
-    if (
-        found and found.via == "launch"
-    ):  # a profile would hide the tools that only Gemini CLI can reach
+    # A profile would hide the tools that only Gemini CLI can reach.
+    if found and found.via == "launch":
         tell(f"This compares all your tools, without the profile {found.name}.")
     show(_as_json(verified) if format == "json" else _as_text(verified, style()))
     if verified.differences:

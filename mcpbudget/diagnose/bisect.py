@@ -11,7 +11,7 @@ from mcpbudget.core.secrets import Redactor, secret_variables
 from mcpbudget.core.words import listing
 from mcpbudget.gemini import MODELLED_RELEASE
 from mcpbudget.gemini.outcome import Prediction, ToolOutcome
-from mcpbudget.probe.target import targets_of
+from mcpbudget.probe.target import secrets_of_servers
 from mcpbudget.profiles.choice import active_profile
 from mcpbudget.profiles.current import applied_at_launch, named_profile
 from mcpbudget.profiles.plan import plan_launch, probed
@@ -122,8 +122,7 @@ def bisect(
 ) -> Bisected:
     tools = [tool.gemini_name for tool in prediction.loaded]
     setup = prediction.setup
-    secrets = [secret for target in targets_of(setup, setup.active) for secret in target.secrets]
-    redactor = Redactor([*secret_variables(setup.env).values(), *secrets])
+    redactor = Redactor([*secret_variables(setup.env).values(), *secrets_of_servers(setup)])
     with staging.scratch_folder() as root:
         sender = menus.MenuSender.staged(gemini, prediction, root, seconds)
         release = version_of(gemini, root, sender.stage.env, seconds)

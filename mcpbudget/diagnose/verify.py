@@ -13,7 +13,7 @@ from mcpbudget.gemini.javascript import stringified_length
 from mcpbudget.gemini.names import sent_name
 from mcpbudget.gemini.outcome import Prediction, ServerOutcome
 from mcpbudget.gemini.releases import UPGRADE, is_before
-from mcpbudget.probe.target import Target, targets_of
+from mcpbudget.probe.target import Target, secrets_of_servers
 from mcpbudget.project import Probe, Project
 from mcpbudget.real import session, staging
 from mcpbudget.real.installed import version_of
@@ -52,14 +52,13 @@ def verify(project: Project, gemini: str, probe: Probe, seconds: float) -> Verif
         project = project.changed(launch=project.launch._replace(release=version))
         setup = project.setup
         probe(project, setup, setup.active)
-        secrets = [own for target in targets_of(setup, setup.active) for own in target.secrets]
         sent = session.first_request(
             [gemini, *stage.launch.arguments()],
             stage.cwd,
             stage.env,
             headless=setup.launch.headless,
             seconds=seconds,
-            secrets=[*stage.secrets, *secrets],
+            secrets=[*stage.secrets, *secrets_of_servers(setup)],
         )
     learned = {}
     for outcome, catalog in _catalogs_seen(project.predict(setup), sent):

@@ -130,6 +130,10 @@ def targets_of(setup: Setup, servers: Iterable[Server]) -> list[Target]:
     return [Target.of(server, setup) for server in servers if server.connection]
 
 
+def secrets_of_servers(setup: Setup) -> list[str]:
+    return [secret for target in targets_of(setup, setup.active) for secret in target.secrets]
+
+
 def launch_line(server: Server, *, in_full: bool) -> str:
     """What a probe would run or contact, for a person to agree to. Variables stay as written.
 

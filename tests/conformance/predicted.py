@@ -27,11 +27,15 @@ def plain_stub_tools(server, space):
     return tuple(tool_from(describe(spec)) for spec in specs)
 
 
-def report_in_process(case, space):
+def project_for(case, space):
     gemini_args = [arg for arg in case.args if arg != "--headless"]
     launch = from_arguments(gemini_args, {}, terminal=True)
     launch = launch._replace(headless="--headless" in case.args)
-    project = open_project(space.cwd, launch, env=space.env)
+    return open_project(space.cwd, launch, env=space.env)
+
+
+def report_in_process(case, space):
+    project = project_for(case, space)
     for server in project.setup.active:
         tools = plain_stub_tools(server, space)
         if tools is None:

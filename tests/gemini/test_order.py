@@ -7,24 +7,20 @@ import string
 import subprocess
 
 import pytest
+from predicted import project_for
 from record_order import ORDER_CASES, RECORDED
 from stub_server import describe
 from support import posix
 from workspace import laid_out
 
 from mcpbudget.gemini.catalog import Catalog, tool_from
-from mcpbudget.gemini.launch import from_arguments
 from mcpbudget.gemini.order import collation_key, declaration_names, possible_orders
-from mcpbudget.project import open_project
 
 STUB_OPTIONS = ("--resources", "--delay", "8")
 
 
 def predicted(case, space):
-    flags = [arg for arg in case.args if arg != "--headless"]
-    launch = from_arguments(flags, {}, terminal=True)
-    launch = launch._replace(headless="--headless" in case.args)
-    project = open_project(space.cwd, launch, env=space.env)
+    project = project_for(case, space)
     for server in project.setup.active:
         specs = server.connection.args[2:]
         tools = [tool_from(describe(spec)) for spec in specs if spec not in STUB_OPTIONS]
